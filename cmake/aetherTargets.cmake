@@ -1,0 +1,102 @@
+# The targets aether::c, aether::aether and aether::mpi, the same in an installed package and in a subdirectory.
+#
+# A consumer may set:
+#   AETHER_STATIC       link libaether.a
+#   AETHER_CPP_MODE     ON or OFF; by default it is OFF exactly if the project enables the CUDA language
+#   AETHER_DEBUG_MODE   check indices
+#   AETHER_OPTIMIZE     OFF to do without the -O3 that a build with no build type gets
+#   AETHER_WARP_SIZE    32 by default
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.20...3.31)
+
+function(_aether_define_targets)
+  cmake_parse_arguments(arg GLOBAL "INCLUDE;LIBRARIES;VERSION;REVISION" "" ${ARGN})
+  set(scope "")
+  set(directory ${CMAKE_CURRENT_SOURCE_DIR})
+  if(arg_GLOBAL)
+    set(scope GLOBAL)
+    set(directory ${CMAKE_SOURCE_DIR})
+  endif()
+
+  if(AETHER_STATIC)
+    add_library(aether::c STATIC IMPORTED ${scope})
+    set_target_properties(aether::c PROPERTIES IMPORTED_LOCATION "${arg_LIBRARIES}/libaether.a"
+                                               INTERFACE_LINK_LIBRARIES "pthread;dl;m")
+  else()
+    add_library(aether::c SHARED IMPORTED ${scope})
+    set_target_properties(aether::c PROPERTIES IMPORTED_LOCATION "${arg_LIBRARIES}/libaether.so.0"
+                                               IMPORTED_SONAME libaether.so.0)
+  endif()
+  add_library(aether::aether INTERFACE IMPORTED ${scope})
+  set_target_properties(aether::c aether::aether PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${arg_INCLUDE}")
+  set_target_properties(aether::aether PROPERTIES
+    INTERFACE_LINK_LIBRARIES aether::c
+    INTERFACE_COMPILE_DEFINITIONS "AETHER_VERSION_STRING=\"${arg_VERSION}\";AETHER_GIT_REVISION=\"${arg_REVISION}\"")
+
+  # The consumer may still enable CUDA, so the mode is settled at the end of its directory.
+  cmake_language(DEFER DIRECTORY "${directory}" CALL _aether_finish_cxx_target)
+endfunction()
+
+# Sets AETHER_USES_CUDA, and finds what that mode needs. It is a macro so that the consumer sees those targets too.
+macro(_aether_find_dependencies)
+  get_property(_aether_languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  if((DEFINED AETHER_CPP_MODE AND NOT AETHER_CPP_MODE) OR (NOT DEFINED AETHER_CPP_MODE AND "CUDA" IN_LIST _aether_languages))
+    set(AETHER_USES_CUDA ON)
+    find_package(CUDAToolkit REQUIRED)
+  else()
+    set(AETHER_USES_CUDA OFF)
+  endif()
+  if(CMAKE_CXX_COMPILER_LOADED)
+    find_package(OpenMP QUIET COMPONENTS CXX)
+  endif()
+endmacro()
+
+function(_aether_finish_cxx_target)
+  _aether_find_dependencies()
+  if(NOT AETHER_WARP_SIZE)
+    set(AETHER_WARP_SIZE 32)
+  endif()
+  set(definitions AETHER_WARP_SIZE=${AETHER_WARP_SIZE})
+  if(AETHER_DEBUG_MODE)
+    list(APPEND definitions AETHER_DEBUG_MODE=1)
+  endif()
+  if(AETHER_USES_CUDA)
+    list(APPEND definitions AETHER_HAS_CUDA=1)
+    target_include_directories(aether::aether INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
+  else()
+    list(APPEND definitions AETHER_CPP_MODE=1)
+  endif()
+  target_compile_definitions(aether::aether INTERFACE ${definitions})
+
+  if("cxx_std_23" IN_LIST CMAKE_CXX_COMPILE_FEATURES)
+    target_compile_features(aether::aether INTERFACE cxx_std_23)
+  else()
+    target_compile_features(aether::aether INTERFACE cxx_std_20)
+  endif()
+  if("CUDA" IN_LIST _aether_languages)
+    target_compile_features(aether::aether INTERFACE cuda_std_20)
+  endif()
+
+  # Plain flags and paths, because OpenMP's own target is not visible in every directory.
+  if(OpenMP_CXX_FOUND)
+    target_compile_options(aether::aether INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:SHELL:${OpenMP_CXX_FLAGS}>"
+                           "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=${OpenMP_CXX_FLAGS}>")
+    target_link_libraries(aether::aether INTERFACE ${OpenMP_CXX_LIBRARIES})
+  endif()
+  # Expressions are over 200 times slower unoptimised.
+  if(NOT DEFINED AETHER_OPTIMIZE OR AETHER_OPTIMIZE)
+    target_compile_options(aether::aether INTERFACE "$<$<AND:$<CONFIG:>,$<COMPILE_LANGUAGE:CXX,CUDA>>:-O3>")
+  endif()
+endfunction()
+
+# After find_package(MPI). The MPI calls are in a header, so they compile with the consumer's own MPI.
+function(_aether_define_mpi)
+  add_library(aether::mpi INTERFACE IMPORTED ${ARGN})
+  if(MPI_C_FOUND)
+    target_link_libraries(aether::mpi INTERFACE aether::c MPI::MPI_C)
+  else()
+    target_link_libraries(aether::mpi INTERFACE aether::c MPI::MPI_CXX)
+  endif()
+endfunction()
+
+cmake_policy(POP)

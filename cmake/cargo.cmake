@@ -1,0 +1,35 @@
+# Builds libaether with cargo. The target `aether_cargo` runs on every build and leaves staleness to cargo.
+
+file(STRINGS ${PROJECT_SOURCE_DIR}/Cargo.toml needed REGEX "^rust-version = ")
+string(REGEX MATCH "[0-9.]+" needed "${needed}")
+find_program(AETHER_CARGO cargo HINTS ENV CARGO_HOME $ENV{HOME}/.cargo PATH_SUFFIXES bin)
+execute_process(COMMAND ${AETHER_CARGO} --version OUTPUT_VARIABLE found ERROR_QUIET)
+string(REGEX MATCH "[0-9]+\\.[0-9.]+" found "${found}")
+if(NOT found)
+  message(FATAL_ERROR " aether is built with cargo ${needed} or newer, and none was found: install Rust, or set AETHER_CARGO")
+elseif(found VERSION_LESS needed)
+  message(FATAL_ERROR " aether needs cargo ${needed} or newer, and ${AETHER_CARGO} is ${found}: run `rustup update`")
+endif()
+
+set(AETHER_CARGO_TARGET_DIR ${PROJECT_BINARY_DIR}/cargo CACHE PATH "Where cargo keeps its build")
+set(AETHER_RUSTC_FLAGS "" CACHE STRING "Further flags for rustc, for this crate alone")
+mark_as_advanced(AETHER_CARGO_TARGET_DIR AETHER_RUSTC_FLAGS)
+separate_arguments(rustc_flags UNIX_COMMAND "${AETHER_RUSTC_FLAGS}")
+
+set(AETHER_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib)
+file(MAKE_DIRECTORY ${AETHER_LIBRARY_DIR})
+set(soname libaether.so.0)
+set(built ${AETHER_CARGO_TARGET_DIR}/release)
+
+# The library is always optimised: a consumer's build type is about the consumer's code. `-z nodelete` makes dlclose
+# harmless, since worker threads and the deleters of exported tensors point into the library.
+add_custom_target(aether_cargo ALL
+  COMMAND ${AETHER_CARGO} rustc --locked --release --lib --crate-type cdylib,staticlib
+          --target-dir ${AETHER_CARGO_TARGET_DIR} -- -Clink-arg=-Wl,-soname,${soname},-z,nodelete ${rustc_flags}
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libaether.so ${AETHER_LIBRARY_DIR}/${soname}
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libaether.a ${AETHER_LIBRARY_DIR}/libaether.a
+  COMMAND ${CMAKE_COMMAND} -E create_symlink ${soname} ${AETHER_LIBRARY_DIR}/libaether.so
+  BYPRODUCTS ${AETHER_LIBRARY_DIR}/${soname} ${AETHER_LIBRARY_DIR}/libaether.a
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMENT "Building libaether with cargo"
+  USES_TERMINAL VERBATIM)

@@ -1,0 +1,31 @@
+# Settings for our own tests, examples and benchmarks. No consumer sees them.
+
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+# Otherwise our own headers would count as system headers, whose warnings are hidden.
+set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON)
+add_compile_options(-Wall -Wextra -Wpedantic -Werror)
+
+set(AETHER_TOOLS "" CACHE PATH "The folder that .ci/install fills; checks whose tool is not there are skipped")
+option(AETHER_REQUIRE_TOOLS "Make a missing tool an error instead of a skipped test" OFF)
+set(AETHER_CUDA_DIR ${AETHER_TOOLS}/cuda-12.0)
+set(AETHER_CUDA_INCLUDE ${AETHER_CUDA_DIR}/targets/x86_64-linux/include)
+
+# Stands in for a test that cannot run here, so that the results say so.
+function(aether_skip name missing)
+  if(AETHER_REQUIRE_TOOLS)
+    message(FATAL_ERROR "${name} needs ${missing}")
+  endif()
+  message(STATUS "Skipping ${name}: it needs ${missing}")
+  add_test(NAME ${name} COMMAND sh -c "echo 'skipped: needs ${missing}'; exit 77")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  _aether_define_mpi()
+endif()

@@ -1,0 +1,325 @@
+// Allocation, copies and textures. Device memory is mapped without access, ends at a guard page, and has canaries in
+// the slack on both sides.
+#include "driver.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <map>
+
+namespace sim {
+
+enum class Kind { Device, Pooled, Pinned, Managed };
+
+struct Allocation {
+    char* mapping;
+    std::size_t mapped; // without the guard page
+    char* data;
+    std::size_t size;
+    Kind kind;
+    int device;
+    int opened = 0;
+
+    bool isOnDevice() const { return kind == Kind::Device || kind == Kind::Pooled; }
+};
+
+namespace {
+
+constexpr std::size_t kPage = 4096, kAlignment = 512;
+constexpr char kCanary = static_cast<char>(0xA5);
+std::size_t capacity = std::size_t{8} << 30;
+
+struct Pool {
+    int device;
+};
+
+std::map<const char*, Allocation>& allocations()
+{
+    static auto* const all = new std::map<const char*, Allocation>;
+    return *all;
+}
+
+Allocation* find(const void* address)
+{
+    const auto* byte = static_cast<const char*>(address);
+    auto after = allocations().upper_bound(byte);
+    if (after == allocations().begin()) return nullptr;
+    Allocation& found = (--after)->second;
+    return byte < found.data + found.size ? &found : nullptr;
+}
+
+std::size_t roundUp(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
+
+char* allocate(std::size_t size, Kind kind, int device)
+{
+    require(size > 0, InvalidValue);
+    std::size_t used = 0;
+    for (const auto& [start, each] : allocations())
+        used += (each.kind == Kind::Pinned) == (kind == Kind::Pinned) && each.device == device ? each.size : 0;
+    require(size <= capacity && used <= capacity - size, OutOfMemory);
+    const std::size_t mapped = roundUp(size + kAlignment, kPage);
+    auto* mapping = static_cast<char*>(mmap(nullptr, mapped + kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    if (mapping == MAP_FAILED) throw OutOfMemory;
+    const Allocation made{mapping, mapped, mapping + mapped - roundUp(size, kAlignment), size, kind, device};
+    mprotect(mapping, mapped, PROT_READ | PROT_WRITE);
+    std::memset(mapping, kCanary, mapped);
+    if (made.isOnDevice()) mprotect(mapping, mapped, PROT_NONE);
+    allocations().emplace(made.data, made);
+    return made.data;
+}
+
+// The pages stay reserved, so that a late use faults instead of reaching a newer allocation.
+void release(const char* data)
+{
+    const Allocation& freed = allocations().at(data);
+    madvise(freed.mapping, freed.mapped, MADV_DONTNEED);
+    mprotect(freed.mapping, freed.mapped, PROT_NONE);
+    allocations().erase(data);
+}
+
+void requireStart(const char* data, std::initializer_list<Kind> kinds)
+{
+    require(allocations().contains(data) && std::ranges::count(kinds, allocations().at(data).kind) > 0, InvalidValue);
+}
+
+bool isOnDevice(const void* address) { return find(address) != nullptr && find(address)->isOnDevice(); }
+
+void copyRows(char* dst, std::size_t dstPitch, const char* src, std::size_t srcPitch, std::size_t width,
+              std::size_t rows, void* stream)
+{
+    enqueue(stream, [=] {
+        const Opened to(dst, (rows - 1) * dstPitch + width, -1), from(src, (rows - 1) * srcPitch + width, -1);
+        if (rows == 1 && dst < src + width && src < dst + width) violation("the two sides of a copy overlap");
+        for (std::size_t row = 0; row < rows; ++row) std::memcpy(dst + row * dstPitch, src + row * srcPitch, width);
+    });
+}
+
+// CUDA_MEMCPY2D is two of these, then the width and the height.
+struct Plane {
+    std::size_t x, y;
+    unsigned memoryType;
+    const void* host;
+    char* device;
+    void* array;
+    std::size_t pitch;
+};
+
+struct Copy2D {
+    Plane src, dst;
+    std::size_t width, height;
+};
+
+// The start of CUDA_RESOURCE_DESC, for a linear resource.
+struct Resource {
+    unsigned type;
+    const char* data;
+    unsigned format, channels;
+    std::size_t size;
+};
+
+} // namespace
+
+Opened::Opened(const void* address, std::size_t bytes, int kernelOn) : allocation_(find(address))
+{
+    if (allocation_ == nullptr) {
+        if (kernelOn >= 0) violation("a kernel uses pageable or freed memory");
+        return;
+    }
+    Allocation& memory = *allocation_;
+    if (static_cast<const char*>(address) + bytes > memory.data + memory.size) violation("a copy overruns its allocation");
+    if (kernelOn >= 0 && memory.isOnDevice() && memory.device != kernelOn &&
+        !context(kernelOn).peers.contains(memory.device))
+        violation("a kernel uses another device's memory");
+    if (memory.opened++ == 0 && memory.isOnDevice()) mprotect(memory.mapping, memory.mapped, PROT_READ | PROT_WRITE);
+}
+
+Opened::~Opened()
+{
+    if (allocation_ == nullptr || --allocation_->opened > 0) return;
+    const Allocation& memory = *allocation_;
+    const auto intact = [](const char* from, const char* to) { return std::count(from, to, kCanary) == to - from; };
+    if (!intact(memory.mapping, memory.data) || !intact(memory.data + memory.size, memory.mapping + memory.mapped))
+        violation("work wrote outside its allocation");
+    if (memory.isOnDevice()) mprotect(memory.mapping, memory.mapped, PROT_NONE);
+}
+
+EXPORT long simAllocations() { return static_cast<long>(allocations().size()); }
+
+// Sets the bytes that each device, and pinned memory, can hold. Returns the old value.
+EXPORT long simSetCapacity(long bytes)
+{
+    const auto old = static_cast<long>(capacity);
+    capacity = bytes;
+    return old;
+}
+
+EXPORT Result cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/)
+{
+    return call(__func__, [&] { *bytes = capacity; });
+}
+
+EXPORT Result cuMemAlloc_v2(char** out, std::size_t size)
+{
+    return call(__func__, [&] {
+        unsafeDuringCapture();
+        *out = allocate(size, Kind::Device, current().device);
+    });
+}
+
+EXPORT Result cuMemAllocManaged(char** out, std::size_t size, unsigned /*flags*/)
+{
+    return call(__func__, [&] { *out = allocate(size, Kind::Managed, current().device); });
+}
+
+EXPORT Result cuMemHostAlloc(char** out, std::size_t size, unsigned flags)
+{
+    return call(__func__, [&] {
+        current();
+        unsafeDuringCapture();
+        if (flags != 1) violation("pinned memory is not portable, so other contexts would not see it as pinned");
+        *out = allocate(size, Kind::Pinned, 0);
+    });
+}
+
+EXPORT Result cuMemFree_v2(char* data)
+{
+    return call(__func__, [&] {
+        current();
+        unsafeDuringCapture();
+        requireStart(data, {Kind::Device, Kind::Managed});
+        release(data);
+    });
+}
+
+EXPORT Result cuMemFreeHost(char* data)
+{
+    return call(__func__, [&] {
+        current();
+        unsafeDuringCapture();
+        requireStart(data, {Kind::Pinned});
+        release(data);
+    });
+}
+
+EXPORT Result cuMemPoolCreate(Pool** out, const int* properties)
+{
+    static std::array<Pool, kMaxDevices> pools{{{0}, {1}, {2}, {3}}};
+    return call(__func__, [&] {
+        // CUmemPoolProps starts with the allocation type, the handle types, the location's type and its id.
+        require(properties[0] == 1 && properties[2] == 1, InvalidValue);
+        *out = &pools.at(context(properties[3]).device);
+    });
+}
+
+EXPORT Result cuMemPoolSetAttribute(Pool* /*pool*/, int attribute, void* /*value*/)
+{
+    return call(__func__, [&] { require(attribute == 4, InvalidValue); });
+}
+
+EXPORT Result cuMemPoolSetAccess(Pool* pool, const int* access, std::size_t count)
+{
+    return call(__func__, [&] { require(count == 1 && canAccessPeer(access[1], pool->device), InvalidDevice); });
+}
+
+// A simulated pool keeps nothing.
+EXPORT Result cuMemPoolTrimTo(Pool* pool, std::size_t /*keep*/)
+{
+    return call(__func__, [&] { require(pool != nullptr, InvalidValue); });
+}
+
+EXPORT Result cuMemAllocFromPoolAsync(char** out, std::size_t size, Pool* pool, void* stream)
+{
+    return call(__func__, [&] {
+        if (!isCapturing(stream)) unsafeDuringCapture();
+        enqueue(stream, {});
+        *out = allocate(size, Kind::Pooled, pool->device);
+    });
+}
+
+EXPORT Result cuMemFreeAsync(char* data, void* stream)
+{
+    return call(__func__, [&] {
+        require(!isCapturing(stream), InvalidValue);
+        unsafeDuringCapture();
+        requireStart(data, {Kind::Pooled});
+        enqueue(stream, [=] { release(data); });
+    });
+}
+
+EXPORT Result cuMemcpyAsync(char* dst, const char* src, std::size_t size, void* stream)
+{
+    return call(__func__, [&] {
+        require(current().device == deviceOf(stream), InvalidContext);
+        copyRows(dst, 0, src, 0, size, 1, stream);
+    });
+}
+
+EXPORT Result cuMemcpyPeerAsync(char* dst, Context* to, const char* src, Context* from, std::size_t size, void* stream)
+{
+    return call(__func__, [&] {
+        require(isOnDevice(dst) && find(dst)->device == to->device, InvalidValue);
+        require(isOnDevice(src) && find(src)->device == from->device, InvalidValue);
+        copyRows(dst, 0, src, 0, size, 1, stream);
+    });
+}
+
+EXPORT Result cuMemcpy2DAsync_v2(const Copy2D* copy, void* stream)
+{
+    return call(__func__, [&] {
+        current();
+        for (const Plane& plane : {copy->src, copy->dst}) {
+            require(plane.memoryType == 4 && plane.x == 0 && plane.y == 0, InvalidValue);
+            require(plane.pitch >= copy->width && plane.pitch <= kMaxPitch, InvalidValue);
+        }
+        // Within a device, the real driver may refuse any pitch that it did not choose.
+        require(!isOnDevice(copy->src.device) || !isOnDevice(copy->dst.device), InvalidValue);
+        copyRows(copy->dst.device, copy->dst.pitch, copy->src.device, copy->src.pitch, copy->width, copy->height, stream);
+    });
+}
+
+EXPORT Result cuMemsetD8Async(char* dst, unsigned char value, std::size_t size, void* stream)
+{
+    return call(__func__, [&] {
+        current();
+        require(find(dst) != nullptr, InvalidValue);
+        enqueue(stream, [=] {
+            const Opened memory(dst, size, -1);
+            std::memset(dst, value, size);
+        });
+    });
+}
+
+EXPORT Result cuDeviceGetTexture1DLinearMaxWidth(std::size_t* width, unsigned /*format*/, unsigned /*channels*/, int /*device*/)
+{
+    return call(__func__, [&] { *width = std::size_t{1} << 28; });
+}
+
+EXPORT Result cuTexObjectCreate(Resource** out, const Resource* resource, const void* texture, const void* view)
+{
+    return call(__func__, [&] {
+        const Allocation* memory = find(resource->data);
+        require(resource->type == 2 && texture != nullptr && view == nullptr, InvalidValue);
+        require(memory != nullptr && memory->isOnDevice() && memory->device == current().device, InvalidValue);
+        require(resource->data + resource->size <= memory->data + memory->size, InvalidValue);
+        *out = new Resource(*resource);
+        ++liveObjects();
+    });
+}
+
+EXPORT Result cuTexObjectGetResourceDesc(Resource* out, const Resource* texture)
+{
+    return call(__func__, [&] { *out = *texture; });
+}
+
+EXPORT Result cuTexObjectDestroy(Resource* texture)
+{
+    return call(__func__, [&] {
+        current();
+        delete texture;
+        --liveObjects();
+    });
+}
+
+} // namespace sim

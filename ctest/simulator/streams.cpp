@@ -1,0 +1,321 @@
+// Streams, events and graph capture. Work runs only when something waits for it, and only as far as that needs.
+#include "driver.h"
+
+#include <algorithm>
+#include <map>
+#include <thread>
+#include <utility>
+
+namespace sim {
+namespace {
+
+struct Stream;
+
+// The first `count` operations of a stream.
+struct Point {
+    std::shared_ptr<Stream> stream;
+    std::size_t count = 0;
+};
+
+struct Capture {
+    std::vector<Work> graph;
+    bool open = true, valid = true;
+};
+
+struct Stream : std::enable_shared_from_this<Stream> {
+    int device = 0;
+    bool legacy = false, blocking = true;
+    std::deque<std::pair<std::vector<Point>, Work>> queued;
+    std::size_t done = 0;
+    std::shared_ptr<Capture> capture;
+    // Counts of captured operations: all of this stream's, and those that another stream has waited for.
+    std::size_t captured = 0, joined = 0;
+
+    Point tail() { return {shared_from_this(), done + queued.size()}; }
+};
+
+struct Event {
+    int device;
+    Point point;
+    std::shared_ptr<Capture> capture;
+};
+
+constexpr int kRelaxed = 2;
+thread_local int captureMode = 0;
+
+// Includes destroyed streams that still have work.
+std::vector<std::shared_ptr<Stream>>& streams()
+{
+    static auto* const all = new std::vector<std::shared_ptr<Stream>>;
+    return *all;
+}
+
+Stream& makeStream(bool legacy, bool blocking)
+{
+    const int device = current().device;
+    Stream& stream = *streams().emplace_back(std::make_shared<Stream>());
+    stream.device = device;
+    stream.legacy = legacy;
+    stream.blocking = blocking;
+    return stream;
+}
+
+std::set<void*>& liveHandles()
+{
+    static auto* const handles = new std::set<void*>;
+    return *handles;
+}
+
+Stream& resolve(void* handle)
+{
+    const auto number = reinterpret_cast<std::uintptr_t>(handle);
+    if (number > 2) {
+        if (!liveHandles().contains(handle)) violation("a stream is used after it was destroyed");
+        return *static_cast<Stream*>(handle);
+    }
+    static auto* const defaults = new std::map<std::pair<int, std::thread::id>, Stream*>;
+    Stream*& stream = (*defaults)[{current().device, number == 2 ? std::this_thread::get_id() : std::thread::id()}];
+    if (stream == nullptr) stream = &makeStream(number != 2, true);
+    return *stream;
+}
+
+void run(const Point& point)
+{
+    while (point.stream && point.stream->done < point.count) {
+        auto [dependencies, work] = std::move(point.stream->queued.front());
+        for (const Point& dependency : dependencies) run(dependency);
+        if (work) work();
+        point.stream->queued.pop_front();
+        ++point.stream->done;
+    }
+}
+
+// Fails the call, and ruins each capture whose stream `conflicts` picks.
+void refuseIfCapturing(const std::function<bool(const Stream&)>& conflicts, Result result)
+{
+    bool any = false;
+    for (const auto& stream : streams()) {
+        if (!stream->capture || !conflicts(*stream)) continue;
+        stream->capture->valid = false;
+        any = true;
+    }
+    require(!any, result);
+}
+
+bool ordersWithLegacy(const Stream& legacy, const Stream& other)
+{
+    return legacy.legacy && other.blocking && other.device == legacy.device && &other != &legacy;
+}
+
+void push(Stream& stream, Work work, std::vector<Point> dependencies = {})
+{
+    refuseIfCapturing([&](const Stream& other) { return ordersWithLegacy(stream, other); }, CaptureImplicit);
+    if (stream.capture) {
+        if (!work) return;
+        stream.capture->graph.push_back(std::move(work));
+        ++stream.captured;
+        return;
+    }
+    for (const auto& other : streams())
+        if (ordersWithLegacy(stream, *other) || ordersWithLegacy(*other, stream)) dependencies.push_back(other->tail());
+    stream.queued.emplace_back(std::move(dependencies), std::move(work));
+}
+
+Event& completable(Event* event)
+{
+    if (event->capture) event->capture->valid = false;
+    require(!event->capture, CapturedEvent);
+    unsafeDuringCapture();
+    return *event;
+}
+
+} // namespace
+
+int deviceOf(void* stream) { return resolve(stream).device; }
+
+bool isCapturing(void* stream) { return resolve(stream).capture != nullptr; }
+
+int enqueue(void* stream, Work work)
+{
+    push(resolve(stream), std::move(work));
+    return deviceOf(stream);
+}
+
+void unsafeDuringCapture()
+{
+    refuseIfCapturing([](const Stream&) { return captureMode != kRelaxed; }, CaptureUnsupported);
+}
+
+// The operations that are queued and have not run.
+EXPORT long simPending()
+{
+    long count = 0;
+    call(__func__, [&] {
+        for (const auto& stream : streams())
+            count += std::ranges::count_if(stream->queued, [](const auto& entry) { return bool(entry.second); });
+    });
+    return count;
+}
+
+EXPORT Result cuThreadExchangeStreamCaptureMode(int* mode)
+{
+    return call(__func__, [&] { std::swap(*mode, captureMode); });
+}
+
+EXPORT Result cuCtxSynchronize()
+{
+    return call(__func__, [&] {
+        const int device = current().device;
+        refuseIfCapturing([&](const Stream& stream) { return stream.device == device; }, CaptureUnsupported);
+        for (const auto& stream : streams())
+            if (stream->device == device) run(stream->tail());
+    });
+}
+
+EXPORT Result cuStreamCreate(void** out, unsigned flags)
+{
+    return call(__func__, [&] {
+        *out = &makeStream(false, flags == 0);
+        liveHandles().insert(*out);
+        ++liveObjects();
+    });
+}
+
+EXPORT Result cuStreamDestroy_v2(void* stream)
+{
+    return call(__func__, [&] {
+        require(liveHandles().erase(stream) == 1, InvalidHandle);
+        if (static_cast<Stream*>(stream)->queued.empty())
+            std::erase_if(streams(), [&](const auto& each) { return each.get() == stream; });
+        --liveObjects();
+    });
+}
+
+EXPORT Result cuStreamGetCtx(void* stream, Context** out)
+{
+    return call(__func__, [&] { *out = &context(deviceOf(stream)); });
+}
+
+EXPORT Result cuStreamSynchronize(void* handle)
+{
+    return call(__func__, [&] {
+        Stream& stream = resolve(handle);
+        refuseIfCapturing([&](const Stream& other) { return &other == &stream; }, CaptureUnsupported);
+        push(stream, {});
+        run(stream.tail());
+    });
+}
+
+EXPORT Result cuStreamIsCapturing(void* handle, int* status)
+{
+    return call(__func__, [&] {
+        const Stream& stream = resolve(handle);
+        for (const auto& other : streams()) require(!other->capture || !ordersWithLegacy(stream, *other), CaptureImplicit);
+        *status = !stream.capture ? 0 : stream.capture->valid ? 1 : 2;
+    });
+}
+
+EXPORT Result cuStreamWaitEvent(void* handle, Event* event, unsigned flags)
+{
+    return call(__func__, [&] {
+        Stream& stream = resolve(handle);
+        require(flags == 0, InvalidValue);
+        if (!event->capture) {
+            refuseIfCapturing([&](const Stream& other) { return &other == &stream; }, CaptureIsolation);
+            return push(stream, {}, {event->point});
+        }
+        require(event->capture->open, InvalidValue);
+        require(!stream.legacy, CaptureImplicit);
+        stream.capture = event->capture;
+        event->point.stream->joined = std::max(event->point.stream->joined, event->point.count);
+    });
+}
+
+EXPORT Result cuEventCreate(Event** out, unsigned /*flags*/)
+{
+    return call(__func__, [&] {
+        *out = new Event{current().device, {}, {}};
+        ++liveObjects();
+    });
+}
+
+EXPORT Result cuEventDestroy_v2(Event* event)
+{
+    return call(__func__, [&] {
+        delete event;
+        --liveObjects();
+    });
+}
+
+EXPORT Result cuEventRecord(Event* event, void* handle)
+{
+    return call(__func__, [&] {
+        Stream& stream = resolve(handle);
+        require(event->device == stream.device, InvalidHandle);
+        push(stream, {});
+        event->capture = stream.capture;
+        event->point = stream.capture ? Point{stream.shared_from_this(), stream.captured} : stream.tail();
+    });
+}
+
+EXPORT Result cuEventQuery(Event* event)
+{
+    return call(__func__, [&] {
+        const Point& point = completable(event).point;
+        require(!point.stream || point.stream->done >= point.count, NotReady);
+    });
+}
+
+EXPORT Result cuEventSynchronize(Event* event)
+{
+    return call(__func__, [&] { run(completable(event).point); });
+}
+
+EXPORT Result cuStreamBeginCapture_v2(void* handle, int /*mode*/)
+{
+    return call(__func__, [&] {
+        require(!resolve(handle).legacy, CaptureUnsupported);
+        resolve(handle).capture = std::make_shared<Capture>();
+    });
+}
+
+EXPORT Result cuStreamEndCapture(void* handle, std::vector<Work>** graph)
+{
+    return call(__func__, [&] {
+        const Stream& origin = resolve(handle);
+        const auto capture = origin.capture;
+        require(capture != nullptr, InvalidValue);
+        bool joined = true;
+        for (const auto& stream : streams()) {
+            if (stream->capture != capture) continue;
+            joined = joined && (stream.get() == &origin || stream->joined == stream->captured);
+            stream->capture = nullptr;
+            stream->joined = stream->captured;
+        }
+        capture->open = false;
+        require(capture->valid, CaptureInvalidated);
+        require(joined, CaptureUnjoined);
+        *graph = new std::vector<Work>(std::move(capture->graph));
+    });
+}
+
+EXPORT Result cuGraphInstantiateWithFlags(std::vector<Work>** out, std::vector<Work>* graph, unsigned long long /*flags*/)
+{
+    return call(__func__, [&] { *out = new std::vector<Work>(*graph); });
+}
+
+EXPORT Result cuGraphLaunch(std::vector<Work>* graph, void* stream)
+{
+    return call(__func__, [&] {
+        for (const Work& work : *graph) enqueue(stream, work);
+    });
+}
+
+EXPORT Result cuGraphDestroy(std::vector<Work>* graph)
+{
+    return call(__func__, [&] { delete graph; });
+}
+
+EXPORT Result cuGraphExecDestroy(std::vector<Work>* graph) { return cuGraphDestroy(graph); }
+
+} // namespace sim

@@ -1,0 +1,1074 @@
+// The C API of aether. cbindgen writes this file from src/capi; change that, then run `make header`.
+//
+// Conventions
+// - Names are aether_<type>_<verb>. Arguments go: the object or destination, inputs, stream and flags, the output.
+// - A call that can fail returns an aether_status, and writes its output only on success. aether_last_error() then
+//   has this thread's message. A failed call changes nothing, except that a destination may be partly written.
+// - A null pointer is an error, unless the function says otherwise or the list is empty. A _free ignores null.
+// - A handle that a call gives is the caller's to free. Nothing keeps a pointer to an argument, except what is
+//   borrowed or adopted. A deleter that is passed in runs exactly once, on failure too.
+// - Any thread may make any call. Several may share what is passed as const; anything else belongs to one at a time.
+// - A call that takes a stream is ordered after the work on it, blocking or not. Pass NULL and AETHER_BLOCKING if you
+//   use no streams. The caller's current CUDA context is left as it was.
+
+#ifndef AETHER_C_API_H
+#define AETHER_C_API_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct DLManagedTensor;
+struct DLManagedTensorVersioned;
+
+// The version of this header.
+#define AETHER_C_API_VERSION "0.8.0"
+
+// Kinds of device, numbered as in DLPack. Its other kinds are carried as records.
+#define AETHER_KIND_CPU 1
+#define AETHER_KIND_CUDA 2
+#define AETHER_KIND_PINNED 3
+#define AETHER_KIND_MANAGED 13
+
+#ifdef __cplusplus
+#define AETHER_VALUE_(type, ...) (type{__VA_ARGS__})
+#else
+#define AETHER_VALUE_(type, ...) ((type){__VA_ARGS__})
+#endif
+
+// Values of aether_device.
+#define AETHER_CPU AETHER_VALUE_(aether_device, AETHER_KIND_CPU, 0)
+#define AETHER_PINNED AETHER_VALUE_(aether_device, AETHER_KIND_PINNED, 0)
+#define AETHER_CUDA(id) AETHER_VALUE_(aether_device, AETHER_KIND_CUDA, id)
+
+// Values of aether_dtype.
+#define AETHER_BOOL AETHER_VALUE_(aether_dtype, 6, 8, 1)
+#define AETHER_I8 AETHER_VALUE_(aether_dtype, 0, 8, 1)
+#define AETHER_I16 AETHER_VALUE_(aether_dtype, 0, 16, 1)
+#define AETHER_I32 AETHER_VALUE_(aether_dtype, 0, 32, 1)
+#define AETHER_I64 AETHER_VALUE_(aether_dtype, 0, 64, 1)
+#define AETHER_U8 AETHER_VALUE_(aether_dtype, 1, 8, 1)
+#define AETHER_U16 AETHER_VALUE_(aether_dtype, 1, 16, 1)
+#define AETHER_U32 AETHER_VALUE_(aether_dtype, 1, 32, 1)
+#define AETHER_U64 AETHER_VALUE_(aether_dtype, 1, 64, 1)
+#define AETHER_F16 AETHER_VALUE_(aether_dtype, 2, 16, 1)
+#define AETHER_BF16 AETHER_VALUE_(aether_dtype, 4, 16, 1)
+#define AETHER_F32 AETHER_VALUE_(aether_dtype, 2, 32, 1)
+#define AETHER_F64 AETHER_VALUE_(aether_dtype, 2, 64, 1)
+#define AETHER_COMPLEX64 AETHER_VALUE_(aether_dtype, 5, 64, 1)
+#define AETHER_COMPLEX128 AETHER_VALUE_(aether_dtype, 5, 128, 1)
+
+// Check `aether_requirements.dtype`.
+#define AETHER_REQUIRE_DTYPE 1
+
+// Check `aether_requirements.count`.
+#define AETHER_REQUIRE_COUNT 2
+
+// Check `aether_requirements.rank` and `shape`.
+#define AETHER_REQUIRE_SHAPE 4
+
+// Require row-major elements with no gaps.
+#define AETHER_REQUIRE_CONTIGUOUS 8
+
+// Check `aether_requirements.alignment`.
+#define AETHER_REQUIRE_ALIGNMENT 16
+
+// Check `aether_requirements.device.kind`.
+#define AETHER_REQUIRE_DEVICE_KIND 32
+
+// Check `aether_requirements.device.id`.
+#define AETHER_REQUIRE_DEVICE_ID 64
+
+// Require a writable buffer.
+#define AETHER_REQUIRE_WRITABLE 128
+
+// The usual alignment of a chunk, and that of every array and partition.
+#define AETHER_DEFAULT_ALIGNMENT 256
+
+// For the C++ headers: the tensor is the legacy struct.
+#define AETHER_COMPAT_LEGACY 1
+
+// For the C++ headers: a `byte_offset` is added, not refused.
+#define AETHER_COMPAT_OFFSET 2
+
+// For the C++ headers: the typed view is row-major with no gaps.
+#define AETHER_COMPAT_DENSE 4
+
+// For the C++ headers: the typed view can write.
+#define AETHER_COMPAT_WRITABLE 8
+
+// For the C++ headers: the program is built in CUDA mode.
+#define AETHER_COMPAT_CUDA 16
+
+// In place of a part's index: the host copy.
+#define AETHER_HOST_COPY 18446744073709551615ull
+
+// The most modes that a view can have.
+#define AETHER_MAX_RANK 8
+
+// The bit of `aether_view.flags` that forbids writes.
+#define AETHER_VIEW_READ_ONLY 1
+
+// The stream that a call is ordered after, and whether the call waits for its own work.
+typedef struct Order Order;
+
+// A growable batch of items, stored one component after another: component `c` of sample `i` is element
+// `c * capacity + i`.
+typedef struct aether_array aether_array;
+
+// A view that shares ownership of its memory, with its access rights and its origin. It never changes.
+typedef struct aether_buffer aether_buffer;
+
+// Untyped bytes on one device.
+typedef struct aether_chunk aether_chunk;
+
+// A batch of items split over devices. Each part is a block of its own, with the pitch between its components and
+// zeroed padding. There may also be a compact host copy of the whole.
+typedef struct aether_partition aether_partition;
+
+// One chunk of the same size on each of a list of devices.
+typedef struct aether_replicas aether_replicas;
+
+// A linear texture object over GPU memory.
+typedef struct aether_texture aether_texture;
+
+// A way of moving whole chunks: the built-in one, or the caller's.
+typedef struct aether_transport aether_transport;
+
+// `AETHER_OK`, or one of the `AETHER_ERROR_` values. A later release may add values.
+typedef int32_t aether_status;
+
+// An element type, with the layout and the codes of DLPack's `DLDataType`.
+//
+// Computed with: bool, 8- to 64-bit integers, f16, bf16, f32 and f64. Carried and copied: complex64, complex128,
+// the fp8 kinds (codes 7 to 14), and several lanes of any of these.
+typedef struct aether_dtype {
+  // 0 int, 1 uint, 2 float, 4 bfloat, 5 complex, 6 bool, 7 to 14 fp8.
+  uint8_t code;
+  // The width of one lane.
+  uint8_t bits;
+  // The values in one element; usually 1.
+  uint16_t lanes;
+} aether_dtype;
+// A pair of `f32`.
+#define aether_dtype_COMPLEX64 (aether_dtype){ .code = 5, .bits = 64, .lanes = 1 }
+// A pair of `f64`.
+#define aether_dtype_COMPLEX128 (aether_dtype){ .code = 5, .bits = 128, .lanes = 1 }
+
+// The type and shape of one sample. One that is filled in by hand must start zeroed.
+typedef struct aether_item {
+  // The type of each component, unless `opaque_size` is set.
+  struct aether_dtype dtype;
+  // The number of modes, 0 to 7.
+  int32_t rank;
+  // The extent of each mode.
+  size_t shape[7];
+  // If not 0, each component is this many bytes of no known type. Views show it as lanes of `uint8`, which
+  // takes at most 65535 bytes.
+  size_t opaque_size;
+} aether_item;
+
+// A kind of memory, numbered as in DLPack. The known kinds are 1 to 4 and 7 to 21.
+typedef int32_t aether_device_kind;
+// Pageable host memory.
+#define aether_device_kind_CPU 1
+// The memory of one GPU.
+#define aether_device_kind_CUDA 2
+// Pinned host memory, which every GPU can reach.
+#define aether_device_kind_CUDA_HOST 3
+// CUDA managed memory. It can be imported and used, but not allocated.
+#define aether_device_kind_CUDA_MANAGED 13
+
+// A place for memory, with the layout of DLPack's `DLDevice`.
+typedef struct aether_device {
+  // The kind of memory.
+  aether_device_kind kind;
+  // The GPU's ordinal. For host kinds it is only a label.
+  int32_t id;
+} aether_device;
+// Pageable host memory.
+#define aether_device_CPU (aether_device){ .kind = aether_device_kind_CPU, .id = 0 }
+// Pinned host memory.
+#define aether_device_PINNED (aether_device){ .kind = aether_device_kind_CUDA_HOST, .id = 0 }
+
+// What `aether_array_get_info` reports. The pointers and the capacity change only when the array grows.
+typedef struct aether_array_info {
+  // The start of each copy, by `aether_side`.
+  void *data[2];
+  // Where each copy lives, by `aether_side`.
+  struct aether_device device[2];
+  // The number of samples.
+  size_t samples;
+  // The samples that fit without growing, a multiple of 32. It is also the pitch between components.
+  size_t capacity;
+} aether_array_info;
+
+// A `cudaStream_t` or `CUstream`; null is the legacy default stream.
+typedef void *aether_stream;
+
+// One of an array's two copies. An array without a GPU has one copy, which both name.
+typedef int32_t aether_side;
+
+// Describes strided elements, and owns nothing. Element `(i, j, ...)` is `i * strides[0] + j * strides[1] + ...`
+// elements from `data`. One that is filled in by hand must start zeroed.
+typedef struct aether_view {
+  // Element `(0, 0, ...)`. It may be null if the view is empty.
+  void *data;
+  // The element type.
+  struct aether_dtype dtype;
+  // Where the elements live.
+  struct aether_device device;
+  // Bit 0: the elements must not be written.
+  uint32_t flags;
+  // The number of modes, 0 to 8.
+  int32_t rank;
+  // Must be zero.
+  uint32_t reserved[5];
+  // The extent of each mode.
+  int64_t shape[AETHER_MAX_RANK];
+  // The step of each mode, in elements. It may be zero or negative.
+  int64_t strides[AETHER_MAX_RANK];
+} aether_view;
+
+// `AETHER_BLOCKING`, or the other flags or-ed together.
+typedef uint32_t aether_flags;
+
+// What a buffer's producer allows.
+typedef int32_t aether_access;
+
+// Releases the caller's memory. It is called once, on any thread, with no lock of the library held. It may be null.
+typedef void (*aether_deleter)(void *context);
+
+// Two streams at an exchange: the consumer's is made to wait for what is queued on the producer's. Neither the host
+// nor the producer waits.
+typedef struct aether_handoff {
+  // The stream that writes the tensor.
+  aether_stream producer;
+  // The stream that will use it.
+  aether_stream consumer;
+} aether_handoff;
+
+// What a binding reads from `__array_interface__` or `__cuda_array_interface__`.
+typedef struct aether_array_interface {
+  // The first element.
+  void *data;
+  // The element type, such as "<f8".
+  const char *typestr;
+  // The extent of each mode.
+  const int64_t *shape;
+  // The entries of `shape`.
+  size_t shape_count;
+  // The step of each mode, in bytes.
+  const int64_t *strides;
+  // The entries of `strides`; 0 means row-major with no gaps.
+  size_t strides_count;
+  // Where the elements live.
+  struct aether_device device;
+  // Not 0 if the elements must not be written.
+  int32_t read_only;
+} aether_array_interface;
+
+// What `aether_buffer_get_info` reports. The texts live as long as the handle.
+typedef struct aether_buffer_info {
+  // The elements; flagged read-only unless the buffer is writable.
+  struct aether_view view;
+  // "aether", "external" for an import, or the name that was given.
+  const char *owner;
+  // The name that was given at import; empty otherwise.
+  const char *producer;
+  // What the producer allows.
+  aether_access access;
+  // Whether it is read-write, or of unknown access and assumed to be writable.
+  bool writable;
+} aether_buffer_info;
+
+// What a consumer needs of a buffer.
+typedef struct aether_requirements {
+  // The `AETHER_REQUIRE_` values, or-ed together. Members that they do not name are not used.
+  uint32_t checks;
+  // The element type.
+  struct aether_dtype dtype;
+  // Where the elements live.
+  struct aether_device device;
+  // The number of elements.
+  int64_t count;
+  // A number of bytes that the address is a multiple of.
+  size_t alignment;
+  // The entries of `shape`.
+  size_t rank;
+  // The extents.
+  const int64_t *shape;
+} aether_requirements;
+
+// What `aether_chunk_get_info` reports. None of it ever changes.
+typedef struct aether_chunk_info {
+  // The first byte; null for an empty allocation.
+  void *data;
+  // The size in bytes.
+  size_t size;
+  // The alignment that was asked for.
+  size_t alignment;
+  // Where the bytes live.
+  struct aether_device device;
+  // The stream of a stream-ordered chunk.
+  aether_stream stream;
+  // False for borrowed memory.
+  bool owns;
+  // Whether it was allocated with `AETHER_ASYNC`.
+  bool stream_ordered;
+} aether_chunk_info;
+
+// For the C++ headers: an imported view and its access.
+typedef struct aether_compat_import {
+  // It fits a `RuntimeView`.
+  struct aether_view view;
+  // What the producer allows.
+  aether_access access;
+} aether_compat_import;
+
+// Facts about one GPU.
+typedef struct aether_cuda_properties {
+  // The product name.
+  char name[256];
+  // The size of its memory, in bytes.
+  size_t total_memory;
+  // The compute capability's major number.
+  int32_t major;
+  // The compute capability's minor number.
+  int32_t minor;
+  // The number of streaming multiprocessors.
+  int32_t multiprocessors;
+  // Whether it has stream-ordered allocation.
+  bool memory_pools;
+} aether_cuda_properties;
+
+// A `cudaEvent_t` or `CUevent`.
+typedef void *aether_event;
+
+// The memory that the library holds on one device. All ids of a host kind count as one device.
+typedef struct aether_memory_stats {
+  // Bytes in live allocations, as they were asked for.
+  size_t current;
+  // The highest `current` since the start or the last reset.
+  size_t peak;
+  // Bytes of freed blocks kept for reuse.
+  size_t cached;
+  // The most that `cached` may be.
+  size_t cache_limit;
+} aether_memory_stats;
+
+// Where a part lies among the samples.
+typedef struct aether_part_range {
+  // Its first sample.
+  size_t first;
+  // Its number of samples, which may be 0.
+  size_t samples;
+  // The samples that it has room for, and the distance between its components.
+  size_t pitch;
+} aether_part_range;
+
+// What `aether_partition_get_info` reports. A move or an exchange changes `data`, and a move `device`.
+typedef struct aether_part_info {
+  // The start of the block.
+  void *data;
+  // Where it lives.
+  struct aether_device device;
+  // Its samples.
+  struct aether_part_range range;
+  // The number of parts in the partition.
+  size_t parts;
+} aether_part_info;
+
+// The way that data takes between two devices.
+typedef int32_t aether_route;
+
+// Copies all of `src` to `dst`, and returns `AETHER_OK` or any other value for a failure. With `AETHER_ASYNC` in
+// `flags` it may only queue the copy on `stream`. The handles are lent for the call. It may call the library, but not
+// on the object that it serves.
+typedef aether_status (*aether_copy_function)(void *context,
+                                              struct aether_chunk *dst,
+                                              const struct aether_chunk *src,
+                                              aether_stream stream,
+                                              aether_flags flags);
+
+// What `aether_view_get_info` reports.
+typedef struct aether_view_info {
+  // The number of elements.
+  size_t count;
+  // The bytes in one element.
+  size_t element_size;
+  // Whether the elements are row-major with no gaps.
+  bool contiguous;
+} aether_view_info;
+
+// An elementwise operation on inputs `a` and `b` and a scale `s`.
+typedef int32_t aether_op;
+
+// The scale of an operation. Set one member and leave the other 0, as in `{.real = 0.5}` or `{.integer = -3}`.
+typedef struct aether_scalar {
+  // For an integer dtype it must be a whole number.
+  double real;
+  // Exact over all 64 bits; it wraps to the width of an integer dtype.
+  int64_t integer;
+} aether_scalar;
+
+
+
+// The copy in host memory.
+#define AETHER_SIDE_HOST 0
+
+// The copy in GPU memory.
+#define AETHER_SIDE_DEVICE 1
+
+// It may be written.
+#define AETHER_ACCESS_READ_WRITE 0
+
+// It must not be written.
+#define AETHER_ACCESS_READ_ONLY 1
+
+// The producer could not say, as with legacy DLPack.
+#define AETHER_ACCESS_UNKNOWN 2
+
+// Success.
+#define AETHER_OK 0
+
+// An argument is null, malformed, out of range, or does not agree with another.
+#define AETHER_ERROR_INVALID_ARGUMENT 1
+
+// A size or an offset does not fit its type.
+#define AETHER_ERROR_OVERFLOW 2
+
+// Host or device memory ran out.
+#define AETHER_ERROR_OUT_OF_MEMORY 3
+
+// A dtype, device or combination that the call does not handle.
+#define AETHER_ERROR_UNSUPPORTED 4
+
+// A write to memory that is not known to be writable.
+#define AETHER_ERROR_READ_ONLY 5
+
+// The call needs a CUDA driver and a GPU, and cannot have them.
+#define AETHER_ERROR_NO_CUDA 6
+
+// The CUDA driver reported a failure.
+#define AETHER_ERROR_CUDA 7
+
+// The caller's transport reported a failure.
+#define AETHER_ERROR_TRANSPORT 8
+
+// A fault in this library.
+#define AETHER_ERROR_INTERNAL 9
+
+// The work has finished when the call returns.
+#define AETHER_BLOCKING 0
+
+// GPU work is only queued on the stream. Keep its device, pinned and managed memory unchanged until the stream has
+// run it. Pageable memory is done with when the call returns.
+#define AETHER_ASYNC 1
+
+// The call never opens the driver or waits for the stream. Work that needs a GPU fails with `AETHER_ERROR_NO_CUDA`.
+#define AETHER_HOST_ONLY 2
+
+// Both ends are on one GPU.
+#define AETHER_ROUTE_SAME 0
+
+// Each GPU can address the other's memory.
+#define AETHER_ROUTE_PEER 1
+
+// Through pinned host memory.
+#define AETHER_ROUTE_STAGED 2
+
+// At least one end is not a GPU.
+#define AETHER_ROUTE_HOST 3
+
+// `a + b`
+#define AETHER_OP_ADD 1
+
+// `a - b`
+#define AETHER_OP_SUB 2
+
+// `s * a`
+#define AETHER_OP_SCALE 3
+
+// `a + s * b`
+#define AETHER_OP_ADD_SCALED 4
+
+// `a - s * b`
+#define AETHER_OP_SUB_SCALED 5
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Makes an array of uninitialised samples. On a CUDA `device` it has a pinned host copy and a copy on that GPU; on
+// a CPU or pinned device it has one copy.
+aether_status aether_array_create(const struct aether_item *item,
+                                  size_t samples,
+                                  struct aether_device device,
+                                  struct aether_array **out);
+
+// Frees the array, and its memory unless a buffer has it.
+void aether_array_free(struct aether_array *array);
+
+// Describes the array.
+aether_status aether_array_get_info(const struct aether_array *array, struct aether_array_info *out);
+
+// Makes room for `samples` samples, with no doubling. Growing moves the samples of both copies, each by itself, loses
+// the spare contents and invalidates views. It blocks, after the work on `stream`.
+aether_status aether_array_reserve(struct aether_array *array, size_t samples, aether_stream stream);
+
+// Sets the number of samples, reserving if it must. It writes nothing, so within the capacity old values return.
+aether_status aether_array_resize(struct aether_array *array, size_t samples, aether_stream stream);
+
+// Drops every sample and keeps the capacity.
+aether_status aether_array_clear(struct aether_array *array);
+
+// Appends a sample to the host copy, from the `size` bytes of its components in row-major order, which lie outside
+// the array. A full array doubles, as in `aether_array_reserve`.
+aether_status aether_array_push(struct aether_array *array, const void *sample, size_t size, aether_stream stream);
+
+// Takes the first `count` spare samples in. It moves no data.
+aether_status aether_array_commit(struct aether_array *array, size_t count);
+
+// The samples of one copy, with the item's modes first and the samples last.
+aether_status aether_array_view(const struct aether_array *array, aether_side side, struct aether_view *out);
+
+// The capacity beyond the samples, to be written and then committed.
+aether_status aether_array_spare(const struct aether_array *array, aether_side side, struct aether_view *out);
+
+// Copies `count` samples from `first` on, from the host to the GPU. They may reach into the spare capacity; 0 and
+// the capacity move everything in one piece. An array with one copy does nothing.
+aether_status aether_array_upload(struct aether_array *array,
+                                  size_t first,
+                                  size_t count,
+                                  aether_stream stream,
+                                  aether_flags flags);
+
+// Like `aether_array_upload`, from the GPU to the host.
+aether_status aether_array_download(struct aether_array *array,
+                                    size_t first,
+                                    size_t count,
+                                    aether_stream stream,
+                                    aether_flags flags);
+
+// Wraps the caller's memory under the name `owner`, of at most 63 bytes; null means "external". `deleter(context)`
+// runs when the buffer and its exports are gone, or before a failure returns.
+aether_status aether_buffer_from_view(const struct aether_view *view,
+                                      aether_access access,
+                                      const char *owner,
+                                      aether_deleter deleter,
+                                      void *context,
+                                      struct aether_buffer **out);
+
+// A buffer over `view`, which lies within the chunk. It keeps the chunk's memory alive, unless that is borrowed.
+aether_status aether_buffer_from_chunk(const struct aether_chunk *chunk,
+                                       const struct aether_view *view,
+                                       struct aether_buffer **out);
+
+// A buffer over the current samples of one copy. It stays valid when the array is freed or grows away from it.
+aether_status aether_buffer_from_array(const struct aether_array *array, aether_side side, struct aether_buffer **out);
+
+// A buffer over a part, or over the host copy for `AETHER_HOST_COPY`. It keeps its block when the part is moved or
+// exchanged, or the partition freed.
+aether_status aether_buffer_from_partition(const struct aether_partition *partition,
+                                           size_t part,
+                                           struct aether_buffer **out);
+
+// Takes a DLPack tensor over, with no copy. Its deleter runs exactly once: when the buffer and its exports are gone,
+// or before a failure returns. `producer` is a name of at most 63 bytes; it and `handoff` may be null.
+aether_status aether_buffer_from_dlpack(struct DLManagedTensorVersioned *tensor,
+                                        const char *producer,
+                                        const struct aether_handoff *handoff,
+                                        struct aether_buffer **out);
+
+// Like `aether_buffer_from_dlpack`, for the legacy struct. The buffer's access is unknown.
+aether_status aether_buffer_from_dlpack_legacy(struct DLManagedTensor *tensor,
+                                               const char *producer,
+                                               const struct aether_handoff *handoff,
+                                               struct aether_buffer **out);
+
+// Imports from the array interface, with no copy. `deleter(context)` runs when the buffer and its exports are gone,
+// or before a failure returns. `producer` may be null.
+aether_status aether_buffer_from_array_interface(const struct aether_array_interface *fields,
+                                                 const char *producer,
+                                                 aether_deleter deleter,
+                                                 void *context,
+                                                 struct aether_buffer **out);
+
+// Exports with no copy, flagged read-only unless the buffer is writable. The tensor keeps the memory alive until its
+// deleter is called, once, on any thread. `handoff` may be null.
+aether_status aether_buffer_to_dlpack(const struct aether_buffer *buffer,
+                                      const struct aether_handoff *handoff,
+                                      struct DLManagedTensorVersioned **out);
+
+// Like `aether_buffer_to_dlpack`, for the legacy struct. That has no flags, so a read-only buffer is refused.
+aether_status aether_buffer_to_dlpack_legacy(const struct aether_buffer *buffer,
+                                             const struct aether_handoff *handoff,
+                                             struct DLManagedTensor **out);
+
+// Gives another handle to the same buffer, to be freed by itself.
+aether_status aether_buffer_retain(const struct aether_buffer *buffer, struct aether_buffer **out);
+
+// A buffer over `view`, which lies within this one: a slice of it, say. A read-only view gives a read-only buffer.
+aether_status aether_buffer_with_view(const struct aether_buffer *buffer,
+                                      const struct aether_view *view,
+                                      struct aether_buffer **out);
+
+// A buffer over the same memory that may be written if its access is unknown. A read-only one stays so.
+aether_status aether_buffer_assume_writable(const struct aether_buffer *buffer, struct aether_buffer **out);
+
+// A buffer over the same pinned memory, described as CPU memory, for consumers that refuse `kDLCUDAHost`.
+aether_status aether_buffer_as_cpu(const struct aether_buffer *buffer, struct aether_buffer **out);
+
+// Frees the handle, and the memory unless an export or another buffer has it.
+void aether_buffer_free(struct aether_buffer *buffer);
+
+// Describes the buffer.
+aether_status aether_buffer_get_info(const struct aether_buffer *buffer, struct aether_buffer_info *out);
+
+// Fails unless the buffer meets every requirement. `aether_last_error_cause` then lists the refusals, joined by "; ".
+aether_status aether_buffer_require(const struct aether_buffer *buffer, const struct aether_requirements *requirements);
+
+// Allocates uninitialised bytes on a CPU, pinned or CUDA device, with any power-of-two alignment. Zero bytes are
+// valid on any device. With `AETHER_ASYNC` the chunk is stream-ordered: `stream` must outlive it, and every use of it
+// by a GPU must be ordered on that stream. Otherwise `stream` is not used.
+aether_status aether_chunk_allocate(struct aether_device device,
+                                    size_t bytes,
+                                    size_t alignment,
+                                    aether_stream stream,
+                                    aether_flags flags,
+                                    struct aether_chunk **out);
+
+// Describes memory that stays the caller's, and must outlive the chunk and its exports. The alignment is recorded,
+// not checked.
+aether_status aether_chunk_borrow(void *data,
+                                  size_t bytes,
+                                  struct aether_device device,
+                                  size_t alignment,
+                                  struct aether_chunk **out);
+
+// Takes memory over. `deleter(context)` runs when the chunk and its exports are gone, or before a failure returns.
+aether_status aether_chunk_adopt(void *data,
+                                 size_t bytes,
+                                 struct aether_device device,
+                                 size_t alignment,
+                                 aether_deleter deleter,
+                                 void *context,
+                                 struct aether_chunk **out);
+
+// Gives another handle to the same bytes, to be freed by itself.
+aether_status aether_chunk_retain(const struct aether_chunk *chunk, struct aether_chunk **out);
+
+// Frees the handle, and the memory unless a buffer or another handle has it. Releasing pinned or device memory waits
+// for the GPU work that may use it; during a graph capture it is put off.
+void aether_chunk_free(struct aether_chunk *chunk);
+
+// Describes the chunk.
+aether_status aether_chunk_get_info(const struct aether_chunk *chunk, struct aether_chunk_info *out);
+
+// Views the start of the chunk as a row-major array, which must fit in it.
+aether_status aether_chunk_view(const struct aether_chunk *chunk,
+                                struct aether_dtype dtype,
+                                int32_t rank,
+                                const int64_t *shape,
+                                struct aether_view *out);
+
+// Copies all of `src` to `dst`, which has the same size. CPU memory pairs with CPU and pinned memory, blocking only;
+// pinned and CUDA memory pair with each other either way. `aether_view_copy` takes every pair.
+aether_status aether_chunk_copy(struct aether_chunk *dst,
+                                const struct aether_chunk *src,
+                                aether_stream stream,
+                                aether_flags flags);
+
+// Repeats the `width` bytes at `pattern` over the chunk, whose size `width` must divide. The pattern need not
+// outlive the call.
+aether_status aether_chunk_fill(struct aether_chunk *dst,
+                                const void *pattern,
+                                size_t width,
+                                aether_stream stream,
+                                aether_flags flags);
+
+// Copies `src` to each of `count` chunks, on all their devices at once. If one has the wrong size or an illegal
+// device, those before it are written and the call fails.
+aether_status aether_chunk_broadcast(struct aether_chunk *const *replicas,
+                                     size_t count,
+                                     const struct aether_chunk *src,
+                                     aether_stream stream,
+                                     aether_flags flags);
+
+// Describes the chunk for debugging, as `snprintf` would, and returns the whole length.
+size_t aether_chunk_format(const struct aether_chunk *chunk, char *text, size_t capacity);
+
+// For the C++ headers: makes these the parts of `aether_last_error`.
+void aether_compat_fail(const char *operation, const char *place, size_t bytes, const char *cause);
+
+// For the C++ headers: prints a device as "CUDA[1]", or with `kind_only` as "cuda".
+size_t aether_compat_device_name(struct aether_device device, bool kind_only, char *text, size_t capacity);
+
+// For the C++ headers: prints a dtype as "float64".
+size_t aether_compat_dtype_name(struct aether_dtype dtype, char *text, size_t capacity);
+
+// For the C++ headers: fails unless the host can use memory on `device` with no driver involved.
+aether_status aether_compat_require_host(struct aether_device device);
+
+// For the C++ headers: `runtimeEval` on `a`, `b` and `out`, which are the three entries of `views`.
+aether_status aether_compat_eval(int32_t op,
+                                 const struct aether_view *views,
+                                 double scale,
+                                 uint64_t offset_max,
+                                 aether_stream stream,
+                                 aether_flags flags);
+
+// For the C++ headers: `copyAsync` between typed views.
+aether_status aether_compat_copy_views(const struct aether_view *dst,
+                                       const struct aether_view *src,
+                                       aether_stream stream,
+                                       aether_flags flags);
+
+// For the C++ headers: `StreamTransport::copyOrdered`.
+aether_status aether_compat_copy_ordered(struct aether_chunk *dst,
+                                         const struct aether_chunk *src,
+                                         aether_stream stream,
+                                         aether_flags flags);
+
+// For the C++ headers: checks that `view` can become a typed view with these extents, negative where dynamic.
+aether_status aether_compat_promote(const struct aether_view *view,
+                                    struct aether_dtype dtype,
+                                    size_t rank,
+                                    const int64_t *extents,
+                                    uint64_t offset_max,
+                                    uint32_t options,
+                                    struct aether_view *out);
+
+// For the C++ headers: checks a DLPack tensor for a `RuntimeView`, without taking it over.
+aether_status aether_compat_read_dlpack(void *tensor,
+                                        uint64_t offset_max,
+                                        uint32_t options,
+                                        struct aether_compat_import *out);
+
+// For the C++ headers: checks array-interface fields for a `RuntimeView`.
+aether_status aether_compat_read_array_interface(const struct aether_array_interface *fields,
+                                                 uint64_t offset_max,
+                                                 struct aether_compat_import *out);
+
+// For the C++ headers: exports `view` as it is. `deleter(context)` runs with the tensor's deleter, or before a
+// failure returns.
+aether_status aether_compat_export(const struct aether_view *view,
+                                   aether_access access,
+                                   uint32_t options,
+                                   aether_deleter deleter,
+                                   void *context,
+                                   void **out);
+
+// For the C++ headers: `aether_buffer_require` for a view that need not be valid.
+aether_status aether_compat_require(const struct aether_view *view,
+                                    aether_access access,
+                                    const struct aether_requirements *requirements);
+
+// The number of GPUs. With no driver or no GPU it fails with `AETHER_ERROR_NO_CUDA`.
+aether_status aether_cuda_device_count(int32_t *out);
+
+// Describes a GPU, without making a context on it.
+aether_status aether_cuda_get_properties(int32_t id, struct aether_cuda_properties *out);
+
+// Loads the kernels on a GPU now instead of at first use. That may synchronise the GPU, so do it before a graph
+// capture or a timing.
+aether_status aether_cuda_warm_up(int32_t id);
+
+// Makes a stream on a GPU. It does not synchronise with the default stream.
+aether_status aether_stream_create(int32_t id, aether_stream *out);
+
+// Frees a stream from `aether_stream_create`. Its queued work goes on.
+void aether_stream_free(aether_stream stream);
+
+// Waits for the stream's work. On a thread with no current context, a default stream means that of every GPU in use.
+aether_status aether_stream_synchronize(aether_stream stream);
+
+// Whether the stream is being captured into a graph, or cannot be used because another is. False with no driver.
+bool aether_stream_is_capturing(aether_stream stream);
+
+// A new event that completes with the stream's work so far.
+aether_status aether_stream_record(aether_stream stream, aether_event *out);
+
+// Makes the stream's later work wait for an event, of any GPU. The host does not wait.
+aether_status aether_stream_wait(aether_stream stream, aether_event event);
+
+// Blocks until the event completes.
+aether_status aether_event_synchronize(aether_event event);
+
+// Whether the event has completed.
+aether_status aether_event_is_complete(aether_event event, bool *out);
+
+// Frees an event from `aether_stream_record`. Waits already queued on it still hold.
+void aether_event_free(aether_event event);
+
+// Binds the first `count` 32- or 64-bit numbers of a CUDA chunk to a linear texture; 64-bit ones become `int2` texels.
+// The texture does not keep the chunk alive.
+aether_status aether_texture_create(const struct aether_chunk *chunk,
+                                    struct aether_dtype dtype,
+                                    size_t count,
+                                    struct aether_texture **out);
+
+// The texture's `cudaTextureObject_t`.
+aether_status aether_texture_get_handle(const struct aether_texture *texture, uint64_t *out);
+
+// Frees the texture object.
+void aether_texture_free(struct aether_texture *texture);
+
+// The version of the loaded library, such as "0.8.0".
+const char *aether_version(void);
+
+// The message of this thread's last failed call: the operation, the device, the numbers and the cause. It is valid
+// until the thread's next failure.
+const char *aether_last_error(void);
+
+// Like `aether_last_error`, but the cause alone.
+const char *aether_last_error_cause(void);
+
+// The vector instructions in use: "baseline", "avx2" or "avx512".
+const char *aether_vector_tier(void);
+
+// The threads that a large job uses, the caller's included.
+size_t aether_thread_count(void);
+
+// The memory that the library holds on a CPU, pinned or CUDA device.
+aether_status aether_memory_get_stats(struct aether_device device, struct aether_memory_stats *out);
+
+// Describes statistics for debugging, as `snprintf` would, and returns the whole length.
+size_t aether_memory_stats_format(const struct aether_memory_stats *stats, char *text, size_t capacity);
+
+// Lowers a device's peak to its current use.
+aether_status aether_memory_reset_peak(struct aether_device device);
+
+// Gives every cached block, on every device, back to the system.
+void aether_memory_trim(void);
+
+// Sets the most that the cache keeps for a device, and frees what is above it.
+aether_status aether_memory_set_cache_limit(struct aether_device device, size_t bytes);
+
+// Turns the cache on or off; `AETHER_CACHE=0` starts with it off. While it is off, small blocks are allocated at their
+// exact size and every block is freed at once, which is what a memory checker needs.
+void aether_memory_set_cache_enabled(bool enabled);
+
+// Carries out the frees that a graph capture had put off, as far as no capture still forbids them.
+void aether_memory_drain_deferred(void);
+
+// The number of frees that are waiting for a graph capture to end.
+size_t aether_memory_deferred_count(void);
+
+// The partition formula. The pitch is `ceil(samples / parts)` rounded up to a multiple of `pad_to`, and part `r` starts
+// at sample `r * pitch`, so the last parts may be short or empty. The usual `pad_to` is 32.
+aether_status aether_partition_locate(size_t samples,
+                                      size_t parts,
+                                      size_t pad_to,
+                                      size_t part,
+                                      struct aether_part_range *out);
+
+// Allocates an uninitialised block on each of `parts` devices, which may repeat. `host` is the CPU or pinned device
+// of the host copy; with null there is none, and scatter and gather need a view. `flags` may be `AETHER_HOST_ONLY`.
+aether_status aether_partition_create(const struct aether_item *item,
+                                      size_t samples,
+                                      const struct aether_device *devices,
+                                      size_t parts,
+                                      size_t pad_to,
+                                      const struct aether_device *host,
+                                      aether_flags flags,
+                                      struct aether_partition **out);
+
+// Frees the partition, and each block that no buffer has.
+void aether_partition_free(struct aether_partition *partition);
+
+// Describes a part, or the host copy for `AETHER_HOST_COPY`.
+aether_status aether_partition_get_info(const struct aether_partition *partition,
+                                        size_t part,
+                                        struct aether_part_info *out);
+
+// The samples of a part, or the host copy for `AETHER_HOST_COPY`, with the item's modes first and the samples last.
+aether_status aether_partition_view(const struct aether_partition *partition, size_t part, struct aether_view *out);
+
+// Copies `src` to the parts, on all their devices at once. `src` has the item's modes and then the samples, in any
+// layout, dtype and place; null means the host copy.
+aether_status aether_partition_scatter(struct aether_partition *partition,
+                                       const struct aether_view *src,
+                                       aether_stream stream,
+                                       aether_flags flags);
+
+// The reverse of `aether_partition_scatter`.
+aether_status aether_partition_gather(struct aether_partition *partition,
+                                      const struct aether_view *dst,
+                                      aether_stream stream,
+                                      aether_flags flags);
+
+// Like `aether_partition_scatter`, with `streams[r]` for part `r`. From the host copy, `AETHER_ASYNC` then takes only
+// the device pairs that `aether_chunk_copy` does.
+aether_status aether_partition_scatter_streams(struct aether_partition *partition,
+                                               const struct aether_view *src,
+                                               const aether_stream *streams,
+                                               size_t count,
+                                               aether_flags flags);
+
+// The reverse of `aether_partition_scatter_streams`.
+aether_status aether_partition_gather_streams(struct aether_partition *partition,
+                                              const struct aether_view *dst,
+                                              const aether_stream *streams,
+                                              size_t count,
+                                              aether_flags flags);
+
+// Moves a part to a new block on `device`, with one call of the transport on the whole padded block. A null
+// `transport` is the built-in one. The old block is kept until a queued copy has read it.
+aether_status aether_partition_move(struct aether_partition *partition,
+                                    size_t part,
+                                    struct aether_device device,
+                                    struct aether_transport *transport,
+                                    aether_stream stream,
+                                    aether_flags flags);
+
+// Exchanges the contents of two whole padded blocks; devices and sample counts stay with their parts. The built-in
+// transport swaps blocks on one device without copying, unless staging is forced or a buffer has one of them.
+aether_status aether_partition_exchange(struct aether_partition *partition,
+                                        size_t a,
+                                        size_t b,
+                                        struct aether_transport *transport,
+                                        aether_stream stream,
+                                        aether_flags flags);
+
+// The route between two devices. The first `AETHER_ROUTE_PEER` answer for a pair enables peer access both ways.
+aether_status aether_transport_route(struct aether_device a,
+                                     struct aether_device b,
+                                     bool force_staging,
+                                     aether_route *out);
+
+// The built-in transport: like `aether_chunk_copy`, but by the route between the devices. With `force_staging`, every
+// copy between GPUs goes through pinned memory, even within one GPU.
+aether_status aether_transport_create(bool force_staging, struct aether_transport **out);
+
+// A transport that calls `copy(context, ...)`. `deleter(context)` runs when it is freed, or before a failure returns.
+aether_status aether_transport_create_custom(aether_copy_function copy,
+                                             aether_deleter deleter,
+                                             void *context,
+                                             struct aether_transport **out);
+
+// Frees the transport and its events. Queued copies go on.
+void aether_transport_free(struct aether_transport *transport);
+
+// Copies all of `src` to `dst`. A null `transport` is the built-in one.
+aether_status aether_transport_copy(struct aether_transport *transport,
+                                    struct aether_chunk *dst,
+                                    const struct aether_chunk *src,
+                                    aether_stream stream,
+                                    aether_flags flags);
+
+// The event after the built-in transport's latest queued copy, or null. It stays the transport's. Each GPU has at
+// most 64, and the oldest is recorded again once its copy is done.
+aether_status aether_transport_last_event(const struct aether_transport *transport, aether_event *out);
+
+// Waits for every copy that the built-in transport has queued.
+aether_status aether_transport_fence(struct aether_transport *transport);
+
+// Allocates an uninitialised chunk on each of `count` devices, which may repeat.
+aether_status aether_replicas_create(const struct aether_device *devices,
+                                     size_t count,
+                                     size_t bytes,
+                                     size_t alignment,
+                                     struct aether_replicas **out);
+
+// Frees the set, and each chunk that nothing else has.
+void aether_replicas_free(struct aether_replicas *replicas);
+
+// A new handle to one replica, to be freed with `aether_chunk_free`.
+aether_status aether_replicas_chunk(const struct aether_replicas *replicas, size_t index, struct aether_chunk **out);
+
+// With a null `transport`, this is `aether_chunk_broadcast`. Otherwise the transport is called once for each replica,
+// in order, until it fails.
+aether_status aether_replicas_broadcast(struct aether_replicas *replicas,
+                                        const struct aether_chunk *src,
+                                        struct aether_transport *transport,
+                                        aether_stream stream,
+                                        aether_flags flags);
+
+// Describes and checks strided elements. Null `strides` means row-major with no gaps.
+aether_status aether_view_make(void *data,
+                               struct aether_dtype dtype,
+                               struct aether_device device,
+                               int32_t rank,
+                               const int64_t *shape,
+                               const int64_t *strides,
+                               struct aether_view *out);
+
+// Checks a view and describes it.
+aether_status aether_view_get_info(const struct aether_view *view, struct aether_view_info *out);
+
+// Keeps `count` indices of a mode: `first`, `first + step`, and so on. The step may be negative.
+aether_status aether_view_slice(const struct aether_view *view,
+                                int32_t mode,
+                                int64_t first,
+                                int64_t count,
+                                int64_t step,
+                                struct aether_view *out);
+
+// Fixes a mode at one index and drops it. Mode 0 of a struct of arrays picks a component.
+aether_status aether_view_select(const struct aether_view *view, int32_t mode, int64_t index, struct aether_view *out);
+
+// Reorders the modes: mode `k` of the result is mode `modes[k]` of the view. `rank` is the view's.
+aether_status aether_view_permute(const struct aether_view *view,
+                                  int32_t rank,
+                                  const int32_t *modes,
+                                  struct aether_view *out);
+
+// The same elements, in row-major order, under another shape. It fails if that would take a copy.
+aether_status aether_view_reshape(const struct aether_view *view,
+                                  int32_t rank,
+                                  const int64_t *shape,
+                                  struct aether_view *out);
+
+// Repeats the elements to fill `shape`: modes align at the end, and an extent of 1 stretches.
+aether_status aether_view_broadcast(const struct aether_view *view,
+                                    int32_t rank,
+                                    const int64_t *shape,
+                                    struct aether_view *out);
+
+// One part of the last mode, split as `aether_partition_locate` says.
+aether_status aether_view_part(const struct aether_view *view,
+                               size_t parts,
+                               size_t pad_to,
+                               size_t part,
+                               struct aether_view *out);
+
+// Copies between any two views of one shape, on any devices. Gaps in `dst` are never written, and views that overlap
+// give the result of reading first.
+//
+// Differing dtypes are cast: integers wrap, floats round to nearest even, a float saturates as an integer with NaN as
+// 0, anything but zero is true, and casts to f16 and bf16 go through f32.
+aether_status aether_view_copy(const struct aether_view *dst,
+                               const struct aether_view *src,
+                               aether_stream stream,
+                               aether_flags flags);
+
+// Sets every element to the `size` bytes at `element`; `size` is that of the view's dtype. They need not outlive
+// the call.
+aether_status aether_view_fill(const struct aether_view *dst,
+                               const void *element,
+                               size_t size,
+                               aether_stream stream,
+                               aether_flags flags);
+
+// Stores `op` of `a` and `b` in `dst`. All have one shape and one integer or float dtype, and are all host-accessible
+// or all on one GPU. `b` is not used by `AETHER_OP_SCALE`, and may then be null.
+//
+// Integers wrap. f16 and bf16 compute in f32 and round to nearest even. A multiply is never fused with an add.
+aether_status aether_view_eval(const struct aether_view *dst,
+                               aether_op op,
+                               const struct aether_view *a,
+                               const struct aether_view *b,
+                               struct aether_scalar scale,
+                               aether_stream stream,
+                               aether_flags flags);
+
+// Describes the view for debugging, as `snprintf` would, and returns the whole length.
+size_t aether_view_format(const struct aether_view *view, char *text, size_t capacity);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* AETHER_C_API_H */

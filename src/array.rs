@@ -1,0 +1,200 @@
+//! Growable struct-of-arrays storage, with an optional mirror on a GPU.
+
+use std::ops::Range;
+
+use crate::cuda::Order;
+use crate::device::{Device, DeviceKind};
+use crate::dtype::{Element, bytes_of};
+use crate::engine::{self, Peering};
+use crate::error::{Error, Result, ensure, error};
+use crate::item::{Item, Planes};
+use crate::memory::Init;
+use crate::view::{RawView, View, ViewMut};
+
+/// An array's capacity is a multiple of this many samples.
+pub const CAPACITY_QUANTUM: usize = 32;
+
+/// One of an array's two copies. An array without a GPU has one copy, which both name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// The copy in host memory.
+    Host,
+    /// The copy in GPU memory.
+    Device,
+}
+
+/// A growable batch of items, stored one component after another: component `c` of sample `i` is element
+/// `c * capacity + i`.
+#[derive(Debug)]
+pub struct Array {
+    len: usize,
+    host: Planes,
+    mirror: Option<Planes>,
+    init: Init,
+}
+
+impl Array {
+    /// An array of `len` zeroed samples. On a GPU `device` it has a pinned host copy and a copy on that GPU.
+    pub fn new(item: Item, len: usize, device: Device) -> Result<Self> {
+        Self::with_init(item, len, device, Init::Zeroed)
+    }
+
+    pub(crate) fn with_init(item: Item, len: usize, device: Device, init: Init) -> Result<Self> {
+        let allocate = || {
+            let usable = matches!(device.kind, DeviceKind::CPU | DeviceKind::CUDA_HOST | DeviceKind::CUDA);
+            ensure!(usable, Unsupported, "unsupported device kind: {} cannot be allocated", device.kind);
+            item.validate()?;
+            let capacity = len.checked_next_multiple_of(CAPACITY_QUANTUM);
+            let capacity = capacity.ok_or_else(|| error!(Overflow, "a capacity of {len} samples overflows"))?;
+            let host = Planes::new(item, capacity, if device.is_cuda() { Device::PINNED } else { device }, init)?;
+            let mirror = device.is_cuda().then(|| Planes::new(item, capacity, device, init)).transpose()?;
+            Ok(Self { len, host, mirror, init })
+        };
+        allocate().map_err(|error: Error| error.on("Array::allocate", device))
+    }
+
+    /// The type and shape of one sample.
+    pub fn item(&self) -> &Item {
+        &self.host.item
+    }
+
+    /// The number of samples.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no samples.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The samples that fit without growing, which is also the pitch between components.
+    pub fn capacity(&self) -> usize {
+        self.host.pitch
+    }
+
+    /// Where a copy lives.
+    pub fn device(&self, side: Side) -> Device {
+        self.planes(side).chunk.device()
+    }
+
+    pub(crate) fn planes(&self, side: Side) -> &Planes {
+        self.mirror.as_ref().filter(|_| side == Side::Device).unwrap_or(&self.host)
+    }
+
+    /// Makes room for `capacity` samples, with no doubling. Growing moves the samples of both copies, each by itself,
+    /// and loses the spare contents. It always blocks, and on an error the array is unchanged.
+    pub fn reserve(&mut self, capacity: usize, order: Order<'_>) -> Result {
+        if capacity <= self.capacity() {
+            return Ok(());
+        }
+        let device = self.device(Side::Device);
+        let grown = Self { len: self.len, ..Self::with_init(*self.item(), capacity, device, self.init)? };
+        let pair = |side| (grown.planes(side).bytes(0..self.len), self.planes(side).bytes(0..self.len));
+        let pairs = [pair(Side::Host), pair(Side::Device)];
+        let (pairs, order) = (&pairs[..1 + usize::from(self.mirror.is_some())], Order { blocking: true, ..order });
+        // SAFETY: both arrays are borrowed until the blocking copies are done.
+        unsafe { engine::copy_all(pairs, order, Peering::Driver) }
+            .map_err(|error| error.on("Array::reserve", device))?;
+        *self = grown;
+        Ok(())
+    }
+
+    /// Sets the number of samples, reserving if it must. It writes nothing, so within the capacity old values return.
+    pub fn resize(&mut self, len: usize, order: Order<'_>) -> Result {
+        self.reserve(len, order)?;
+        self.len = len;
+        Ok(())
+    }
+
+    /// Drops every sample and keeps the capacity.
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    /// Appends a sample to the host copy, from its components in row-major order. A full array doubles.
+    pub fn push<T: Element>(&mut self, components: &[T]) -> Result {
+        let dtype = self.item().dtype;
+        ensure!(T::DTYPE == dtype, InvalidArgument, "dtype mismatch: {} values for an array of {dtype}", T::DTYPE);
+        self.push_bytes(bytes_of(components), Order::BLOCKING)
+    }
+
+    /// Like [`Self::push`], from the bytes of the components. `order` applies only if the array grows.
+    pub fn push_bytes(&mut self, sample: &[u8], order: Order<'_>) -> Result {
+        let (size, wanted) = (self.item().element_size(), self.item().size());
+        if sample.len() != wanted {
+            let error = error!(InvalidArgument, "a sample has {wanted} bytes, not {}", sample.len());
+            return Err(error.on("Array::push", self.device(Side::Host)));
+        }
+        if self.len == self.capacity() {
+            self.reserve(self.len.saturating_mul(2).max(CAPACITY_QUANTUM), order)?;
+        }
+        for (component, value) in sample.chunks_exact(size).enumerate() {
+            let offset = (component * self.capacity() + self.len) * size;
+            // SAFETY: the sample's index is below the capacity, and the host copy is borrowed exclusively.
+            unsafe { std::ptr::copy(value.as_ptr(), self.host.chunk.data().add(offset), size) };
+        }
+        self.len += 1;
+        Ok(())
+    }
+
+    /// Takes the first `count` spare samples in. It moves no data.
+    pub fn commit(&mut self, count: usize) -> Result {
+        let spare = self.capacity() - self.len;
+        if count > spare {
+            let error = error!(InvalidArgument, "count {count} exceeds spare capacity {spare}");
+            return Err(error.sized(
+                "Array::commit",
+                self.device(Side::Host),
+                count.saturating_mul(self.item().size()),
+            ));
+        }
+        self.len += count;
+        Ok(())
+    }
+
+    pub(crate) fn raw_view(&self, side: Side) -> Result<RawView> {
+        self.planes(side).view(0..self.len)
+    }
+
+    pub(crate) fn raw_spare(&self, side: Side) -> Result<RawView> {
+        self.planes(side).view(self.len..self.capacity())
+    }
+
+    /// The samples of one copy, with the item's modes first and the samples last.
+    pub fn view(&self, side: Side) -> Result<View<'_>> {
+        self.raw_view(side).map(View::trusted)
+    }
+
+    /// Like [`Self::view`], for writing.
+    pub fn view_mut(&mut self, side: Side) -> Result<ViewMut<'_>> {
+        self.raw_view(side).map(ViewMut::trusted)
+    }
+
+    /// The capacity beyond the samples, to be written and then taken in with [`Self::commit`].
+    pub fn spare(&mut self, side: Side) -> Result<ViewMut<'_>> {
+        self.raw_spare(side).map(ViewMut::trusted)
+    }
+
+    /// Copies a range of samples, which may reach into the spare capacity, from the host to the GPU.
+    pub fn upload(&mut self, samples: Range<usize>, order: Order<'_>) -> Result {
+        self.transfer("Array::upload", Side::Device, Side::Host, samples, order)
+    }
+
+    /// Like [`Self::upload`], from the GPU to the host.
+    pub fn download(&mut self, samples: Range<usize>, order: Order<'_>) -> Result {
+        self.transfer("Array::download", Side::Host, Side::Device, samples, order)
+    }
+
+    fn transfer(&mut self, operation: &str, to: Side, from: Side, samples: Range<usize>, order: Order<'_>) -> Result {
+        let capacity = self.capacity();
+        let transfer = || {
+            let inside = samples.start <= samples.end && samples.end <= capacity;
+            ensure!(inside, InvalidArgument, "samples {samples:?} are out of range for capacity {capacity}");
+            let (dst, src) = (self.planes(to).bytes(samples.clone()), self.planes(from).bytes(samples.clone()));
+            // SAFETY: the array is borrowed; a queued order extends that by its own contract.
+            self.mirror.as_ref().map_or(Ok(()), |_| unsafe { engine::copy_by(&dst, &src, order, Peering::Driver) })
+        };
+        transfer().map_err(|error| error.on(operation, self.device(Side::Device)))
+    }
+}

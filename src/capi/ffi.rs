@@ -1,0 +1,169 @@
+//! The guard at the boundary, and the conversions of pointers and flags.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::library::{AETHER_ASYNC, AETHER_HOST_ONLY, AETHER_OK, aether_flags, aether_status};
+use crate::error::{ensure, error};
+use crate::{Error, Order, Result, Stream};
+
+/// The whole message of a thread's last failure, and its cause alone.
+#[derive(Default)]
+pub(super) struct Messages {
+    pub whole: CString,
+    pub cause: CString,
+}
+
+thread_local! {
+    static LAST: RefCell<Messages> = RefCell::default();
+}
+
+/// Once a thread's locals are gone, as in a static's destructor, only the status tells what happened.
+pub(super) fn last_message(pick: fn(&Messages) -> &CString) -> *const c_char {
+    LAST.try_with(|last| pick(&last.borrow()).as_ptr())
+        .unwrap_or(c"aether failed while the thread was exiting".as_ptr())
+}
+
+#[cold]
+pub(super) fn report(error: &Error) -> aether_status {
+    let text = |text: String| CString::new(text.replace('\0', " ")).unwrap_or_default();
+    _ = LAST
+        .try_with(|last| last.replace(Messages { whole: text(error.to_string()), cause: text(error.cause().into()) }));
+    error.kind() as aether_status
+}
+
+/// Runs the body of the C function `name`, and turns an error or a panic into a status and a message.
+#[inline(always)]
+pub(super) fn guard(name: &str, body: impl FnOnce() -> Result) -> aether_status {
+    match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(())) => AETHER_OK,
+        Ok(Err(error)) => report(&error.during(name)),
+        Err(panic) => {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            report(&error!(Internal, "internal error: {}", text.unwrap_or("panic")).during(name))
+        }
+    }
+}
+
+/// Like [`guard`], for a function with an output. The body does not run if there is nowhere to put it.
+///
+/// # Safety
+/// `out` is null or writable.
+#[inline(always)]
+pub(super) unsafe fn produce<T>(name: &str, out: *mut T, body: impl FnOnce() -> Result<T>) -> aether_status {
+    guard(name, || {
+        ensure!(!out.is_null(), InvalidArgument, "the output pointer is null");
+        // SAFETY: the caller vouches for the pointer.
+        body().map(|value| unsafe { out.write(value) })
+    })
+}
+
+/// # Safety
+/// `pointer` is null or valid for reads for `'a`.
+#[inline(always)]
+pub(super) unsafe fn input<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
+    // SAFETY: passed on from the caller.
+    unsafe { pointer.as_ref() }.ok_or_else(|| error!(InvalidArgument, "`{name}` is null"))
+}
+
+/// # Safety
+/// `pointer` is null or valid for reads and writes for `'a`, with no other use.
+#[inline(always)]
+pub(super) unsafe fn input_mut<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut T> {
+    // SAFETY: passed on from the caller.
+    unsafe { pointer.as_mut() }.ok_or_else(|| error!(InvalidArgument, "`{name}` is null"))
+}
+
+/// An empty list may be null.
+///
+/// # Safety
+/// `pointer` is null or has `count` entries for `'a`.
+#[inline]
+pub(super) unsafe fn list<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T]> {
+    if count == 0 {
+        return Ok(&[]);
+    }
+    ensure!(!pointer.is_null(), InvalidArgument, "`{name}` is null");
+    crate::error::checked_size(&[count, size_of::<T>()])?;
+    // SAFETY: passed on from the caller.
+    Ok(unsafe { std::slice::from_raw_parts(pointer, count) })
+}
+
+/// # Safety
+/// `pointer` is null or a C string for `'a`.
+pub(super) unsafe fn text<'a>(pointer: *const c_char, default: &'a str) -> Result<&'a str> {
+    if pointer.is_null() {
+        return Ok(default);
+    }
+    // SAFETY: passed on from the caller.
+    let text = unsafe { CStr::from_ptr(pointer) };
+    text.to_str().map_err(|_| error!(InvalidArgument, "malformed text {text:?}: it is not UTF-8"))
+}
+
+/// Writes as `snprintf` does, and returns the whole length.
+///
+/// # Safety
+/// `buffer` is null or has `capacity` bytes.
+pub(super) unsafe fn print(value: impl Display, buffer: *mut c_char, capacity: usize) -> usize {
+    let text = value.to_string();
+    if !buffer.is_null() && capacity > 0 {
+        let length = text.len().min(capacity - 1);
+        // SAFETY: the text and its NUL fit the buffer.
+        unsafe {
+            std::ptr::copy_nonoverlapping(text.as_ptr(), buffer.cast(), length);
+            buffer.add(length).write(0);
+        }
+    }
+    text.len()
+}
+
+pub(super) fn boxed<T>(value: T) -> *mut T {
+    Box::into_raw(Box::new(value))
+}
+
+/// # Safety
+/// `handle` is null or came from [`boxed`], and is not used again.
+pub(super) unsafe fn free<T>(handle: *mut T) {
+    if !handle.is_null() {
+        // SAFETY: passed on from the caller.
+        release(|| drop(unsafe { Box::from_raw(handle) }));
+    }
+}
+
+/// The guard of a function that cannot report a failure.
+#[inline(always)]
+pub(super) fn release(body: impl FnOnce()) {
+    _ = catch_unwind(AssertUnwindSafe(body));
+}
+
+/// # Safety
+/// `stream` is a default or a live stream. With `AETHER_ASYNC`, the conditions of [`Order::queued`] hold.
+#[inline(always)]
+pub(super) unsafe fn order<'a>(stream: *mut c_void, flags: aether_flags) -> Result<Order<'a>> {
+    ensure!(flags & !(AETHER_ASYNC | AETHER_HOST_ONLY) == 0, InvalidArgument, "unknown flags {flags:#x}");
+    // SAFETY: passed on from the caller.
+    let stream = unsafe { Stream::from_raw(stream) };
+    Ok(Order { stream, blocking: flags & AETHER_ASYNC == 0, host_only: flags & AETHER_HOST_ONLY != 0 })
+}
+
+/// Refuses a host-only allocation of memory that needs the driver.
+#[inline]
+pub(super) fn check_backend(device: crate::Device, bytes: usize, order: Order<'_>) -> Result {
+    let needs_driver = bytes > 0 && matches!(device.kind, crate::DeviceKind::CUDA | crate::DeviceKind::CUDA_HOST);
+    if needs_driver {
+        order.allow_cuda().map_err(|error| error.sized("Chunk::allocate", device, bytes))
+    } else {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_panic_becomes_a_status_and_a_message() {
+    let status = guard("aether_example", || panic!("broken {}", "invariant"));
+    assert_eq!(status, super::library::AETHER_ERROR_INTERNAL);
+    // SAFETY: the message is a C string until this thread's next failure.
+    let message = unsafe { CStr::from_ptr(last_message(|last| &last.whole)) };
+    assert_eq!(message, c"aether_example failed (internal error: broken invariant)");
+}

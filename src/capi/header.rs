@@ -1,0 +1,23 @@
+//! Keeps the committed header equal to what cbindgen writes. `make header` writes it again.
+
+use std::path::Path;
+
+#[test]
+fn the_committed_header_is_current() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut config = cbindgen::Config::from_file(root.join("src/capi/cbindgen.toml")).unwrap();
+    config.after_includes = config.after_includes.map(|text| text.replace("@VERSION@", env!("CARGO_PKG_VERSION")));
+    let mut generated = Vec::new();
+    cbindgen::Builder::new()
+        .with_config(config)
+        .with_src(root.join("src/lib.rs"))
+        .generate()
+        .unwrap()
+        .write(&mut generated);
+
+    let header = root.join("include/aether/c_api.h");
+    if std::env::var_os("AETHER_WRITE_HEADER").is_some() {
+        std::fs::write(&header, &generated).unwrap();
+    }
+    assert!(std::fs::read(&header).unwrap() == generated, "c_api.h is stale: run `make header`");
+}

@@ -1,0 +1,177 @@
+//! The table of driver entry points.
+//!
+//! Results are read as `u32`: cudarc's `CUresult` is a closed enum, and newer drivers return codes outside it.
+
+use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_void};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cudarc::driver::sys::{self, *};
+
+use crate::error::{Error, Result, ensure, error};
+
+macro_rules! driver_table {
+    ($($name:ident($($argument:ty),*);)+) => {
+        #[allow(non_snake_case)]
+        pub(super) struct Driver {
+            $(pub $name: unsafe extern "C" fn($($argument),*) -> u32,)+
+        }
+
+        impl Driver {
+            fn resolve(library: &libloading::Library) -> std::result::Result<Self, String> {
+                Ok(Self {$(
+                    // SAFETY: the signature is checked against cudarc's below, and the library stays open.
+                    $name: *unsafe { library.get(stringify!($name)) }
+                        .map_err(|_| concat!("the driver lacks ", stringify!($name), "; CUDA 12 is needed"))?,
+                )+})
+            }
+        }
+
+        $(const _: unsafe fn($($argument),*) -> CUresult = sys::$name;)+
+    };
+}
+
+// Each name is the one that cuda.h 12.0 expands to; the bare name of a `_v2` entry is an older ABI.
+driver_table! {
+    cuInit(c_uint);
+    cuGetErrorString(CUresult, *mut *const c_char);
+    cuDeviceGetCount(*mut c_int);
+    cuDeviceGet(*mut CUdevice, c_int);
+    cuDeviceGetName(*mut c_char, c_int, CUdevice);
+    cuDeviceGetAttribute(*mut c_int, CUdevice_attribute, CUdevice);
+    cuDeviceTotalMem_v2(*mut usize, CUdevice);
+    cuDeviceCanAccessPeer(*mut c_int, CUdevice, CUdevice);
+    cuDeviceGetTexture1DLinearMaxWidth(*mut usize, CUarray_format, c_uint, CUdevice);
+    cuDevicePrimaryCtxRetain(*mut CUcontext, CUdevice);
+    cuDevicePrimaryCtxGetState(CUdevice, *mut c_uint, *mut c_int);
+    cuCtxPushCurrent_v2(CUcontext);
+    cuCtxPopCurrent_v2(*mut CUcontext);
+    cuCtxGetCurrent(*mut CUcontext);
+    cuCtxGetDevice(*mut CUdevice);
+    cuCtxSynchronize();
+    cuCtxEnablePeerAccess(CUcontext, c_uint);
+    cuThreadExchangeStreamCaptureMode(*mut CUstreamCaptureMode);
+    cuMemAlloc_v2(*mut CUdeviceptr, usize);
+    cuMemFree_v2(CUdeviceptr);
+    cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
+    cuMemFreeHost(*mut c_void);
+    cuMemPoolCreate(*mut CUmemoryPool, *const CUmemPoolProps);
+    cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, *mut c_void);
+    cuMemPoolSetAccess(CUmemoryPool, *const CUmemAccessDesc, usize);
+    cuMemPoolTrimTo(CUmemoryPool, usize);
+    cuMemAllocFromPoolAsync(*mut CUdeviceptr, usize, CUmemoryPool, CUstream);
+    cuMemFreeAsync(CUdeviceptr, CUstream);
+    cuMemcpyAsync(CUdeviceptr, CUdeviceptr, usize, CUstream);
+    cuMemcpy2DAsync_v2(*const CUDA_MEMCPY2D, CUstream);
+    cuMemcpyPeerAsync(CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, usize, CUstream);
+    cuMemsetD8Async(CUdeviceptr, c_uchar, usize, CUstream);
+    cuStreamCreate(*mut CUstream, c_uint);
+    cuStreamDestroy_v2(CUstream);
+    cuStreamGetCtx(CUstream, *mut CUcontext);
+    cuStreamSynchronize(CUstream);
+    cuStreamWaitEvent(CUstream, CUevent, c_uint);
+    cuStreamIsCapturing(CUstream, *mut CUstreamCaptureStatus);
+    cuEventCreate(*mut CUevent, c_uint);
+    cuEventDestroy_v2(CUevent);
+    cuEventRecord(CUevent, CUstream);
+    cuEventQuery(CUevent);
+    cuEventSynchronize(CUevent);
+    cuModuleLoadData(*mut CUmodule, *const c_void);
+    cuModuleUnload(CUmodule);
+    cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
+    cuLaunchKernel(
+        CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream, *mut *mut c_void, *mut *mut c_void
+    );
+    cuTexObjectCreate(
+        *mut CUtexObject, *const CUDA_RESOURCE_DESC, *const CUDA_TEXTURE_DESC, *const CUDA_RESOURCE_VIEW_DESC
+    );
+    cuTexObjectDestroy(CUtexObject);
+}
+
+pub(super) const SUCCESS: u32 = 0;
+pub(super) const NOT_READY: u32 = CUresult::CUDA_ERROR_NOT_READY as u32;
+const OUT_OF_MEMORY: u32 = CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32;
+
+/// Calls a driver function, inside the caller's `unsafe` block, and turns its result into a [`Result`].
+macro_rules! call {
+    ($name:ident($($argument:expr),* $(,)?)) => {
+        $crate::cuda::driver::driver().and_then(|driver| driver.check((driver.$name)($($argument),*), stringify!($name)))
+    };
+}
+pub(super) use call;
+
+impl Driver {
+    pub(super) fn check(&self, code: u32, function: &str) -> Result {
+        if code == SUCCESS { Ok(()) } else { Err(self.failure(code, function)) }
+    }
+
+    #[cold]
+    fn failure(&self, code: u32, function: &str) -> Error {
+        type Describe = unsafe extern "C" fn(u32, *mut *const c_char) -> u32;
+        let mut text = std::ptr::null();
+        // SAFETY: the enum argument is a `u32` in the ABI. The driver gives null or a static string.
+        let text = unsafe {
+            std::mem::transmute::<*const (), Describe>(self.cuGetErrorString as *const ())(code, &mut text);
+            if text.is_null() { "unknown error".into() } else { CStr::from_ptr(text).to_string_lossy() }
+        };
+        if code == OUT_OF_MEMORY {
+            error!(OutOfMemory, "{function}: {text}")
+        } else {
+            error!(Cuda, "{function}: {text}, CUDA error {code}")
+        }
+    }
+}
+
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+/// Opens the driver at first need.
+pub(super) fn driver() -> Result<&'static Driver> {
+    static DRIVER: OnceLock<std::result::Result<Driver, String>> = OnceLock::new();
+    ensure!(!FORKED.load(Ordering::Relaxed), NoCuda, "no CUDA backend: CUDA does not survive a fork");
+    DRIVER.get_or_init(open).as_ref().map_err(|why| error!(NoCuda, "no CUDA backend: {why}"))
+}
+
+fn open() -> std::result::Result<Driver, String> {
+    extern "C" fn mark_forked() {
+        FORKED.store(true, Ordering::Relaxed);
+    }
+    // SAFETY: the driver's initialisers have no preconditions. The SONAME is used because a bare `libcuda.so` on
+    // the search path is often the toolkit's stub.
+    let library = unsafe { libloading::Library::new("libcuda.so.1") };
+    let library = std::mem::ManuallyDrop::new(library.map_err(|_| "libcuda.so.1 could not be loaded")?);
+    let driver = Driver::resolve(&library)?;
+    // SAFETY: the handler only stores to an atomic, and `cuInit` takes no pointer.
+    let code = unsafe {
+        libc::pthread_atfork(None, None, Some(mark_forked));
+        (driver.cuInit)(0)
+    };
+    driver.check(code, "cuInit").map_err(|error| error.to_string())?;
+    Ok(driver)
+}
+
+/// A driver handle. The driver lets any thread use one.
+#[derive(Debug)]
+pub(super) struct Shared<T>(pub *mut T);
+
+// SAFETY: the pointer is only ever passed back to the driver, which does its own locking.
+unsafe impl<T> Send for Shared<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T> Sync for Shared<T> {}
+
+/// Fills `cell` on the first success; a failure is not remembered. `lock` keeps two threads from both making a value.
+pub(super) fn try_once<'a, T>(
+    cell: &'a OnceLock<T>,
+    lock: &std::sync::Mutex<()>,
+    make: impl FnOnce() -> Result<T>,
+) -> Result<&'a T> {
+    // In the child of a fork this fails before a lock is touched.
+    driver()?;
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let _guard = crate::fork::lock(lock);
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}

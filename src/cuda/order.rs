@@ -1,0 +1,85 @@
+//! When a call's work runs.
+
+use super::gpu::GpuSet;
+use super::lanes::Lanes;
+use super::stream::Stream;
+use crate::device::{Device, DeviceKind};
+use crate::error::{ErrorKind, Result, ensure};
+
+/// The stream that a call is ordered after, and whether the call waits for its own work.
+#[derive(Clone, Copy, Debug)]
+pub struct Order<'a> {
+    pub(crate) stream: Stream<'a>,
+    pub(crate) blocking: bool,
+    pub(crate) host_only: bool,
+}
+
+impl<'a> Order<'a> {
+    /// After the default stream's work, and finished on return. Work on pageable memory alone never opens the driver.
+    pub const BLOCKING: Order<'static> = Order::after(Stream::DEFAULT);
+
+    /// Finished on return, and never opens the driver: work that needs a GPU fails with "no CUDA backend".
+    pub const HOST_ONLY: Order<'static> = Order { host_only: true, ..Order::BLOCKING };
+
+    /// After the work queued on `stream`, and finished on return.
+    pub const fn after(stream: Stream<'a>) -> Self {
+        Self { stream, blocking: true, host_only: false }
+    }
+
+    /// Queued on `stream`. The call may return before the GPU has finished; pageable memory is done with on return.
+    ///
+    /// # Safety
+    /// Until the stream has run the work, the device, pinned and managed memory of each call that gets this order
+    /// stays allocated, its inputs are not written, and its outputs are not used, except by later work on the stream.
+    pub const unsafe fn queued(stream: Stream<'a>) -> Self {
+        Self { stream, blocking: false, host_only: false }
+    }
+
+    /// The stream.
+    pub fn stream(self) -> Stream<'a> {
+        self.stream
+    }
+
+    /// Whether the work must have finished when the call returns.
+    pub fn is_blocking(self) -> bool {
+        self.blocking
+    }
+
+    pub(crate) fn allow_cuda(self) -> Result {
+        ensure!(!self.host_only, NoCuda, "no CUDA backend: the call is host-only, as all are in AETHER_CPP_MODE");
+        Ok(())
+    }
+
+    /// Whether work on pageable memory can start at once.
+    #[inline]
+    pub(crate) fn needs_no_wait(self) -> bool {
+        self.host_only || self.stream.is_default()
+    }
+
+    /// Waits, before the host touches memory on `devices`, for stream work that may use it. True if it waited.
+    #[inline]
+    pub(crate) fn await_for_host(self, devices: &[Device]) -> Result<bool> {
+        let shared = |device: &Device| matches!(device.kind, DeviceKind::CUDA_HOST | DeviceKind::CUDA_MANAGED);
+        if self.host_only || (self.needs_no_wait() && !devices.iter().any(shared)) {
+            return Ok(false);
+        }
+        self.await_stream().map(|()| true)
+    }
+
+    /// Waits for stream work that may use memory on `devices`, GPUs included.
+    pub(crate) fn await_devices(self, devices: &[Device]) -> Result {
+        let gpus = GpuSet::of(devices.iter().copied().filter(|_| !self.host_only))?;
+        if gpus.is_empty() {
+            return self.await_for_host(devices).map(drop);
+        }
+        Lanes::run(gpus, Self { blocking: true, ..self }, |_| Ok(()))
+    }
+
+    /// Waits for the stream. With no driver there is no work to wait for.
+    pub(crate) fn await_stream(self) -> Result {
+        match self.allow_cuda().and_then(|()| self.stream.synchronize()) {
+            Err(error) if error.kind() == ErrorKind::NoCuda => Ok(()),
+            result => result,
+        }
+    }
+}

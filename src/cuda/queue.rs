@@ -1,0 +1,129 @@
+//! Work on one stream of one GPU.
+
+use std::ptr::null_mut;
+
+use cudarc::driver::sys::{CUDA_MEMCPY2D, CUdevice_attribute, CUdeviceptr, CUmemorytype};
+
+use super::driver::call;
+use super::gpu::Gpu;
+use super::stream::{Event, Stream};
+use crate::error::Result;
+
+/// A stream with the GPU whose context it is used in.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Queue<'a> {
+    pub gpu: Gpu,
+    pub stream: Stream<'a>,
+}
+
+/// Equally spaced rows of bytes, on both sides of a copy.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rows {
+    pub dst: *mut u8,
+    pub src: *const u8,
+    pub width: usize,
+    pub count: usize,
+    pub dst_pitch: usize,
+    pub src_pitch: usize,
+}
+
+impl Rows {
+    fn each(self) -> impl Iterator<Item = (CUdeviceptr, CUdeviceptr)> {
+        let (dst, src) = (address(self.dst), address(self.src));
+        (0..self.count).map(move |row| (dst + (row * self.dst_pitch) as u64, src + (row * self.src_pitch) as u64))
+    }
+}
+
+pub(super) fn address(pointer: *const u8) -> CUdeviceptr {
+    pointer.expose_provenance() as CUdeviceptr
+}
+
+impl<'a> Queue<'a> {
+    pub(crate) fn new(gpu: Gpu, stream: Stream<'a>) -> Self {
+        Self { gpu, stream }
+    }
+
+    pub(crate) fn synchronize(self) -> Result {
+        // SAFETY: the stream is live.
+        self.gpu.enter(|| unsafe { call!(cuStreamSynchronize(self.stream.handle())) })
+    }
+
+    /// A failure counts as a capture: the legacy stream answers with one while a blocking stream is captured.
+    pub(crate) fn is_capturing(self) -> bool {
+        let mut status = 0u32;
+        // SAFETY: the stream is live. The enum is a `u32` in the ABI, and is only read as one.
+        let query = || unsafe { call!(cuStreamIsCapturing(self.stream.handle(), (&raw mut status).cast())) };
+        self.gpu.enter(query).is_err() || status != 0
+    }
+
+    /// Records `event`, which must have been made on this GPU.
+    pub(crate) fn record(self, event: &Event) -> Result {
+        // SAFETY: the event and the stream are live.
+        self.gpu.enter(|| unsafe { call!(cuEventRecord(event.0.0, self.stream.handle())) })
+    }
+
+    /// Records a new event.
+    pub(crate) fn mark(self) -> Result<Event> {
+        let event = Event::new(self.gpu)?;
+        self.record(&event).map(|()| event)
+    }
+
+    pub(crate) fn wait(self, event: &Event) -> Result {
+        // SAFETY: the event and the stream are live.
+        self.gpu.enter(|| unsafe { call!(cuStreamWaitEvent(self.stream.handle(), event.0.0, 0)) })
+    }
+
+    /// Copies between the host and this GPU, or one row within it.
+    ///
+    /// # Safety
+    /// The rows are valid until the stream has run the copy, and do not overlap.
+    pub(crate) unsafe fn copy(self, rows: Rows) -> Result {
+        let stream = self.stream.handle();
+        let pitch = rows.dst_pitch.max(rows.src_pitch);
+        let pitched =
+            rows.count > 1 && pitch <= self.gpu.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize;
+        let plane = CUDA_MEMCPY2D {
+            srcXInBytes: 0,
+            srcY: 0,
+            srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+            srcHost: null_mut(),
+            srcDevice: address(rows.src),
+            srcArray: null_mut(),
+            srcPitch: rows.src_pitch,
+            dstXInBytes: 0,
+            dstY: 0,
+            dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+            dstHost: null_mut(),
+            dstDevice: address(rows.dst),
+            dstArray: null_mut(),
+            dstPitch: rows.dst_pitch,
+            WidthInBytes: rows.width,
+            Height: rows.count,
+        };
+        // SAFETY: the caller vouches for the memory.
+        self.gpu.enter(|| unsafe {
+            if pitched {
+                return call!(cuMemcpy2DAsync_v2(&plane, stream));
+            }
+            rows.each().try_for_each(|(dst, src)| call!(cuMemcpyAsync(dst, src, rows.width, stream)))
+        })
+    }
+
+    /// Copies from another GPU to this one. Without peer access the driver stages it through the host.
+    ///
+    /// # Safety
+    /// As for [`Self::copy`].
+    pub(crate) unsafe fn copy_from_peer(self, peer: Gpu, rows: Rows) -> Result {
+        let (to, from, stream) = (self.gpu.context()?, peer.context()?, self.stream.handle());
+        // SAFETY: the caller vouches for the memory.
+        let copy = |(dst, src)| unsafe { call!(cuMemcpyPeerAsync(dst, to, src, from, rows.width, stream)) };
+        self.gpu.enter(|| rows.each().try_for_each(copy))
+    }
+
+    /// # Safety
+    /// The bytes are on this GPU, and valid until the stream has set them.
+    pub(crate) unsafe fn set_bytes(self, dst: *mut u8, value: u8, count: usize) -> Result {
+        // SAFETY: the caller vouches for the memory.
+        self.gpu.enter(|| unsafe { call!(cuMemsetD8Async(address(dst), value, count, self.stream.handle())) })
+    }
+}

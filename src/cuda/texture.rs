@@ -1,0 +1,62 @@
+//! Linear texture objects.
+
+use cudarc::driver::sys::*;
+
+use super::driver::call;
+use super::gpu::Gpu;
+use super::queue::address;
+use crate::dtype::DType;
+use crate::error::{Result, ensure, error};
+
+/// A linear texture over GPU memory, made by [`Chunk::texture`](crate::Chunk::texture). It owns the texture object,
+/// not the memory.
+#[derive(Debug)]
+pub struct Texture {
+    gpu: Gpu,
+    handle: CUtexObject,
+}
+
+impl Texture {
+    /// Binds `count` elements. 64-bit elements become `int2` texels, low word first.
+    pub(crate) fn bind(gpu: Gpu, data: *const u8, dtype: DType, count: usize) -> Result<Self> {
+        use CUarray_format::*;
+        let (format, channels) = match dtype {
+            DType::F32 => (CU_AD_FORMAT_FLOAT, 1),
+            DType::I32 => (CU_AD_FORMAT_SIGNED_INT32, 1),
+            DType::U32 => (CU_AD_FORMAT_UNSIGNED_INT32, 1),
+            DType::F64 | DType::I64 | DType::U64 => (CU_AD_FORMAT_SIGNED_INT32, 2),
+            _ => return Err(error!(Unsupported, "a texture holds 32- or 64-bit numbers, not {dtype}")),
+        };
+        let alignment = gpu.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)? as usize;
+        ensure!(data.addr().is_multiple_of(alignment), InvalidArgument, "a texture must be {alignment}-byte aligned");
+        let (device, mut limit, mut handle) = (gpu.handle()?, 0, 0);
+        // SAFETY: the output is a live local.
+        unsafe { call!(cuDeviceGetTexture1DLinearMaxWidth(&mut limit, format, channels, device)) }?;
+        ensure!(count <= limit, InvalidArgument, "{count} texels exceed the GPU's limit of {limit}");
+
+        // SAFETY: zero is valid for every field of both structs, enums included. The driver only records the address.
+        gpu.enter(|| unsafe {
+            let (mut resource, mut texture): (CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC) = std::mem::zeroed();
+            resource.resType = CUresourcetype::CU_RESOURCE_TYPE_LINEAR;
+            resource.res.linear.devPtr = address(data);
+            resource.res.linear.format = format;
+            resource.res.linear.numChannels = channels;
+            resource.res.linear.sizeInBytes = count * dtype.size();
+            texture.flags = CU_TRSF_READ_AS_INTEGER;
+            call!(cuTexObjectCreate(&mut handle, &resource, &texture, std::ptr::null()))
+        })?;
+        Ok(Self { gpu, handle })
+    }
+
+    /// The `cudaTextureObject_t`.
+    pub fn handle(&self) -> u64 {
+        self.handle
+    }
+}
+
+impl Drop for Texture {
+    fn drop(&mut self) {
+        // SAFETY: we own the object.
+        _ = self.gpu.enter(|| unsafe { call!(cuTexObjectDestroy(self.handle)) });
+    }
+}

@@ -1,0 +1,142 @@
+//! The engine's face on whole chunks, with the table of legal device pairs.
+
+use super::transfer::Peering;
+use super::{cpu, dispatch};
+use crate::cuda::Order;
+use crate::device::{Device, DeviceKind, Path};
+use crate::dtype::DType;
+use crate::error::{Result, ensure};
+use crate::memory::Chunk;
+use crate::view::RawView;
+
+/// Whether a chunk copy may go between these devices.
+#[inline]
+pub(crate) fn check_pair(dst: Device, src: Device, order: Order<'_>) -> Result {
+    let both = |kinds: [DeviceKind; 2]| kinds.contains(&dst.kind) && kinds.contains(&src.kind);
+    let dma = both([DeviceKind::CUDA_HOST, DeviceKind::CUDA]);
+    let hint = "stage through pinned memory, or copy between views";
+    ensure!(dma || order.blocking, Unsupported, "no async path: {hint}");
+    ensure!(dma || both([DeviceKind::CPU, DeviceKind::CUDA_HOST]), Unsupported, "illegal device pair: {hint}");
+    Ok(())
+}
+
+impl Chunk {
+    /// Copies all of `src`, which has the same size.
+    ///
+    /// Pageable memory pairs with pageable and pinned memory, in a blocking order; pinned and GPU memory pair with
+    /// each other in any order. [`ViewMut::copy_from`](crate::ViewMut::copy_from) takes every pair.
+    pub fn copy_from(&mut self, src: &Self, order: Order<'_>) -> Result {
+        // SAFETY: both chunks are borrowed; a queued order extends that by its own contract.
+        unsafe { copy_chunk(self, src, order, Peering::Driver) }
+    }
+
+    /// Repeats `pattern`, whose length divides the size, over the chunk.
+    pub fn fill(&mut self, pattern: &[u8], order: Order<'_>) -> Result {
+        // SAFETY: as in `copy_from`.
+        unsafe { fill_chunk(self, pattern, order) }
+    }
+
+    #[inline]
+    pub(crate) fn check_size(&self, src: &Self) -> Result {
+        ensure!(self.size() == src.size(), InvalidArgument, "size mismatch: dst.size()={}", self.size());
+        Ok(())
+    }
+
+    #[inline]
+    fn check_copy(&self, src: &Self, order: Order<'_>) -> Result {
+        self.check_size(src)?;
+        check_pair(self.device(), src.device(), order)
+    }
+}
+
+fn name_copy<'a>(dst: &'a Chunk, src: &'a Chunk, order: Order<'_>) -> impl FnOnce(crate::Error) -> crate::Error + 'a {
+    let operation = if order.blocking { "copy" } else { "copyAsync" };
+    move |error| error.sized(operation, Path(src.device(), dst.device()), src.size())
+}
+
+/// # Safety
+/// Nothing else uses `dst`, or writes `src`, until the copy is done.
+#[inline]
+pub(crate) unsafe fn copy_chunk(dst: &Chunk, src: &Chunk, order: Order<'_>, peering: Peering) -> Result {
+    let pageable = dst.device().kind == DeviceKind::CPU && src.device().kind == DeviceKind::CPU;
+    let small = dst.size() == src.size() && cpu::is_small(src.size().saturating_mul(2));
+    // SAFETY: passed on from the caller.
+    unsafe {
+        if pageable && small && order.blocking && order.needs_no_wait() {
+            std::ptr::copy(src.data(), dst.data(), src.size());
+            return Ok(());
+        }
+        copy_by_engine(dst, src, order, peering)
+    }
+}
+
+#[inline(never)]
+unsafe fn copy_by_engine(dst: &Chunk, src: &Chunk, order: Order<'_>, peering: Peering) -> Result {
+    dst.check_copy(src, order)
+        // SAFETY: passed on from the caller.
+        .and_then(|()| unsafe { dispatch::copy_by(&dst.bytes(), &src.bytes(), order, peering) })
+        .map_err(name_copy(dst, src, order))
+}
+
+/// # Safety
+/// Nothing else uses `dst` until the fill is done.
+pub(crate) unsafe fn fill_chunk(dst: &Chunk, pattern: &[u8], order: Order<'_>) -> Result {
+    let (size, width) = (dst.size(), pattern.len());
+    let fill = || {
+        ensure!(
+            width > 0 && size.is_multiple_of(width),
+            InvalidArgument,
+            "a {width}-byte value does not divide the size"
+        );
+        let repeats = size / width;
+        // SAFETY: passed on from the caller; each view is the whole chunk.
+        unsafe {
+            if let Ok(lanes) = u16::try_from(width) {
+                let dtype = DType { lanes, ..DType::U8 };
+                let elements = RawView::new(dst.data().cast(), dtype, dst.device(), &[repeats as i64], None)?;
+                return dispatch::fill(&elements, pattern, order);
+            }
+            // Too wide to be one element.
+            let rows = |data, device, pitch| RawView::byte_rows(data, device, repeats, width, pitch);
+            let source = rows(pattern.as_ptr().cast_mut(), Device::CPU, 0);
+            dispatch::copy_by(&rows(dst.data(), dst.device(), width), &source, order, Peering::Driver)
+        }
+    };
+    fill().map_err(|error| error.sized("fill", dst.device(), size))
+}
+
+/// Copies `src` to each of `replicas`, on all their devices at once.
+///
+/// If a replica has the wrong size or an illegal device, those before it are written and its error is returned.
+pub fn broadcast(replicas: &mut [Chunk], src: &Chunk, order: Order<'_>) -> Result {
+    // SAFETY: the chunks are borrowed; a queued order extends that by its own contract.
+    unsafe { broadcast_shared(replicas, src, order) }
+}
+
+/// # Safety
+/// Nothing else uses a replica, or writes `src`, until the copies are done.
+pub(crate) unsafe fn broadcast_shared(replicas: &[Chunk], src: &Chunk, order: Order<'_>) -> Result {
+    let good = replicas.iter().take_while(|replica| replica.check_copy(src, order).is_ok()).count();
+    let (good, bad) = replicas.split_at(good);
+    let mut starts: Vec<_> = good.iter().chain([src]).map(|chunk| chunk.data().addr()).collect();
+    starts.sort_unstable();
+    let apart = starts.windows(2).all(|pair| pair[1] - pair[0] >= src.size());
+    let devices: Vec<_> = good.iter().chain([src]).map(Chunk::device).collect();
+    // SAFETY: passed on from the caller. Copies run together only if no two chunks overlap.
+    unsafe {
+        match good.first() {
+            Some(first) if apart && src.size() > 0 => {
+                if order.blocking && devices.iter().all(|device| device.kind.is_host()) {
+                    let targets: Vec<_> = good.iter().map(Chunk::data).collect();
+                    order.await_for_host(&devices).map(|_| cpu::broadcast(&targets, src.data(), src.size()))
+                } else {
+                    let pairs: Vec<_> = good.iter().map(|replica| (replica.bytes(), src.bytes())).collect();
+                    dispatch::copy_all(&pairs, order, Peering::Driver)
+                }
+                .map_err(name_copy(first, src, order))?
+            }
+            _ => good.iter().try_for_each(|replica| copy_chunk(replica, src, order, Peering::Driver))?,
+        }
+    }
+    bad.first().map_or(Ok(()), |replica| replica.check_copy(src, order).map_err(name_copy(replica, src, order)))
+}

@@ -1,0 +1,75 @@
+//! Runs a plan on the host.
+//!
+//! Long runs go through `rows`, everything else through `tiles`. Both are written once over small kernels (`map`,
+//! `shuffle`, `stream`) that `tier` compiles for each instruction set.
+
+mod cells;
+mod map;
+mod number;
+mod pool;
+mod rows;
+mod shuffle;
+mod stream;
+mod tier;
+mod tiles;
+mod tiling;
+mod tuning;
+mod vector;
+
+pub use pool::thread_count;
+pub(super) use rows::broadcast;
+pub use tier::vector_tier;
+pub(crate) use tier::vector_tier_c_str;
+pub(super) use tuning::is_small;
+#[cfg(test)]
+pub(super) use {
+    tier::Tier,
+    tuning::{FORCED, Settings},
+};
+
+use super::job::{Action, Job};
+use super::plan::Plan;
+use crate::error::Result;
+
+/// # Safety
+/// The plan's memory is host-accessible and valid, and each input is the output or apart from it.
+pub(super) unsafe fn run(plan: &Plan<'_>) -> Result {
+    let settings = tuning::Settings::for_plan(plan);
+    let widest = plan.cell(0).max(plan.cell(1));
+    // SAFETY: passed on from the caller.
+    unsafe {
+        if plan.dims.is_empty() || widest >= tuning::LONG_RUN_BYTES {
+            rows::run(plan, settings);
+            Ok(())
+        } else {
+            tiles::run(plan, settings)
+        }
+    }
+}
+
+/// The short way for a job whose cost would be all planning: small, contiguous, and not partly overlapping. False if
+/// the job is not one, and was not run.
+///
+/// # Safety
+/// The job's memory is host-accessible and valid.
+#[inline(always)]
+pub(super) unsafe fn run_if_small(job: &Job<'_>) -> bool {
+    let [out, a, b] = job.footprints;
+    let fits = |input: crate::view::Footprint| {
+        input.contiguous && (input.is_apart_from(out) || (input.start, input.end) == (out.start, out.end))
+    };
+    let bytes = out.end - out.start;
+    if !(out.contiguous && fits(a) && fits(b) && is_small(bytes.max(a.end - a.start).saturating_mul(3))) {
+        return false;
+    }
+    let pointers = job.views.map(|view| view.data.cast::<u8>());
+    // SAFETY: each operand is one run of `count` elements, and is the output or apart from it.
+    unsafe {
+        match job.action {
+            Action::Fill(_) => return false,
+            Action::Copy => std::ptr::copy(pointers[1], pointers[0], bytes),
+            action => map::Map::new(action, tier::Tier::best()).apply(pointers, out.count),
+        }
+    }
+    true
+}

@@ -1,0 +1,93 @@
+//! Compiles a kernel once for each instruction set, and picks one at run time.
+
+use std::ffi::CStr;
+use std::sync::LazyLock;
+
+#[cfg(target_arch = "x86_64")]
+use super::vector::{Avx2, Avx512};
+use super::vector::{Baseline, Vector};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::engine) enum Tier {
+    Baseline,
+    Avx2,
+    Avx512,
+}
+
+/// A loop that is compiled for every tier.
+pub(super) trait Kernel {
+    type Args;
+
+    /// Implementations are `#[inline(always)]`, so that they take on the caller's instruction set.
+    ///
+    /// # Safety
+    /// The CPU has `V`'s instructions, and `args` meets the kernel's own conditions.
+    unsafe fn run<V: Vector>(args: &Self::Args);
+}
+
+/// A kernel compiled for one tier.
+pub(super) type Instance<Args> = unsafe fn(&Args);
+
+/// The vector instructions in use: `"baseline"`, `"avx2"` or `"avx512"`. Setting `AETHER_SIMD` to one of these
+/// lowers it.
+pub fn vector_tier() -> &'static str {
+    vector_tier_c_str().to_str().unwrap_or_default()
+}
+
+pub(crate) fn vector_tier_c_str() -> &'static CStr {
+    Tier::best().name()
+}
+
+impl Tier {
+    /// The tiers that this CPU has, lowest first.
+    pub(in crate::engine) fn available() -> impl Iterator<Item = Self> {
+        [Self::Baseline, Self::Avx2, Self::Avx512].into_iter().take_while(|tier| match tier {
+            Self::Baseline => true,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => is_x86_feature_detected!("avx2"),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => {
+                is_x86_feature_detected!("avx512bw")
+                    && is_x86_feature_detected!("avx512dq")
+                    && is_x86_feature_detected!("avx512vl")
+            }
+            #[cfg(not(target_arch = "x86_64"))]
+            _ => false,
+        })
+    }
+
+    #[inline]
+    pub(super) fn best() -> Self {
+        static BEST: LazyLock<Tier> = LazyLock::new(|| {
+            let asked = std::env::var("AETHER_SIMD").unwrap_or_default();
+            let named = Tier::available().find(|tier| tier.name().to_bytes().eq_ignore_ascii_case(asked.as_bytes()));
+            named.or(Tier::available().last()).unwrap_or(Tier::Baseline)
+        });
+        *BEST
+    }
+
+    fn name(self) -> &'static CStr {
+        [c"baseline", c"avx2", c"avx512"][self as usize]
+    }
+
+    #[inline]
+    pub(super) fn instance<K: Kernel>(self) -> Instance<K::Args> {
+        macro_rules! compiled {
+            ($vector:ty $(, $features:literal)?) => {{
+                $(#[target_feature(enable = $features)])?
+                unsafe fn instance<K: Kernel>(args: &K::Args) {
+                    // SAFETY: passed on from the caller.
+                    unsafe { K::run::<$vector>(args) }
+                }
+                instance::<K>
+            }};
+        }
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => compiled!(Avx512, "avx512bw,avx512dq,avx512vl"),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => compiled!(Avx2, "avx2"),
+            _ => compiled!(Baseline),
+        }
+    }
+}

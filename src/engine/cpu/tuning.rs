@@ -1,0 +1,79 @@
+//! The engine's thresholds, and the settings that they give a job.
+//!
+//! Each was chosen by running `benches/sweep.py` on both sides of it, on the machine in `docs/performance.md`.
+
+use std::sync::LazyLock;
+
+use super::tier::Tier;
+use crate::engine::plan::Plan;
+
+/// Bytes read plus written from which a second thread gains more than waking it costs.
+const THREADED_TRAFFIC: usize = 4 << 20;
+/// Bytes read plus written in one task: long enough to hide claiming it, short enough to balance the threads.
+const TASK_TRAFFIC: usize = 1 << 20;
+/// A run of this many bytes is worth a kernel call of its own; shorter ones are gathered into tiles.
+pub(super) const LONG_RUN_BYTES: usize = 512;
+/// Results pass through a buffer of this size on their way to streaming stores.
+pub(super) const STREAM_BLOCK_BYTES: usize = 512;
+
+/// Bytes read plus written beyond which the output would not stay in the cache anyway, so that streaming stores,
+/// which skip reading it first, win. The bounds guard against virtual machines that misreport the cache.
+static STREAMED_TRAFFIC: LazyLock<usize> = LazyLock::new(|| {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: `sysconf` only reads its argument.
+    let last_level = unsafe { libc::sysconf(libc::_SC_LEVEL3_CACHE_SIZE) };
+    #[cfg(not(target_env = "gnu"))]
+    let last_level = 0;
+    last_level.clamp(8 << 20, 64 << 20) as usize
+});
+
+/// Whether this much traffic is done on the calling thread with plain stores.
+#[inline]
+pub(in crate::engine) fn is_small(traffic: usize) -> bool {
+    #[cfg(test)]
+    if FORCED.get().is_some() {
+        return false;
+    }
+    traffic < THREADED_TRAFFIC
+}
+
+#[cfg(test)]
+thread_local! {
+    /// Lets a test run a small job as a large one would be, on any tier.
+    pub(in crate::engine) static FORCED: std::cell::Cell<Option<Settings>> = const { std::cell::Cell::new(None) };
+}
+
+/// How one job is run. No setting changes the result.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::engine) struct Settings {
+    pub tier: Tier,
+    /// The pieces that the work is cut into for the threads; with 1 it stays on the calling thread.
+    pub tasks: usize,
+    pub streaming: bool,
+}
+
+impl Settings {
+    pub(super) fn for_traffic(traffic: usize) -> Self {
+        #[cfg(test)]
+        if let Some(forced) = FORCED.get() {
+            return forced;
+        }
+        let large = !is_small(traffic);
+        let tasks = if large { traffic / TASK_TRAFFIC } else { 1 };
+        Self { tier: Tier::best(), tasks, streaming: large && traffic > *STREAMED_TRAFFIC }
+    }
+
+    /// An output that is also an input is in the cache already, and a tile may not read beyond its own part of it.
+    pub(super) fn for_plan(plan: &Plan<'_>) -> Self {
+        let Self { tier, tasks, streaming } = Self::for_traffic(plan.traffic());
+        Self {
+            tier,
+            tasks: if plan.serial { 1 } else { tasks },
+            streaming: streaming && !plan.in_place && !plan.serial,
+        }
+    }
+}
+
+pub(super) fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}

@@ -1,0 +1,286 @@
+//! A view together with what keeps its memory alive.
+
+use std::ffi::{CStr, c_void};
+use std::fmt;
+use std::sync::Arc;
+
+use crate::array::{Array, Side};
+use crate::cuda::{Gpu, Queue, Stream};
+use crate::device::{Device, DeviceKind};
+use crate::dtype::DType;
+use crate::error::{Result, ensure};
+use crate::memory::Chunk;
+use crate::view::{READ_ONLY, RawView, View, ViewMut};
+
+/// What a buffer's producer allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// It may be written.
+    ReadWrite = 0,
+    /// It must not be written.
+    ReadOnly = 1,
+    /// The producer could not say, as with legacy DLPack.
+    Unknown = 2,
+}
+
+impl Access {
+    pub(crate) fn allows_writes(self, assumed_writable: bool) -> bool {
+        self == Self::ReadWrite || (self == Self::Unknown && assumed_writable)
+    }
+}
+
+/// Two streams at an exchange: the consumer's is made to wait for what is queued on the producer's.
+#[derive(Clone, Copy, Debug)]
+pub struct Handoff<'a> {
+    /// The stream that writes the tensor.
+    pub producer: Stream<'a>,
+    /// The stream that will use it.
+    pub consumer: Stream<'a>,
+}
+
+impl Handoff<'_> {
+    /// A default stream is that of the memory's GPU. Memory that no GPU can reach needs no ordering.
+    pub(super) fn apply(self, device: Device) -> Result {
+        match device.kind {
+            _ if self.producer == self.consumer => Ok(()),
+            DeviceKind::CUDA => {
+                let own = Gpu::new(device.id)?;
+                let queue = |stream| Ok::<_, crate::Error>(Queue::new(Stream::gpu(stream)?.unwrap_or(own), stream));
+                queue(self.consumer)?.wait(&queue(self.producer)?.mark()?)
+            }
+            DeviceKind::CUDA_HOST | DeviceKind::CUDA_MANAGED => self.consumer.wait(&self.producer.record()?),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A C function that is called with its context, once, on drop.
+pub(crate) struct Callback {
+    pub context: *mut c_void,
+    pub function: Option<unsafe extern "C" fn(*mut c_void)>,
+}
+
+// SAFETY: whoever gives us a deleter accepts that any thread may call it.
+unsafe impl Send for Callback {}
+
+impl Drop for Callback {
+    fn drop(&mut self) {
+        if let Some(function) = self.function {
+            // SAFETY: the pair was handed over for exactly this call.
+            unsafe { function(self.context) }
+        }
+    }
+}
+
+/// A short text held inline, so that an import takes one allocation.
+#[derive(Clone, Copy)]
+pub(super) struct Name([u8; 64]);
+
+impl Name {
+    pub(super) const EXTERNAL: &str = "external";
+
+    pub(super) fn new(text: &str) -> Result<Self> {
+        let mut bytes = [0; 64];
+        ensure!(text.len() < bytes.len(), InvalidArgument, "the name {text:?} is longer than 63 bytes");
+        bytes[..text.len()].copy_from_slice(text.as_bytes());
+        Ok(Self(bytes))
+    }
+
+    fn as_c_str(&self) -> &CStr {
+        CStr::from_bytes_until_nul(&self.0).unwrap_or_default()
+    }
+}
+
+pub(super) enum Keeper {
+    Chunk(Chunk),
+    Callback(#[expect(dead_code, reason = "held for its drop")] Callback),
+    Boxed(#[expect(dead_code, reason = "held for its drop")] Box<dyn Send>),
+    /// Never a buffer that has a parent itself, so that no chain grows deep.
+    Parent(Buffer),
+}
+
+pub(crate) struct Record {
+    view: RawView,
+    access: Access,
+    assumed_writable: bool,
+    owner: Name,
+    producer: Name,
+    keeper: Keeper,
+}
+
+// SAFETY: a record never changes, and its keeper is `Send` and is only touched on drop.
+unsafe impl Send for Record {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Record {}
+
+/// A view that shares ownership of its memory, with its access rights and its origin. It is what DLPack imports
+/// give and exports take. Clones and exports keep the memory alive, and any thread may drop the last one.
+#[derive(Clone)]
+pub struct Buffer(pub(crate) Arc<Record>);
+
+impl Buffer {
+    /// `view` is valid.
+    pub(super) fn assemble(view: RawView, access: Access, owner: &str, producer: &str, keeper: Keeper) -> Result<Self> {
+        let (owner, producer) = (Name::new(owner)?, Name::new(producer)?);
+        Ok(Self::seal(Record { view, access, assumed_writable: false, owner, producer, keeper }))
+    }
+
+    fn seal(mut record: Record) -> Self {
+        record.view.flags = if record.access.allows_writes(record.assumed_writable) { 0 } else { READ_ONLY };
+        Self(Arc::new(record))
+    }
+
+    /// Wraps the caller's memory under the name `owner`. `keep_alive` is dropped with the last clone or export, or at
+    /// once on an error.
+    ///
+    /// # Safety
+    /// While `keep_alive` lives, the elements are initialised and allocated, and nothing uses them in a way that
+    /// conflicts with a view of the buffer.
+    pub unsafe fn new(view: RawView, access: Access, owner: &str, keep_alive: impl Send + 'static) -> Result<Self> {
+        Self::wrap(view, access, owner, Keeper::Boxed(Box::new(keep_alive)))
+    }
+
+    pub(crate) fn with_callback(view: RawView, access: Access, owner: &str, release: Callback) -> Result<Self> {
+        Self::wrap(view, access, owner, Keeper::Callback(release))
+    }
+
+    fn wrap(view: RawView, access: Access, owner: &str, keeper: Keeper) -> Result<Self> {
+        let access = if view.is_read_only() { Access::ReadOnly } else { access };
+        view.validate()
+            .and_then(|_| Self::assemble(view, access, owner, "", keeper))
+            .map_err(|error| error.on("Buffer::new", view.device))
+    }
+
+    /// Shares a view of a chunk. Whoever calls this answers for the aliasing.
+    pub(crate) fn sharing(chunk: &Chunk, view: RawView) -> Result<Self> {
+        let check = || {
+            ensure!(view.device == chunk.device(), InvalidArgument, "the view is on {}", view.device);
+            view.inside(chunk.data(), chunk.size())
+        };
+        let view = check().map_err(|error| error.sized("Buffer::new", chunk.device(), chunk.size()))?;
+        Self::wrap(view, Access::ReadWrite, "aether", Keeper::Chunk(chunk.share()))
+    }
+
+    pub(super) fn keeper(&self) -> Keeper {
+        match &self.0.keeper {
+            Keeper::Parent(root) => Keeper::Parent(root.clone()),
+            _ => Keeper::Parent(self.clone()),
+        }
+    }
+
+    fn derive(&self, view: RawView, access: Access, assumed_writable: bool) -> Self {
+        let Record { owner, producer, .. } = *self.0;
+        Self::seal(Record { view, access, assumed_writable, owner, producer, keeper: self.keeper() })
+    }
+
+    /// Another view of the same memory. A read-only view of a writable buffer gives a read-only buffer.
+    pub(crate) fn with_raw(&self, view: RawView) -> Result<Self> {
+        let inside = || {
+            let inside = view.device == self.raw().device && self.raw().validate()?.contains(view.validate()?);
+            ensure!(inside, InvalidArgument, "the {view} does not lie within the {}", self.raw());
+            Ok(())
+        };
+        inside().map_err(|error: crate::Error| error.on("Buffer::map", self.raw().device))?;
+        let access = if view.is_read_only() && self.is_writable() { Access::ReadOnly } else { self.access() };
+        Ok(self.derive(view, access, self.0.assumed_writable))
+    }
+
+    /// The same memory under a sliced, permuted or reshaped view.
+    pub fn map(self, transform: impl FnOnce(View<'_>) -> Result<View<'_>>) -> Result<Self> {
+        let view = *transform(self.view())?.raw();
+        self.with_raw(RawView { flags: self.raw().flags, ..view })
+    }
+
+    /// Lets a buffer of [`Access::Unknown`] be written. It changes nothing for the other kinds of access.
+    ///
+    /// # Safety
+    /// The producer allows writes.
+    pub unsafe fn assume_writable(self) -> Self {
+        self.derive(*self.raw(), self.access(), true)
+    }
+
+    /// The same pinned memory described as CPU memory, for consumers that refuse `kDLCUDAHost`.
+    pub fn as_cpu(&self) -> Result<Self> {
+        let device = self.raw().device;
+        ensure!(device.kind.is_host(), Unsupported, "memory on {device} cannot be described as CPU memory");
+        Ok(self.derive(RawView { device: Device::CPU, ..*self.raw() }, self.access(), self.0.assumed_writable))
+    }
+
+    /// The descriptor. It is flagged read-only unless the buffer is writable.
+    pub fn raw(&self) -> &RawView {
+        &self.0.view
+    }
+
+    /// The elements, for reading.
+    pub fn view(&self) -> View<'_> {
+        View::trusted(self.0.view)
+    }
+
+    /// The elements, for writing. It fails unless the buffer is writable and has no clone or export.
+    pub fn view_mut(&mut self) -> Result<ViewMut<'_>> {
+        ensure!(self.is_writable(), ReadOnly, "the buffer is not known to be writable");
+        ensure!(self.is_unique(), ReadOnly, "the buffer is shared with a clone or an export");
+        // Orders our writes after the reads of owners that have let go.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+        Ok(ViewMut::trusted(self.0.view))
+    }
+
+    fn is_unique(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+            && match &self.0.keeper {
+                Keeper::Chunk(chunk) => !chunk.is_shared(),
+                Keeper::Parent(root) => root.is_unique(),
+                Keeper::Callback(_) | Keeper::Boxed(_) => true,
+            }
+    }
+
+    /// What the producer allows.
+    pub fn access(&self) -> Access {
+        self.0.access
+    }
+
+    /// Whether it is read-write, or of unknown access and assumed to be writable.
+    pub fn is_writable(&self) -> bool {
+        !self.0.view.is_read_only()
+    }
+
+    /// Who owns the memory: `"aether"`, `"external"` for an import, or the name that was given.
+    pub fn owner(&self) -> &CStr {
+        self.0.owner.as_c_str()
+    }
+
+    /// The name that was given at import; empty otherwise.
+    pub fn producer(&self) -> &CStr {
+        self.0.producer.as_c_str()
+    }
+}
+
+impl fmt::Debug for Buffer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, {:?}, owner {:?}, producer {:?}", self.raw(), self.access(), self.owner(), self.producer())
+    }
+}
+
+impl Chunk {
+    /// Turns the chunk into a buffer over its start, as a row-major array.
+    pub fn into_buffer(mut self, dtype: DType, shape: &[usize]) -> Result<Buffer> {
+        let view = *self.view_mut(dtype, shape)?.raw();
+        Buffer::sharing(&self, view)
+    }
+}
+
+impl Array {
+    /// Turns one copy of the array into a buffer.
+    pub fn into_buffer(self, side: Side) -> Result<Buffer> {
+        // SAFETY: the array is gone before the buffer can be used.
+        unsafe { self.share(side) }
+    }
+
+    /// A buffer over the current samples of one copy. It stays valid when the array grows away from it or is dropped.
+    ///
+    /// # Safety
+    /// While the buffer or an export of it lives, its uses do not conflict with those of the array.
+    pub unsafe fn share(&self, side: Side) -> Result<Buffer> {
+        Buffer::sharing(&self.planes(side).chunk, self.raw_view(side)?)
+    }
+}

@@ -1,0 +1,163 @@
+//! Taking DLPack tensors in.
+
+use std::ffi::c_void;
+use std::ptr::NonNull;
+
+use dlpack_rs::ffi::{DLManagedTensor, DLManagedTensorVersioned, DLPACK_FLAG_BITMASK_READ_ONLY, DLTensor};
+
+use super::buffer::{Access, Buffer, Callback, Handoff, Keeper, Name};
+use super::limits::Limits;
+use crate::device::{Device, DeviceKind};
+use crate::dtype::DType;
+use crate::error::{Result, ensure, error};
+use crate::view::RawView;
+
+/// One of DLPack's two managed structs: [`DLManagedTensorVersioned`], or the legacy [`DLManagedTensor`].
+pub trait Managed: sealed::Struct {}
+
+impl Managed for DLManagedTensorVersioned {}
+impl Managed for DLManagedTensor {}
+
+pub(super) mod sealed {
+    use super::*;
+
+    #[allow(unreachable_pub, reason = "seals `Managed`")]
+    pub trait Struct: Sized {
+        const VERSIONED: bool;
+
+        /// Reads only what every major version has, unless the version is ours.
+        unsafe fn open<'a>(this: NonNull<Self>) -> Result<(&'a DLTensor, Access)>;
+
+        unsafe fn deleter(this: NonNull<Self>) -> Option<unsafe extern "C" fn(*mut Self)>;
+
+        fn assemble(tensor: DLTensor, minor: u32, read_only: bool, deleter: unsafe extern "C" fn(*mut Self)) -> Self;
+    }
+
+    impl Struct for DLManagedTensorVersioned {
+        const VERSIONED: bool = true;
+
+        #[inline]
+        unsafe fn open<'a>(this: NonNull<Self>) -> Result<(&'a DLTensor, Access)> {
+            // SAFETY: the caller vouches for the struct; only fields are read, never the whole of it.
+            unsafe {
+                let (this, major) = (this.as_ptr(), (*this.as_ptr()).version.major);
+                ensure!(major == 1, Unsupported, "DLPack major version {major} is not supported; only 1 is");
+                let read_only = (*this).flags & DLPACK_FLAG_BITMASK_READ_ONLY != 0;
+                Ok((&(*this).dl_tensor, if read_only { Access::ReadOnly } else { Access::ReadWrite }))
+            }
+        }
+
+        unsafe fn deleter(this: NonNull<Self>) -> Option<unsafe extern "C" fn(*mut Self)> {
+            // SAFETY: the caller vouches for the struct.
+            unsafe { (*this.as_ptr()).deleter }
+        }
+
+        fn assemble(
+            dl_tensor: DLTensor,
+            minor: u32,
+            read_only: bool,
+            deleter: unsafe extern "C" fn(*mut Self),
+        ) -> Self {
+            let version = dlpack_rs::ffi::DLPackVersion { major: 1, minor };
+            let flags = if read_only { DLPACK_FLAG_BITMASK_READ_ONLY } else { 0 };
+            Self { version, manager_ctx: std::ptr::null_mut(), deleter: Some(deleter), flags, dl_tensor }
+        }
+    }
+
+    impl Struct for DLManagedTensor {
+        const VERSIONED: bool = false;
+
+        #[inline]
+        unsafe fn open<'a>(this: NonNull<Self>) -> Result<(&'a DLTensor, Access)> {
+            // SAFETY: the caller vouches for the struct.
+            Ok((unsafe { &(*this.as_ptr()).dl_tensor }, Access::Unknown))
+        }
+
+        unsafe fn deleter(this: NonNull<Self>) -> Option<unsafe extern "C" fn(*mut Self)> {
+            // SAFETY: the caller vouches for the struct.
+            unsafe { (*this.as_ptr()).deleter }
+        }
+
+        fn assemble(dl_tensor: DLTensor, _: u32, _: bool, deleter: unsafe extern "C" fn(*mut Self)) -> Self {
+            Self { dl_tensor, manager_ctx: std::ptr::null_mut(), deleter: Some(deleter) }
+        }
+    }
+}
+
+/// Validates a tensor without taking it over. Without `allow_offset`, a `byte_offset` is refused.
+///
+/// # Safety
+/// `tensor` is null or a live struct whose shape and strides are null or have `ndim` entries.
+#[inline]
+pub(crate) unsafe fn describe<M: Managed>(
+    tensor: *mut M,
+    limits: Limits,
+    allow_offset: bool,
+) -> Result<(RawView, Access)> {
+    let tensor = NonNull::new(tensor).ok_or_else(|| error!(InvalidArgument, "null DLManagedTensor"))?;
+    // SAFETY: passed on from the caller.
+    let (tensor, access) = unsafe { M::open(tensor) }?;
+    let (rank, offset) = (limits.check_rank(tensor.ndim.into())?, tensor.byte_offset);
+    ensure!(allow_offset || offset == 0, Unsupported, "byte_offset={offset} is not supported; importDLPack adds it");
+    let list = |entries: *const i64, name| {
+        ensure!(entries.is_aligned() || rank == 0, InvalidArgument, "the {name} pointer is misaligned");
+        // SAFETY: the caller vouches for the entries, and the rank is within bounds.
+        Ok((rank > 0 && !entries.is_null()).then(|| unsafe { std::slice::from_raw_parts(entries, rank) }))
+    };
+    let (shape, strides) = (list(tensor.shape, "shape")?.unwrap_or_default(), list(tensor.strides, "strides")?);
+    ensure!(shape.len() == rank, InvalidArgument, "null shape with ndim={rank}");
+    let dtype = DType { code: tensor.dtype.code, bits: tensor.dtype.bits, lanes: tensor.dtype.lanes };
+    let device = Device { kind: DeviceKind(tensor.device.device_type as i32), id: tensor.device.device_id };
+    let mut view = limits.admit(tensor.data, dtype, device, shape, strides)?;
+    if offset > 0 && !view.is_empty() {
+        let fits = i64::try_from(offset).is_ok() && view.data.addr().checked_add(offset as usize).is_some();
+        ensure!(fits, Overflow, "byte_offset={offset} overflows the address space");
+        view = view.offset(offset as i64)?;
+        view.validate()?;
+    }
+    Ok((view, access))
+}
+
+unsafe extern "C" fn call_deleter<M: Managed>(tensor: *mut c_void) {
+    let Some(tensor) = NonNull::new(tensor.cast::<M>()) else { return };
+    // SAFETY: an import owns the tensor, and lets go of it here.
+    unsafe {
+        if let Some(deleter) = M::deleter(tensor) {
+            deleter(tensor.as_ptr());
+        }
+    }
+}
+
+impl Callback {
+    /// Owns a tensor: its deleter runs on drop.
+    pub(crate) fn owning<M: Managed>(tensor: *mut M) -> Self {
+        Self { context: tensor.cast(), function: Some(call_deleter::<M>) }
+    }
+}
+
+impl Buffer {
+    /// Takes a DLPack tensor over, with no copy. Its deleter runs exactly once: with the last clone or export of the
+    /// result, or before an error is returned.
+    ///
+    /// # Safety
+    /// `tensor` is null or a DLPack tensor that truthfully describes initialised memory, and that nothing else
+    /// deletes. Nothing uses that memory in a way that conflicts with a view of the buffer.
+    pub unsafe fn from_dlpack<M: Managed>(
+        tensor: *mut M,
+        producer: &str,
+        handoff: Option<Handoff<'_>>,
+    ) -> Result<Self> {
+        let ownership = Callback::owning(tensor);
+        let import = || {
+            // SAFETY: passed on from the caller.
+            let (view, access) = unsafe { describe(tensor, Limits::View, true) }?;
+            handoff.map_or(Ok(()), |handoff| handoff.apply(view.device))?;
+            // Holding on to our own export's source instead keeps any chain of round trips one link long.
+            // SAFETY: `describe` has accepted the struct.
+            let source = unsafe { super::export::source_of(tensor) }.map(Self::keeper);
+            let keeper = source.unwrap_or(Keeper::Callback(ownership));
+            Self::assemble(view, access, Name::EXTERNAL, producer, keeper)
+        };
+        import().map_err(|error| error.on("Buffer::from_dlpack", "DLPack"))
+    }
+}

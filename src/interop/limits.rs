@@ -1,0 +1,83 @@
+//! The one validator for descriptors that come from, or go to, another library.
+
+use std::ffi::c_void;
+
+use crate::device::Device;
+use crate::dtype::DType;
+use crate::error::{Result, ensure};
+use crate::view::{MAX_RANK, RawView};
+
+/// What the receiving type can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Limits {
+    /// Any valid view.
+    View,
+    /// The C++ `RuntimeView`: rank 6, one lane, and unsigned extents, strides and offsets up to `offset_max`.
+    RuntimeView { offset_max: u64 },
+}
+
+const RUNTIME_RANK_CAP: usize = 6;
+const USE_TENSOR: &str = "; aether::Tensor holds what a RuntimeView cannot";
+
+impl Limits {
+    #[inline]
+    pub(crate) fn check_rank(self, rank: i64) -> Result<usize> {
+        let (cap, name, hint) = match self {
+            Self::View => (MAX_RANK, "AETHER_MAX_RANK", ""),
+            Self::RuntimeView { .. } => (RUNTIME_RANK_CAP, "RuntimeRankCap", USE_TENSOR),
+        };
+        ensure!(
+            (0..=cap as i64).contains(&rank),
+            InvalidArgument,
+            "rank {rank} exceeds {name}={cap} or is negative{hint}"
+        );
+        Ok(rank as usize)
+    }
+
+    #[inline]
+    pub(crate) fn check_dtype(self, dtype: DType) -> Result {
+        dtype.validate()?;
+        let plain = dtype.lanes == 1 && dtype.code <= DType::BOOL.code;
+        if plain || self == Self::View { Ok(()) } else { Err(dtype.unsupported(USE_TENSOR)) }
+    }
+
+    /// Builds a view, checking in the order that callers of the original rely on: dtype, device, each mode, span.
+    #[inline]
+    pub(crate) fn admit(
+        self,
+        data: *mut c_void,
+        dtype: DType,
+        device: Device,
+        shape: &[i64],
+        strides: Option<&[i64]>,
+    ) -> Result<RawView> {
+        self.check_rank(shape.len() as i64)?;
+        self.check_dtype(dtype)?;
+        device.kind.validate()?;
+        let mut view = RawView::unchecked(data, dtype, device, shape, strides)?;
+        if let Self::RuntimeView { offset_max } = self {
+            narrow(&mut view, offset_max)?;
+        }
+        view.validate().map(|_| view)
+    }
+}
+
+/// Checks that every extent, stride and offset is in `0..=most`, and zeroes unused strides that are not.
+#[inline]
+pub(crate) fn narrow(view: &mut RawView, most: u64) -> Result {
+    let (fits, empty) = (|value: i64| u64::try_from(value).is_ok_and(|value| value <= most), view.is_empty());
+    let (mut span, mut count) = (1u64, 1u64);
+    for mode in 0..view.rank() {
+        let (extent, stride) = (view.shape[mode], &mut view.strides[mode]);
+        ensure!(fits(extent), Overflow, "shape[{mode}]={extent} is outside 0 to {most}{USE_TENSOR}");
+        if !fits(*stride) {
+            ensure!(empty || extent == 1, Overflow, "strides[{mode}]={stride} is outside 0 to {most}{USE_TENSOR}");
+            *stride = 0;
+        }
+        span = span.saturating_add((extent.max(1) as u64 - 1).saturating_mul(*stride as u64));
+        count = count.saturating_mul(extent as u64);
+    }
+    ensure!(empty || span <= most, Overflow, "the required span of {span} elements exceeds {most}{USE_TENSOR}");
+    ensure!(count <= most, Overflow, "the element count {count} exceeds {most}{USE_TENSOR}");
+    Ok(())
+}

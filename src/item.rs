@@ -1,0 +1,124 @@
+//! What a sample is, and a block of samples stored as a struct of arrays.
+
+use std::ops::Range;
+
+use crate::device::Device;
+use crate::dtype::DType;
+use crate::error::{Result, Tuple, checked_size, ensure};
+use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init};
+use crate::view::{MAX_RANK, RawView};
+
+/// The type and shape of one sample. One that is filled in by hand must start zeroed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Item {
+    /// The type of each component, unless `opaque_size` is set.
+    pub dtype: DType,
+    /// The number of modes, 0 to 7.
+    pub rank: i32,
+    /// The extent of each mode.
+    pub shape: [usize; 7],
+    /// If not 0, each component is this many bytes of no known type. Views show it as lanes of `uint8`, which
+    /// takes at most 65535 bytes.
+    pub opaque_size: usize,
+}
+
+impl Item {
+    /// Components of a known type: `Item::new(DType::F64, &[3])` is a 3-vector, and `&[]` gives a scalar.
+    pub fn new(dtype: DType, shape: &[usize]) -> Result<Self> {
+        Self::build(dtype, 0, shape)
+    }
+
+    /// Components of any size, which are only ever copied.
+    pub fn opaque(element_size: usize, shape: &[usize]) -> Result<Self> {
+        ensure!(element_size > 0, InvalidArgument, "the element size must be > 0");
+        Self::build(DType::U8, element_size, shape)
+    }
+
+    fn build(dtype: DType, opaque_size: usize, extents: &[usize]) -> Result<Self> {
+        let shape = std::array::from_fn(|mode| extents.get(mode).copied().unwrap_or(0));
+        let item = Self { dtype, rank: extents.len().try_into().unwrap_or(i32::MAX), shape, opaque_size };
+        item.validate().map(|()| item)
+    }
+
+    pub(crate) fn validate(&self) -> Result {
+        let rank = self.rank;
+        ensure!((0..MAX_RANK as i32).contains(&rank), InvalidArgument, "item rank {rank} exceeds the range of 0 to 7");
+        if self.opaque_size == 0 {
+            self.dtype.validate()?;
+        }
+        ensure!(!self.extents().contains(&0), InvalidArgument, "item shape {} is empty", Tuple(self.extents()));
+        checked_size(&[checked_size(self.extents())?, self.element_size()]).map(drop)
+    }
+
+    fn extents(&self) -> &[usize] {
+        &self.shape[..self.rank as usize]
+    }
+
+    pub(crate) fn components(&self) -> usize {
+        self.extents().iter().product()
+    }
+
+    pub(crate) fn element_size(&self) -> usize {
+        if self.opaque_size > 0 { self.opaque_size } else { self.dtype.size() }
+    }
+
+    /// The bytes in one sample.
+    pub(crate) fn size(&self) -> usize {
+        self.components() * self.element_size()
+    }
+
+    /// The dtype that views of such items have.
+    pub(crate) fn view_dtype(&self) -> Result<DType> {
+        let size = self.opaque_size;
+        ensure!(size <= u16::MAX.into(), Unsupported, "an element of {size} bytes is too wide for a view");
+        Ok(if size > 0 { DType { lanes: size as u16, ..DType::U8 } } else { self.dtype })
+    }
+
+    /// Describes `count` samples at `data`, with `pitch` elements between components.
+    pub(crate) fn view(&self, data: *mut u8, device: Device, count: usize, pitch: usize) -> Result<RawView> {
+        let mut shape = [pitch as i64; MAX_RANK];
+        shape.iter_mut().zip(self.extents()).for_each(|(to, &extent)| *to = extent as i64);
+        let rank = self.extents().len();
+        let mut view = RawView::unchecked(data.cast(), self.view_dtype()?, device, &shape[..=rank], None)?;
+        view.shape[rank] = count as i64;
+        Ok(view)
+    }
+}
+
+/// One allocation with room for `pitch` samples of each component.
+#[derive(Debug)]
+pub(crate) struct Planes {
+    pub item: Item,
+    pub pitch: usize,
+    pub chunk: Chunk,
+}
+
+impl Planes {
+    /// `item` has been validated.
+    pub(crate) fn new(item: Item, pitch: usize, device: Device, init: Init) -> Result<Self> {
+        let chunk = Chunk::new(device, checked_size(&[item.size(), pitch])?, DEFAULT_ALIGNMENT, None, init)?;
+        Ok(Self { item, pitch, chunk })
+    }
+
+    fn start(&self, sample: usize) -> *mut u8 {
+        self.chunk.data().wrapping_add(sample * self.item.element_size())
+    }
+
+    /// A range within the pitch, with the item's type and shape.
+    pub(crate) fn view(&self, samples: Range<usize>) -> Result<RawView> {
+        self.item.view(self.start(samples.start), self.chunk.device(), samples.len(), self.pitch)
+    }
+
+    /// A range within the pitch, as a row of bytes for each component.
+    pub(crate) fn bytes(&self, samples: Range<usize>) -> RawView {
+        let (size, rows) = (self.item.element_size(), self.item.components());
+        RawView::byte_rows(
+            self.start(samples.start),
+            self.chunk.device(),
+            rows,
+            samples.len() * size,
+            self.pitch * size,
+        )
+    }
+}

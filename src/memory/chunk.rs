@@ -1,0 +1,181 @@
+//! Untyped bytes on one device.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::allocation::{Allocation, Init};
+use super::space::Space;
+use crate::cuda::{Gpu, Stream, Texture};
+use crate::device::{Device, DeviceKind};
+use crate::dtype::DType;
+use crate::error::{Result, ensure};
+
+/// The alignment of arrays and partitions, and the usual one for chunks.
+pub const DEFAULT_ALIGNMENT: usize = 256;
+
+/// Untyped bytes on one device: allocated, borrowed, or adopted with a deleter.
+///
+/// Dropping pinned or device memory waits for the GPU work that may use it.
+pub struct Chunk(pub(crate) Arc<Block>);
+
+/// What a chunk and the buffers exported from it share.
+pub(crate) struct Block {
+    data: *mut u8,
+    size: usize,
+    alignment: usize,
+    device: Device,
+    stream: Option<Stream<'static>>,
+    owner: Owner,
+}
+
+// SAFETY: a block's fields never change, its deleter is `Send`, and access to its bytes follows the borrows of
+// the chunk.
+unsafe impl Send for Block {}
+// SAFETY: as for `Send`; the deleter is only touched on drop.
+unsafe impl Sync for Block {}
+
+enum Owner {
+    Empty,
+    Allocated(#[expect(dead_code, reason = "held for its drop")] Allocation),
+    Borrowed,
+    Adopted(#[expect(dead_code, reason = "held for its drop")] Box<dyn Send>),
+}
+
+impl Chunk {
+    /// Allocates zeroed bytes with [`DEFAULT_ALIGNMENT`]. Zero bytes are valid on any device.
+    pub fn zeroed(device: Device, bytes: usize) -> Result<Self> {
+        Self::zeroed_aligned(device, bytes, DEFAULT_ALIGNMENT)
+    }
+
+    /// Allocates zeroed bytes with any power-of-two alignment.
+    pub fn zeroed_aligned(device: Device, bytes: usize, alignment: usize) -> Result<Self> {
+        Self::new(device, bytes, alignment, None, Init::Zeroed)
+    }
+
+    /// Allocates without initialising. With a stream, device memory is allocated and freed in that stream's order.
+    ///
+    /// # Safety
+    /// No byte is read before it is written. A stream outlives the chunk, and every use of the chunk by a GPU is
+    /// ordered on it.
+    pub unsafe fn allocate(device: Device, bytes: usize, alignment: usize, stream: Option<Stream<'_>>) -> Result<Self> {
+        // SAFETY: the caller keeps the stream alive.
+        let stream = stream.map(|stream| unsafe { Stream::from_raw(stream.as_raw()) });
+        Self::new(device, bytes, alignment, stream, Init::Untouched)
+    }
+
+    #[inline]
+    pub(crate) fn new(
+        device: Device,
+        size: usize,
+        alignment: usize,
+        stream: Option<Stream<'static>>,
+        init: Init,
+    ) -> Result<Self> {
+        let block = if size == 0 {
+            let data = std::ptr::null_mut();
+            device.kind.validate().map(|()| Block { data, size, alignment, device, stream: None, owner: Owner::Empty })
+        } else {
+            Space::of(device).and_then(|space| Allocation::new(space, size, alignment, stream, init)).map(|memory| {
+                Block { data: memory.data(alignment), size, alignment, device, stream, owner: Owner::Allocated(memory) }
+            })
+        };
+        block.map(|block| Self(Arc::new(block))).map_err(|error| error.sized("Chunk::allocate", device, size))
+    }
+
+    /// Describes memory that stays the caller's. The alignment is recorded, not checked.
+    ///
+    /// # Safety
+    /// `data` points to `bytes` initialised, writable bytes on `device`. They outlive the chunk and everything
+    /// exported from it, and are not used in a way that conflicts with a borrow of the chunk.
+    pub unsafe fn borrow(data: *mut u8, bytes: usize, device: Device, alignment: usize) -> Result<Self> {
+        Self::wrap(
+            "Chunk::borrow",
+            Block { data, size: bytes, alignment, device, stream: None, owner: Owner::Borrowed },
+        )
+    }
+
+    /// Takes memory over. `owner` is dropped when the chunk and its exports are gone, or at once on an error.
+    ///
+    /// # Safety
+    /// As for [`Self::borrow`], for as long as `owner` lives.
+    pub unsafe fn adopt(
+        data: *mut u8,
+        bytes: usize,
+        device: Device,
+        alignment: usize,
+        owner: impl Send + 'static,
+    ) -> Result<Self> {
+        let owner = Owner::Adopted(Box::new(owner));
+        Self::wrap("Chunk::adopt", Block { data, size: bytes, alignment, device, stream: None, owner })
+    }
+
+    fn wrap(operation: &str, block: Block) -> Result<Self> {
+        let check = || {
+            ensure!(!block.data.is_null() || block.size == 0, InvalidArgument, "null pointer");
+            let fits = isize::try_from(block.size).is_ok() && block.data.addr().checked_add(block.size).is_some();
+            ensure!(fits, Overflow, "the size overflows the address space");
+            block.device.kind.validate()
+        };
+        check().map_err(|error| error.sized(operation, block.device, block.size))?;
+        Ok(Self(Arc::new(block)))
+    }
+
+    /// The first byte; null for an empty allocation.
+    pub fn data(&self) -> *mut u8 {
+        self.0.data
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> usize {
+        self.0.size
+    }
+
+    /// The alignment that was asked for.
+    pub fn alignment(&self) -> usize {
+        self.0.alignment
+    }
+
+    /// Where the bytes live.
+    pub fn device(&self) -> Device {
+        self.0.device
+    }
+
+    /// False for borrowed memory.
+    pub fn owns(&self) -> bool {
+        !matches!(self.0.owner, Owner::Borrowed)
+    }
+
+    /// The stream of a stream-ordered allocation.
+    pub fn stream(&self) -> Option<Stream<'_>> {
+        self.0.stream
+    }
+
+    /// Another owner of the same bytes. Whoever calls this answers for the aliasing.
+    pub(crate) fn share(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
+    /// Binds the first `count` elements of GPU memory to a linear texture. 64-bit elements become `int2` texels.
+    pub fn texture(&self, dtype: DType, count: usize) -> Result<Texture> {
+        let bind = || {
+            ensure!(self.device().kind == DeviceKind::CUDA, Unsupported, "a texture needs kDLCUDA device memory");
+            let fits = count > 0 && count.saturating_mul(dtype.size()) <= self.size();
+            ensure!(fits, InvalidArgument, "a texture span of {count} {dtype} elements is empty or exceeds the chunk");
+            Texture::bind(Gpu::new(self.device().id)?, self.data(), dtype, count)
+        };
+        bind().map_err(|error| error.sized("TextureBinding::bind", self.device(), self.size()))
+    }
+}
+
+impl fmt::Debug for Chunk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Block { data, size, alignment, device, stream, .. } = &*self.0;
+        let ownership = if self.owns() { "owning" } else { "borrowed" };
+        let order = if stream.is_some() { ", stream-ordered" } else { "" };
+        write!(f, "chunk of {size} bytes on {device} at {data:p}, alignment {alignment}, {ownership}{order}")
+    }
+}
