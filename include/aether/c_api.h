@@ -109,9 +109,6 @@ struct DLManagedTensorVersioned;
 // The bit of `aether_view.flags` that forbids writes.
 #define AETHER_VIEW_READ_ONLY 1
 
-// The stream that a call is ordered after, and whether the call waits for its own work.
-typedef struct Order Order;
-
 // A growable batch of items, stored one component after another: component `c` of sample `i` is element
 // `c * capacity + i`.
 typedef struct aether_array aether_array;

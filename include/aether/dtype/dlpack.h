@@ -3,7 +3,7 @@
 #ifndef AETHER_DTYPE_DLPACK_H
 #define AETHER_DTYPE_DLPACK_H
 
-#include "../detail/std.h"
+#include "aether/detail/std.h"
 
 // NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): this is also C, and the names are DLPack's.
 #ifndef DLPACK_DLPACK_H_

@@ -1,0 +1,57 @@
+// W samples by value, as one packet for each element.
+#pragma once
+
+#include "aether/expr/Operations.h"
+#include "aether/backend/cpu/simd/Packet.h"
+
+namespace aether {
+
+// It has no eval: a SampleIndex does not say which lane is meant.
+template <class T, size_t W, size_t... Es> class PacketItem : public Expression<PacketItem<T, W, Es...>, T> {
+    using Shape = detail::Shape<extents<Es...>>;
+
+public:
+    using element_type = T;
+    using element_extents = extents<Es...>;
+    using PacketT = simd::Packet<T, W>;
+    static constexpr bool isLeaf = true;
+    static constexpr size_t Rank = sizeof...(Es), Size = Shape::size, width = W;
+
+    static constexpr size_t size() { return Size; }
+    PacketT* data() { return packets_; }
+    const PacketT* data() const { return packets_; }
+
+    template <size_t... Is>
+        requires detail::kInside<element_extents, Is...>
+    PacketT& packet()
+    {
+        return packets_[Shape::flatten(Is...)];
+    }
+
+    template <size_t... Is>
+        requires detail::kInside<element_extents, Is...>
+    const PacketT& packet() const
+    {
+        return packets_[Shape::flatten(Is...)];
+    }
+
+private:
+    friend detail::Access;
+    using Group = detail::Group<simd::Packet, W>;
+
+    template <size_t K> PacketT read(const Group& /*at*/) const { return packets_[K]; }
+    template <size_t K> void write(const Group& /*at*/, const PacketT& values) { packets_[K] = values; }
+
+    template <size_t K> AETHER_INLINE_ working_type_t<T> read(const detail::Lane& at) const
+    {
+        return WorkingType<T>::toWorking(reinterpret_cast<const T*>(packets_ + K)[at.place]);
+    }
+    template <size_t K> AETHER_INLINE_ void write(const detail::Lane& at, const working_type_t<T>& value)
+    {
+        reinterpret_cast<T*>(packets_ + K)[at.place] = WorkingType<T>::fromWorking(value);
+    }
+
+    PacketT packets_[Size]{};
+};
+
+} // namespace aether

@@ -1,0 +1,103 @@
+// Between the C++ views and the C API's descriptors.
+#pragma once
+
+#include "aether/view/RuntimeView.h"
+#include "aether/view/View.h"
+#include "aether/detail/Handle.h"
+
+#include <type_traits>
+
+namespace aether::detail {
+
+inline aether_dtype toC(DType type) { return {type.code(), type.bits(), type.lanes()}; }
+inline DType fromC(aether_dtype type) { return {type.code, type.bits, type.lanes}; }
+
+// A rank above the cap is passed on as it is, for the library to refuse.
+inline aether_view toC(const RuntimeView& view)
+{
+    const auto rank = static_cast<int32_t>(view.rank < INT32_MAX ? view.rank : INT32_MAX);
+    aether_view out{view.data, toC(view.dtype), toC(view.device), 0, rank, {}, {}, {}};
+    for (size_t mode = 0; mode < RuntimeRankCap; ++mode) {
+        out.shape[mode] = static_cast<int64_t>(view.extents[mode]);
+        out.strides[mode] = static_cast<int64_t>(view.strides[mode]);
+    }
+    return out;
+}
+
+// For a descriptor that is known to fit.
+inline RuntimeView fromC(const aether_view& view)
+{
+    RuntimeView out{view.data, fromC(view.dtype), fromC(view.device), static_cast<size_t>(view.rank), {}, {}};
+    for (size_t mode = 0; mode < RuntimeRankCap; ++mode) {
+        out.extents[mode] = static_cast<offset_t>(view.shape[mode]);
+        out.strides[mode] = static_cast<offset_t>(view.strides[mode]);
+    }
+    return out;
+}
+
+// An element type with no dtype is described as its bytes.
+template <class T> aether_dtype dtypeOrBytes()
+{
+    static_assert(sizeof(T) <= UINT16_MAX, "an element of a descriptor has at most 65535 bytes");
+    if constexpr (HasDType<Bare<T>>)
+        return toC(dtype_of<Bare<T>>());
+    else
+        return {kDLUInt, 8, sizeof(T)};
+}
+
+template <class T, class Extents, OneOf<layout_right, layout_stride> Layout, bool ReadOnly>
+    requires(Extents::Rank <= AETHER_MAX_RANK)
+aether_view toC(const View<T, Extents, Layout, false, ReadOnly>& view)
+{
+    const uint32_t flags = ReadOnly || kIsConst<T> ? AETHER_VIEW_READ_ONLY : 0;
+    aether_view out{const_cast<Bare<T>*>(view.data()), dtypeOrBytes<T>(), toC(view.device()), flags, Extents::Rank, {}, {}, {}};
+    for (size_t mode = Extents::Rank; mode-- > 0;) {
+        out.shape[mode] = static_cast<int64_t>(view.mapping().extents().extentWide(mode));
+        out.strides[mode] = static_cast<int64_t>(view.mapping().stride(mode));
+    }
+    return out;
+}
+
+// The dynamic extents of Extents, out of a full shape.
+template <class Extents, class Extent, size_t... Ks> Extents dynamicOf([[maybe_unused]] const Extent* shape, Indices<Ks...> /*dynamic*/)
+{
+    [[maybe_unused]] size_t values[sizeof...(Ks) + 1] = {}, count = 0;
+    for (size_t mode = 0; mode != Extents::Rank; ++mode)
+        if (Extents::static_extent(mode) == dyn) values[count++] = static_cast<size_t>(shape[mode]);
+    return Extents(values[Ks]...);
+}
+
+// A descriptor as the typed view V, after the library's checks.
+template <class V, bool CudaMode> V promote(const aether_view& view, const char* operation)
+{
+    using T = typename V::element_type;
+    using Extents = typename V::extents_type;
+    constexpr bool dense = kSame<typename V::layout_type, layout_right>;
+    constexpr uint32_t options = (dense ? AETHER_COMPAT_DENSE : 0) | (CudaMode ? AETHER_COMPAT_CUDA : 0) |
+                                 (V::isReadOnly || kIsConst<T> ? 0 : AETHER_COMPAT_WRITABLE);
+    int64_t wanted[Extents::Rank + 1] = {};
+    for (size_t mode = Extents::Rank; mode-- > 0;) wanted[mode] = static_cast<int64_t>(Extents::static_extent(mode));
+    aether_view fit;
+    check(aether_compat_promote(&view, toC(dtype_of<Bare<T>>()), Extents::Rank, wanted, offset_max, options, &fit), operation, fromC(view.device));
+
+    const auto shape = dynamicOf<Extents>(fit.shape, Below<Extents::RankDynamic>{});
+    if constexpr (dense) {
+        return V(static_cast<T*>(fit.data), typename V::mapping_type(shape), fromC(fit.device));
+    } else {
+        Carray<size_t, Extents::Rank> strides{};
+        if constexpr (Extents::Rank > 0)
+            for (size_t mode = 0; mode < Extents::Rank; ++mode) strides[mode] = static_cast<size_t>(fit.strides[mode]);
+        return V(static_cast<T*>(fit.data), {shape, strides}, fromC(fit.device));
+    }
+}
+
+// The sample of an array or a partition. Its modes are joined if there are more than a descriptor has.
+template <class T, size_t... Es> aether_item itemOf(extents<Es...> /*shape*/)
+{
+    aether_item item{{kDLUInt, 8, 1}, 1, {(Es * ... * 1)}, sizeof(T)};
+    if constexpr (sizeof...(Es) < AETHER_MAX_RANK) item = {item.dtype, sizeof...(Es), {Es...}, sizeof(T)};
+    if constexpr (HasDType<Bare<T>>) item.dtype = toC(dtype_of<Bare<T>>()), item.opaque_size = 0;
+    return item;
+}
+
+} // namespace aether::detail

@@ -1,0 +1,186 @@
+// What each operation computes. A rule gives element K of its result from its operands, for a sample or, if it is
+// `vectorised`, for a group. Sums run in ascending order from the first term, and nothing calls fma.
+#pragma once
+
+#include "aether/math/math.h"
+#include "aether/detail/Evaluate.h"
+
+namespace aether::detail {
+
+struct Vectorised {
+    static constexpr bool vectorised = true;
+};
+struct PerSample {
+    static constexpr bool vectorised = false;
+};
+
+#define AETHER_RULE_(...)                                                                                              \
+    template <size_t K, class At> AETHER_INLINE_ static constexpr auto element(const At& at, __VA_ARGS__)
+
+// Applies F to the same element of every operand.
+template <class F, class Kind> struct Zip : Kind {
+    AETHER_RULE_(const auto&... operands) { return F::apply(detail::read<K>(operands, at)...); }
+};
+
+#define AETHER_FUNCTION_(Name, Kind, parameters, result)                                                               \
+    struct Name##Function {                                                                                            \
+        template <class V> AETHER_INLINE_ static constexpr V apply parameters { return result; }                       \
+    };                                                                                                                 \
+    using Name = Zip<Name##Function, Kind>
+
+AETHER_FUNCTION_(Add, Vectorised, (const V& a, const V& b), a + b);
+AETHER_FUNCTION_(Subtract, Vectorised, (const V& a, const V& b), a - b);
+AETHER_FUNCTION_(Multiply, Vectorised, (const V& a, const V& b), (a * b));
+AETHER_FUNCTION_(Divide, Vectorised, (const V& a, const V& b), a / b);
+AETHER_FUNCTION_(Negate, Vectorised, (const V& a), -a);
+AETHER_FUNCTION_(Min, PerSample, (const V& a, const V& b), math::fmin(a, b));
+AETHER_FUNCTION_(Max, PerSample, (const V& a, const V& b), math::fmax(a, b));
+AETHER_FUNCTION_(Pow, PerSample, (const V& a, const V& b), math::pow(a, b));
+
+// Picks a block of `Columns` columns out of the operand's elements: segments, rows, columns and transposes.
+template <size_t First, size_t Columns, size_t RowStep, size_t ColumnStep> struct Pick : Vectorised {
+    AETHER_RULE_(const auto& e) { return detail::read<First + K / Columns * RowStep + K % Columns * ColumnStep>(e, at); }
+};
+
+template <size_t A, size_t B, size_t StepB, class At, class X, class Y, size_t... Ks>
+AETHER_INLINE_ constexpr auto sumOfProducts(const At& at, const X& x, const Y& y, Indices<Ks...> /*terms*/)
+{
+    return (... + (detail::read<A + Ks>(x, at) * detail::read<B + Ks * StepB>(y, at)));
+}
+
+// A matrix product. A vector is one column, a dot product one row by one column, and an outer product has Inner 1.
+template <size_t Inner, size_t Columns> struct Product : Vectorised {
+    AETHER_RULE_(const auto& a, const auto& b)
+    {
+        return sumOfProducts<K / Columns * Inner, K % Columns, Columns>(at, a, b, Below<Inner>{});
+    }
+};
+
+template <size_t Step, class At, class E, size_t... Ks>
+AETHER_INLINE_ constexpr auto sumOf(const At& at, const E& e, Indices<Ks...> /*terms*/)
+{
+    return (... + detail::read<Ks * Step>(e, at));
+}
+
+template <class At, class E> AETHER_INLINE_ constexpr auto squaredNormOf(const At& at, const E& e)
+{
+    return Product<kSizeOf<E>, 1>::template element<0>(at, e, e);
+}
+
+template <class At, class E, size_t... Ks> AETHER_INLINE_ constexpr auto maxNormOf(const At& at, const E& e, Indices<Ks...> /*all*/)
+{
+    using V = decltype(detail::read<0>(e, at));
+    const V values[] = {detail::read<Ks>(e, at)...};
+    V largest{};
+    for (const V value : values) {
+        const V magnitude = value > V{} ? value : static_cast<V>(V{} - value);
+        // A NaN is never replaced, since nothing compares above it.
+        if (magnitude > largest || magnitude != magnitude) largest = magnitude;
+    }
+    return largest;
+}
+
+// a[I] * b[J] - a[P] * b[Q]
+template <size_t I, size_t J, size_t P, size_t Q, class At, class A, class B>
+AETHER_INLINE_ constexpr auto difference(const At& at, const A& a, const B& b)
+{
+    return detail::read<I>(a, at) * detail::read<J>(b, at) - detail::read<P>(a, at) * detail::read<Q>(b, at);
+}
+
+struct Cross : Vectorised {
+    AETHER_RULE_(const auto& a, const auto& b) { return difference<(K + 1) % 3, (K + 2) % 3, (K + 2) % 3, (K + 1) % 3>(at, a, b); }
+};
+
+struct Unit : PerSample {
+    AETHER_RULE_(const auto& e) { return detail::read<K>(e, at) * (1 / math::sqrt(squaredNormOf(at, e))); }
+};
+
+// The determinant of what is left of an N by N matrix without one row and one column.
+template <size_t N, size_t Row, size_t Column, class At, class M> AETHER_INLINE_ constexpr auto minorOf(const At& at, const M& m)
+{
+    constexpr size_t top = Row == 0 ? N : 0, left = Column == 0 ? 1 : 0;
+    constexpr size_t bottom = Row == 2 ? N : 2 * N, right = Column == 2 ? 1 : 2;
+    if constexpr (N == 2)
+        return detail::read<top + left>(m, at);
+    else
+        return difference<top + left, bottom + right, top + right, bottom + left>(at, m, m);
+}
+
+template <size_t N, class At, class M> AETHER_INLINE_ constexpr auto determinant(const At& at, const M& m)
+{
+    const auto two = detail::read<0>(m, at) * minorOf<N, 0, 0>(at, m) - detail::read<1>(m, at) * minorOf<N, 0, 1>(at, m);
+    if constexpr (N == 2)
+        return two;
+    else
+        return two + detail::read<2>(m, at) * minorOf<N, 0, 2>(at, m);
+}
+
+template <size_t N> struct Inverse : Vectorised {
+    AETHER_RULE_(const auto& m)
+    {
+        const auto entry = minorOf<N, K % N, K / N>(at, m);
+        return ((K % N + K / N) % 2 == 0 ? entry : -entry) / determinant<N>(at, m);
+    }
+};
+
+// Quaternions are (w, x, y, z). In the Hamilton product, p[I] meets q[I xor K].
+struct QuatProduct : Vectorised {
+    template <size_t I, size_t K, class At, class V> AETHER_INLINE_ static constexpr V add(const V& sum, const At& at, const auto& p, const auto& q)
+    {
+        const V term = detail::read<I>(p, at) * detail::read<I ^ K>(q, at);
+        return K == 0 || K == I % 3 + 1 ? sum - term : sum + term;
+    }
+    AETHER_RULE_(const auto& p, const auto& q)
+    {
+        return add<3, K>(add<2, K>(add<1, K>(detail::read<0>(p, at) * detail::read<K>(q, at), at, p, q), at, p, q), at, p, q);
+    }
+};
+
+struct QuatConjugate : Vectorised {
+    AETHER_RULE_(const auto& q) { return K == 0 ? detail::read<K>(q, at) : -detail::read<K>(q, at); }
+};
+
+struct QuatReciprocal : PerSample {
+    AETHER_RULE_(const auto& q)
+    {
+        const auto norm = squaredNormOf(at, q);
+        return QuatConjugate::element<K>(at, q) * (decltype(norm)(1) / norm);
+    }
+};
+
+struct PureQuat : Vectorised {
+    AETHER_RULE_(const auto& v)
+    {
+        if constexpr (K == 0)
+            return spread<At>(working_type_t<ElementOf<decltype(v)>>{});
+        else
+            return detail::read<K - 1>(v, at);
+    }
+};
+
+// With u = (x, y, z) and t = 2 (u cross v), the result is (v + w t) + (u cross t).
+struct QuatRotate : Vectorised {
+    template <size_t I, class At> AETHER_INLINE_ static constexpr auto t(const At& at, const auto& q, const auto& v)
+    {
+        const auto cross = difference<(I + 1) % 3 + 1, (I + 2) % 3, (I + 2) % 3 + 1, (I + 1) % 3>(at, q, v);
+        return spread<At>(working_type_t<ElementOf<decltype(v)>>(2)) * cross;
+    }
+    AETHER_RULE_(const auto& q, const auto& v)
+    {
+        constexpr size_t next = (K + 1) % 3, last = (K + 2) % 3;
+        return (detail::read<K>(v, at) + detail::read<0>(q, at) * t<K>(at, q, v)) +
+               (detail::read<next + 1>(q, at) * t<last>(at, q, v) - detail::read<last + 1>(q, at) * t<next>(at, q, v));
+    }
+};
+
+// Only the chosen side is evaluated.
+struct Select : PerSample {
+    AETHER_RULE_(const auto& condition, const auto& a, const auto& b)
+    {
+        return detail::read<K % kSizeOf<decltype(condition)>>(condition, at) ? detail::read<K>(a, at) : detail::read<K>(b, at);
+    }
+};
+
+#undef AETHER_RULE_
+
+} // namespace aether::detail

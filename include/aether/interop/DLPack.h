@@ -1,0 +1,97 @@
+// The original's plain DLPack exchange, which tracks neither access nor lifetime. Buffer.h and Tensor.h do.
+#pragma once
+
+#include "aether/view/MakeRuntimeView.h"
+
+namespace aether {
+namespace interop {
+
+// Calls a tensor's deleter exactly once: at release(), at destruction, or when it is assigned over.
+class DLPackOwner {
+public:
+    DLPackOwner() = default;
+    static DLPackOwner fromLegacy(DLManagedTensor* tensor) { return DLPackOwner(tensor); }
+    static DLPackOwner fromVersioned(DLManagedTensorVersioned* tensor) { return DLPackOwner(tensor); }
+
+    void release() { tensor_.reset(); }
+    bool owns() const { return tensor_ != nullptr; }
+
+private:
+    template <class Managed>
+    explicit DLPackOwner(Managed* tensor)
+        : tensor_(tensor, [](void* erased) {
+              if (auto* const managed = static_cast<Managed*>(erased); managed->deleter != nullptr) managed->deleter(managed);
+          })
+    {
+    }
+
+    std::unique_ptr<void, void (*)(void*)> tensor_{nullptr, nullptr};
+};
+
+struct DLPackImport {
+    RuntimeView view;
+    DLPackOwner owner;
+};
+
+} // namespace interop
+
+namespace detail {
+
+template <class Managed> inline constexpr uint32_t kStruct = kSame<Managed, DLManagedTensor> ? AETHER_COMPAT_LEGACY : 0;
+
+inline interop::DLPackOwner own(DLManagedTensor* tensor) { return interop::DLPackOwner::fromLegacy(tensor); }
+inline interop::DLPackOwner own(DLManagedTensorVersioned* tensor) { return interop::DLPackOwner::fromVersioned(tensor); }
+
+template <class Managed> interop::DLPackImport plainImport(Managed* tensor)
+{
+    interop::DLPackOwner owner = own(tensor);
+    return {fromC(get<aether_compat_import>(aether_compat_read_dlpack, tensor, offset_max, kStruct<Managed>).view), std::move(owner)};
+}
+
+template <class Managed> Managed* plainExport(const RuntimeView& view, bool readOnly, const char* operation)
+{
+    aether_view described = toC(view);
+    described.flags = readOnly ? AETHER_VIEW_READ_ONLY : 0;
+    void* tensor = nullptr;
+    check(aether_compat_export(&described, AETHER_ACCESS_UNKNOWN, kStruct<Managed>, nullptr, nullptr, &tensor), operation, view.device);
+    return static_cast<Managed*>(tensor);
+}
+
+} // namespace detail
+
+namespace interop {
+
+// The tensor is consumed, on a refusal too. Its read-only flag is dropped and a byte_offset is refused; importDLPack
+// keeps the one and adds the other.
+inline DLPackImport fromDLPack(DLManagedTensor* managed) { return detail::plainImport(managed); }
+inline DLPackImport fromDLPack(DLManagedTensorVersioned* managed) { return detail::plainImport(managed); }
+
+// The tensor's deleter frees only the tensor, which does not keep the data alive.
+inline DLManagedTensorVersioned* toDLPack(const RuntimeView& view)
+{
+    return detail::plainExport<DLManagedTensorVersioned>(view, false, "aether::interop::toDLPack");
+}
+
+// A view of const elements, or a read-only view, is flagged read-only.
+template <class T, class Extents, class Layout, bool ReadOnly>
+DLManagedTensorVersioned* toDLPack(const View<T, Extents, Layout, false, ReadOnly>& view)
+{
+    return detail::plainExport<DLManagedTensorVersioned>(fromView(view), ReadOnly || detail::kIsConst<T>, "aether::interop::toDLPack");
+}
+
+// It reports bool as uint8.
+inline DLManagedTensor* toDLPackLegacy(const RuntimeView& view)
+{
+    return detail::plainExport<DLManagedTensor>(view, false, "aether::interop::toDLPackLegacy");
+}
+
+template <class T, class Extents, class Layout, bool ReadOnly>
+DLManagedTensor* toDLPackLegacy(const View<T, Extents, Layout, false, ReadOnly>& view)
+{
+    return toDLPackLegacy(fromView(view));
+}
+
+inline bool hostAccessible(DLDeviceType type) { return aether_compat_require_host(detail::toC(Device(type))) == AETHER_OK; }
+
+} // namespace interop
+} // namespace aether

@@ -1,0 +1,92 @@
+// The build mode, and the qualifiers of code that serves both host and device.
+#pragma once
+
+// The mode is the consumer's choice. Without one, a CUDA compiler means CUDA mode.
+#if defined(AETHER_CPP_MODE) && defined(AETHER_HAS_CUDA)
+#error "define only one of AETHER_CPP_MODE and AETHER_HAS_CUDA"
+#elif !defined(AETHER_CPP_MODE) && !defined(AETHER_HAS_CUDA)
+#ifdef __CUDACC__
+#define AETHER_HAS_CUDA 1
+#else
+#define AETHER_CPP_MODE 1
+#endif
+#endif
+
+// What differs by mode sits in an inline namespace of this name, so that mixing modes fails to link.
+#ifdef AETHER_HAS_CUDA
+#define AETHER_MODE_ cuda_mode
+#else
+#define AETHER_MODE_ cpp_mode
+#endif
+
+#ifdef __CUDACC__
+#define AETHER_DEVICE_COMPILER 1
+#else
+#define AETHER_DEVICE_COMPILER 0
+#endif
+
+#ifdef __CUDA_ARCH__
+#define AETHER_DEVICE_COMPILE
+#endif
+
+#if __cplusplus >= 202302L
+#define AETHER_HAS_CXX23
+#endif
+
+#if defined(AETHER_HAS_CUDA) && defined(__CUDACC__)
+#define AETHER_DEVICE(...) __device__
+#define AETHER_HOST(...) __host__
+#define AETHER_DEVICEANDHOST(...) __device__ __host__
+#define AETHER_KERNEL(...) __global__
+#define AETHER_NOINLINE(...) __noinline__
+#ifdef __CUDA_ARCH__
+#define AETHER_DEVICEHOST(...) __device__
+#define AETHER_SHARED(...) __shared__
+#define AETHER_FORCEINLINE(...) __forceinline__
+#else
+#define AETHER_DEVICEHOST(...) __host__
+#define AETHER_SHARED(...)
+#define AETHER_FORCEINLINE(...) inline
+#endif
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+#define AETHER_GRID_CONSTANT(...) const __grid_constant__
+#else
+#define AETHER_GRID_CONSTANT(...) const
+#endif
+// Our own functions for both sides, and those among them that must vanish into their caller.
+#define AETHER_HD_ __host__ __device__
+#define AETHER_INLINE_ __host__ __device__ __forceinline__
+#else
+#define AETHER_DEVICE(...)
+#define AETHER_HOST(...)
+#define AETHER_DEVICEANDHOST(...)
+#define AETHER_DEVICEHOST(...)
+#define AETHER_NOINLINE(...) __attribute__((noinline))
+#define AETHER_FORCEINLINE(...) inline
+#ifdef AETHER_HAS_CUDA
+#define AETHER_SHARED(...)
+#define AETHER_GRID_CONSTANT(...)
+#endif
+#define AETHER_HD_
+#define AETHER_INLINE_ __attribute__((always_inline)) inline
+#endif
+
+// AETHER_BITCOPY copies bytes. AETHER_NO_UNROLL keeps the next loop rolled. AETHER_FP_BARRIER stops the host compiler
+// from fusing or reassociating through a float or double variable.
+#ifdef __CUDA_ARCH__
+#define AETHER_BITCOPY(dst, src, n) memcpy(dst, src, n)
+#define AETHER_NO_UNROLL(...) _Pragma("unroll 1")
+#define AETHER_FP_BARRIER(x) ((void)0)
+#else
+#define AETHER_BITCOPY(dst, src, n) __builtin_memcpy(dst, src, n)
+#ifdef __CUDACC__
+#define AETHER_NO_UNROLL(...)
+#else
+#define AETHER_NO_UNROLL(...) _Pragma("GCC unroll 1")
+#endif
+#ifdef __x86_64__
+#define AETHER_FP_BARRIER(x) __asm__("" : "+x"(x))
+#else
+#define AETHER_FP_BARRIER(x) __asm__("" : "+m"(x))
+#endif
+#endif

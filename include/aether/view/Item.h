@@ -1,0 +1,110 @@
+// One sample by value: a small vector, matrix or tensor, stored row-major.
+#pragma once
+
+#include "aether/expr/Operations.h"
+
+namespace aether {
+
+// In an expression over views, an Item has the same value for every sample.
+template <class T, size_t... Es>
+    requires((Es != dyn) && ...)
+class Item : public Expression<Item<T, Es...>, T> {
+    using Shape = detail::Shape<extents<Es...>>;
+
+public:
+    using element_type = T;
+    using element_extents = extents<Es...>;
+    static constexpr bool isLeaf = true;
+    static constexpr size_t Rank = sizeof...(Es), Size = Shape::size;
+
+    constexpr Item() = default;
+
+    template <class... Vs>
+        requires(sizeof...(Vs) == Size && Size >= 2 && (detail::CastsTo<Vs, T> && ...))
+    AETHER_INLINE_ constexpr Item(Vs... values) : values_{static_cast<T>(values)...}
+    {
+    }
+
+    AETHER_INLINE_ constexpr explicit Item(const T& value)
+        requires(Size == 1)
+        : values_{value}
+    {
+    }
+
+    // Takes sample 0.
+    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item(const E& expr) { *this = expr; }
+
+    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator=(const E& expr)
+    {
+        detail::assign(*this, detail::unwrap(expr), SampleIndex{0, 0});
+        return *this;
+    }
+
+    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator+=(const E& expr) { return *this = *this + expr; }
+    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator-=(const E& expr) { return *this = *this - expr; }
+    AETHER_INLINE_ constexpr Item& operator*=(const T& scale) { return *this = *this * scale; }
+    AETHER_INLINE_ constexpr Item& operator/=(const T& scale) { return *this = *this / scale; }
+
+    AETHER_HD_ static constexpr Item filled(const T& value)
+    {
+        Item item;
+        for (T& element : item.values_) element = value;
+        return item;
+    }
+    AETHER_HD_ static constexpr Item Zeros() { return filled(T(0)); }
+    AETHER_HD_ static constexpr Item Ones() { return filled(T(1)); }
+
+    AETHER_HD_ static constexpr Item Identity()
+        requires(Rank == 2 && detail::nth<Es...>(0) == detail::nth<Es...>(1))
+    {
+        Item item = Zeros();
+        for (size_t k = 0; k < Size; k += detail::nth<Es...>(0) + 1) item.values_[k] = T(1);
+        return item;
+    }
+
+#define AETHER_ACCESSORS_(qualifier)                                                                                   \
+    template <class... Is>                                                                                             \
+        requires(sizeof...(Is) == Rank)                                                                                \
+    AETHER_INLINE_ constexpr qualifier T& operator()(Is... indices) qualifier                                          \
+    {                                                                                                                  \
+        return values_[Shape::flatten(indices...)];                                                                    \
+    }                                                                                                                  \
+    template <size_t... Is>                                                                                            \
+        requires detail::kInside<element_extents, Is...>                                                               \
+    AETHER_INLINE_ constexpr qualifier T& get() qualifier                                                              \
+    {                                                                                                                  \
+        return values_[Shape::flatten(Is...)];                                                                         \
+    }                                                                                                                  \
+    template <size_t... Is>                                                                                            \
+        requires detail::kInside<element_extents, Is...>                                                               \
+    AETHER_INLINE_ constexpr qualifier T& eval(const SampleIndex&) qualifier                                           \
+    {                                                                                                                  \
+        return values_[Shape::flatten(Is...)];                                                                         \
+    }                                                                                                                  \
+    AETHER_INLINE_ constexpr qualifier T* data() qualifier { return values_; }
+
+    AETHER_ACCESSORS_()
+    AETHER_ACCESSORS_(const)
+#undef AETHER_ACCESSORS_
+
+    AETHER_HD_ static constexpr size_t size() { return Size; }
+
+private:
+    friend detail::Access;
+    template <size_t K, detail::IsGroup At> AETHER_INLINE_ constexpr auto read(const At& /*at*/) const
+    {
+        return detail::spread<At>(values_[K]);
+    }
+
+    T values_[Size]{};
+};
+
+// Deduced on both sides, so that a user's own comparison of some Item is a better match.
+template <class T, size_t... Es> AETHER_HD_ constexpr bool operator==(const Item<T, Es...>& a, const Item<T, Es...>& b)
+{
+    bool same = true;
+    for (size_t k = 0; k < a.size(); ++k) same = same && a.data()[k] == b.data()[k];
+    return same;
+}
+
+} // namespace aether
