@@ -7,7 +7,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # Otherwise our own headers would count as system headers, whose warnings are hidden.
 set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON)
-add_compile_options(-Wall -Wextra -Wpedantic -Werror)
+add_compile_options(-Wall -Wextra -Wpedantic -Werror $<$<CONFIG:>:-O1>)
+set(AETHER_OPTIMIZE OFF)
 
 set(AETHER_TOOLS "" CACHE PATH "The folder that .ci/install fills; checks whose tool is not there are skipped")
 option(AETHER_REQUIRE_TOOLS "Make a missing tool an error instead of a skipped test" OFF)
@@ -29,3 +30,9 @@ find_package(MPI QUIET COMPONENTS C)
 if(MPI_C_FOUND)
   _aether_define_mpi()
 endif()
+
+# Runs a test on the simulated driver, with any further environment settings.
+function(aether_on_simulator name)
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/simulator
+                                                        AETHER_EXPECT_DRIVER=simulator ${ARGN})
+endfunction()

@@ -1,0 +1,81 @@
+find_package(GTest REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# A googletest program. With DRIVER it needs a CUDA driver, and CTest gives it the simulated one.
+function(aether_suite name)
+  cmake_parse_arguments(arg "DRIVER;MANUAL" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/ctest ${PROJECT_BINARY_DIR}/ctest)
+  target_link_libraries(${name} PRIVATE aether::c GTest::gtest ${CMAKE_DL_LIBS} ${arg_LIBRARIES})
+  if(arg_DRIVER)
+    target_link_libraries(${name} PRIVATE driver_main)
+  else()
+    target_link_libraries(${name} PRIVATE GTest::gtest_main)
+  endif()
+  if(arg_MANUAL)
+    return()
+  endif()
+  add_test(NAME ${name} COMMAND ${name})
+  if(arg_DRIVER)
+    aether_on_simulator(${name})
+  endif()
+endfunction()
+
+# The simulated driver is for tests only, and is never installed.
+file(STRINGS simulator/flags.txt simulator_flags)
+string(REPLACE " " ";" simulator_flags "${simulator_flags}")
+add_library(simulator SHARED simulator/calls.cpp simulator/launch.cpp simulator/memory.cpp simulator/streams.cpp)
+target_include_directories(simulator PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
+target_compile_options(simulator PRIVATE -fno-sanitize=all ${simulator_flags})
+target_link_options(simulator PRIVATE -Wl,-Bsymbolic)
+add_library(old_driver SHARED cuda/old_driver.c)
+foreach(driver simulator old_driver)
+  set_target_properties(${driver} PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${driver})
+endforeach()
+
+add_library(driver_main STATIC support/driver_main.cpp)
+target_link_libraries(driver_main PRIVATE aether::c GTest::gtest)
+
+# Every function of the header, for the test that calls each with nulls.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/aether/c_api.h)
+file(STRINGS ${PROJECT_SOURCE_DIR}/include/aether/c_api.h declarations REGEX "^[a-z].*aether_[a-z_]+\\(")
+string(REGEX MATCHALL "aether_[a-z_]+\\(" functions "${declarations}")
+string(REGEX REPLACE "([a-z_]+)\\(;?" "FUNCTION(\\1)\n" functions "${functions}")
+file(CONFIGURE OUTPUT functions.inc CONTENT "${functions}")
+
+aether_suite(c_api_test LIBRARIES OpenMP::OpenMP_CXX
+  SOURCES c_api/array_test.cpp c_api/chunk_test.cpp c_api/dlpack_test.cpp c_api/memory_test.cpp c_api/null_test.cpp
+          c_api/process_test.cpp c_api/residency_test.cpp c_api/view_test.cpp)
+aether_suite(huge_test MANUAL SOURCES c_api/huge_test.cpp)
+target_compile_options(huge_test PRIVATE -O3)
+aether_suite(cuda_test DRIVER SOURCES cuda/engine_test.cpp cuda/residency_test.cpp cuda/stream_test.cpp)
+aether_suite(faults_test DRIVER SOURCES faults/allocation_test.cpp faults/failure_test.cpp faults/heap.cpp)
+
+add_executable(unload c_api/unload.c)
+target_include_directories(unload PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(unload PRIVATE ${CMAKE_DL_LIBS})
+add_test(NAME unload COMMAND unload $<TARGET_FILE:aether::c>)
+
+add_executable(no_gpu cuda/no_gpu.c)
+target_link_libraries(no_gpu PRIVATE aether::c)
+add_test(NAME no_driver COMMAND no_gpu "")
+add_test(NAME no_device COMMAND no_gpu "CUDA error 100")
+add_test(NAME old_driver COMMAND no_gpu "the driver lacks cuGetErrorString")
+set_tests_properties(no_driver PROPERTIES SKIP_RETURN_CODE 77)
+set_tests_properties(old_driver PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/old_driver)
+aether_on_simulator(no_device AETHER_SIM_DEVICES=0)
+
+# The suite has teeth: if the simulator ignores one kind of call, as if the library had left it out, a test must fail.
+foreach(tooth cuStreamSynchronize:Streams.ABlockingCall* cuStreamWaitEvent:Streams.OneStream*
+              cuEventSynchronize:Engine.LargePageable* cuCtxSynchronize:Freeing.WaitsFor*
+              cuCtxPushCurrent_v2:Contexts.* cuCtxPopCurrent_v2:Contexts.* cuThreadExchangeStreamCaptureMode:Capture.Work*)
+  string(REPLACE ":" ";" tooth ${tooth})
+  list(GET tooth 0 dropped)
+  list(GET tooth 1 filter)
+  add_test(NAME without_${dropped} COMMAND sh -c "$<TARGET_FILE:cuda_test> '--gtest_filter=${filter}' || echo failed")
+  set_tests_properties(without_${dropped} PROPERTIES PASS_REGULAR_EXPRESSION "RUN .*failed\n$")
+  aether_on_simulator(without_${dropped} AETHER_SIM_DROP=${dropped})
+endforeach()
+
+#MORE

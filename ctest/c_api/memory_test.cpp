@@ -1,0 +1,77 @@
+#include "support/c_api.h"
+
+using namespace test;
+
+constexpr size_t MiB = size_t{1} << 20;
+
+class Cache : public testing::Test {
+protected:
+    const bool wasEnabled = stats(AETHER_CPU).cache_limit > 0;
+
+    void SetUp() override
+    {
+        aether_memory_trim();
+        aether_memory_set_cache_enabled(true);
+    }
+    void TearDown() override
+    {
+        EXPECT_OK(aether_memory_set_cache_limit(AETHER_CPU, 1024 * MiB));
+        aether_memory_set_cache_enabled(wasEnabled);
+    }
+};
+
+TEST_F(Cache, StatisticsFollowAllocations)
+{
+    const size_t before = stats(AETHER_CPU).current;
+    ASSERT_OK(aether_memory_reset_peak(AETHER_CPU));
+    const Chunk kept = allocate(AETHER_CPU, 100);
+    allocate(AETHER_CPU, 4 * MiB);
+    const aether_memory_stats now = stats(AETHER_CPU);
+    EXPECT_EQ(now.current, before + 100);
+    EXPECT_EQ(now.peak, before + 100 + 4 * MiB);
+    char text[200];
+    aether_memory_stats_format(&now, text, sizeof text);
+    EXPECT_NE(std::string(text).find("4194304 cached"), std::string::npos) << text;
+}
+
+TEST_F(Cache, ABlockOfANearSizeIsReused)
+{
+    void* const first = info(allocate(AETHER_CPU, 8 * MiB)).data;
+    const Chunk again = allocate(AETHER_CPU, 8 * MiB - 1000);
+    EXPECT_EQ(info(again).data, first);
+    EXPECT_EQ(stats(AETHER_CPU).cached, 0U);
+}
+
+TEST_F(Cache, ItStaysUnderItsLimit)
+{
+    ASSERT_OK(aether_memory_set_cache_limit(AETHER_CPU, 10 * MiB));
+    for (const size_t size : {2, 4, 6, 16}) allocate(AETHER_CPU, size * MiB);
+    EXPECT_EQ(stats(AETHER_CPU).cached, 10 * MiB) << "the oldest went, and the largest never came in";
+    aether_memory_trim();
+    EXPECT_EQ(stats(AETHER_CPU).cached, 0U);
+}
+
+TEST_F(Cache, SwitchedOffItKeepsNothing)
+{
+    allocate(AETHER_CPU, 4 * MiB);
+    aether_memory_set_cache_enabled(false);
+    allocate(AETHER_CPU, 4 * MiB);
+    EXPECT_EQ(stats(AETHER_CPU).cached, 0U);
+}
+
+TEST_F(Cache, RunningOutOfMemoryTrimsIt)
+{
+    allocate(AETHER_CPU, 4 * MiB);
+    aether_chunk* out = nullptr;
+    EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, size_t{1} << 55, 256, nullptr, 0, &out), OUT_OF_MEMORY, "out of memory");
+    EXPECT_EQ(stats(AETHER_CPU).cached, 0U);
+}
+
+TEST_F(Cache, ACopyBetweenSeparateBuffersTakesBoundedScratchMemory)
+{
+    const Chunk from = allocate(AETHER_CPU, 64 * MiB), to = allocate(AETHER_CPU, 128 * MiB);
+    const aether_view src = view(from, AETHER_F32, {4096, 4096}, {1, 4096}), dst = view(to, AETHER_F64, {4096, 4096});
+    ASSERT_OK(aether_memory_reset_peak(AETHER_CPU));
+    ASSERT_OK(aether_view_copy(&dst, &src, nullptr, 0));
+    EXPECT_LE(stats(AETHER_CPU).peak - stats(AETHER_CPU).current, aether_thread_count() * MiB);
+}

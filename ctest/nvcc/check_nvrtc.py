@@ -1,0 +1,33 @@
+"""Compiles a kernel over <aether/device.h> with NVRTC, which has no standard headers. Usage: check_nvrtc.py INCLUDE"""
+
+import ctypes
+import sys
+import sysconfig
+from pathlib import Path
+
+SOURCE = b"""
+#include <aether/device.h>
+using namespace aether;
+using Points = View<double, extents<3, dyn>>;
+extern "C" AETHER_KERNEL() void step(Points x, Points v, Item<double, 3, 3> m, RuntimeView extra, TableHandle<float, Texture> t)
+{
+    const auto i = SampleIndex::make(threadIdx.x, blockIdx.x, blockDim.x);
+    x[i] = m.inverse() * v.as_readonly().cross(x) + cwiseSin(v.head<3>()).unitVector();
+    v[i] = 1.0 * extra.size() + t[0] + isFinite(x[i].get());
+    v[BundleIndex<2>::make(i.global())] += x;
+}
+"""
+
+libraries = Path(sysconfig.get_path("purelib"), "nvidia/cuda_nvrtc/lib")
+ctypes.CDLL(str(next(libraries.glob("libnvrtc-builtins.so.*"))))
+nvrtc = ctypes.CDLL(str(libraries / "libnvrtc.so.12"))
+program = ctypes.c_void_p()
+assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), SOURCE, b"step.cu", 0, None, None) == 0
+options = (ctypes.c_char_p * 3)(b"-std=c++20", b"-arch=compute_80", f"-I{sys.argv[1]}".encode())
+status = nvrtc.nvrtcCompileProgram(program, len(options), options)
+size = ctypes.c_size_t()
+nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
+log = ctypes.create_string_buffer(size.value)
+nvrtc.nvrtcGetProgramLog(program, log)
+if status != 0 or log.value:
+    sys.exit(log.value.decode())
