@@ -1,0 +1,37 @@
+# Timings are not tests. CTest only runs each benchmark on a small input, where it must verify its results.
+add_custom_target(benchmarks)
+
+function(aether_benchmark name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE aether::aether ${ARGN})
+  target_compile_options(${name} PRIVATE -O2)
+  add_dependencies(benchmarks ${name})
+endfunction()
+
+aether_benchmark(host_bench host.cpp)
+add_test(NAME host_bench COMMAND host_bench 100)
+
+aether_benchmark(dropin_bench dropin.cpp)
+add_test(NAME dropin_bench COMMAND dropin_bench)
+
+aether_benchmark(gpu_bench gpu.cpp ${CMAKE_DL_LIBS})
+
+if(TARGET aether::mpi)
+  aether_benchmark(mpi_bench mpi.cpp aether::mpi)
+  aether_mpi_test(mpi_bench 2 $<TARGET_FILE:mpi_bench> 1001)
+endif()
+
+find_package(Eigen3 QUIET NO_MODULE)
+if(Eigen3_FOUND AND EXISTS ${AETHER_SITE_PACKAGES}/numpy AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_library(timers SHARED timers.cpp)
+  target_include_directories(timers SYSTEM PRIVATE ${EIGEN3_INCLUDE_DIRS})
+  target_link_libraries(timers PRIVATE aether::c)
+  # Eigen gets every instruction that this machine has. With AVX-512 it sets off a false warning in GCC 12.
+  target_compile_options(timers PRIVATE -O3 -march=native $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  add_dependencies(benchmarks timers)
+  add_test(NAME sweep COMMAND ${AETHER_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/sweep.py $<TARGET_FILE:timers>
+                              --mib 1 --largest-mib 1 --peers numpy,eigen)
+  set_tests_properties(sweep PROPERTIES LABELS slow)
+else()
+  aether_skip(sweep "Eigen, NumPy and x86-64")
+endif()

@@ -40,7 +40,8 @@ double shuffle(void* dst, const void* src, const int64_t* srcShape, const int64_
 void streamCopy(char* dst, const char* src, size_t bytes)
 {
     for (size_t at = 0; at < bytes; at += sizeof(__m256i))
-        _mm256_stream_si256(reinterpret_cast<__m256i*>(dst + at), _mm256_load_si256(reinterpret_cast<const __m256i*>(src + at)));
+        _mm256_stream_si256(reinterpret_cast<__m256i*>(dst + at),
+                            _mm256_load_si256(reinterpret_cast<const __m256i*>(src + at)));
     _mm_sfence();
 }
 
@@ -55,10 +56,13 @@ extern "C" double time_ours(const Operand* dst, const Operand* src, int rank, co
 }
 
 // For arrays with no gaps. Each type and rank is an instance to compile, so the rest give 0.
-extern "C" double time_eigen(const Operand* dst, const Operand* src, int rank, const int64_t* srcShape, const int64_t* order)
+extern "C" double time_eigen(const Operand* dst, const Operand* src, int rank, const int64_t* srcShape,
+                             const int64_t* order)
 {
     const int threads = static_cast<int>(aether_thread_count());
-    const auto is = [&](int to, int from, int modes) { return dst->dtype.bits == to && src->dtype.bits == from && rank == modes; };
+    const auto is = [&](int to, int from, int modes) {
+        return dst->dtype.bits == to && src->dtype.bits == from && rank == modes;
+    };
     const auto run = [&](auto timer) { return timer(dst->data, src->data, srcShape, order, threads); };
     if (is(32, 64, 2)) return run(shuffle<float, double, 2>);
     if (is(64, 32, 2)) return run(shuffle<double, float, 2>);
@@ -88,5 +92,6 @@ extern "C" double time_best_copy(char* dst, const char* src, size_t bytes)
         });
     };
     const auto plain = [](char* to, const char* from, size_t count) { std::memcpy(to, from, count); };
-    return std::min(threaded(plain), threaded(streamCopy)) * static_cast<double>(bytes) / static_cast<double>(share * threads);
+    return std::min(threaded(plain), threaded(streamCopy)) * static_cast<double>(bytes) /
+           static_cast<double>(share * threads);
 }

@@ -12,6 +12,8 @@ set(AETHER_OPTIMIZE OFF)
 
 set(AETHER_TOOLS "" CACHE PATH "The folder that .ci/install fills; checks whose tool is not there are skipped")
 option(AETHER_REQUIRE_TOOLS "Make a missing tool an error instead of a skipped test" OFF)
+file(GLOB AETHER_SITE_PACKAGES ${AETHER_TOOLS}/python/lib/python*/site-packages)
+set(AETHER_PYTHON ${AETHER_TOOLS}/python/bin/python)
 set(AETHER_CUDA_DIR ${AETHER_TOOLS}/cuda-12.0)
 set(AETHER_CUDA_INCLUDE ${AETHER_CUDA_DIR}/targets/x86_64-linux/include)
 
@@ -35,4 +37,10 @@ endif()
 function(aether_on_simulator name)
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/simulator
                                                         AETHER_EXPECT_DRIVER=simulator ${ARGN})
+endfunction()
+
+# A test under mpirun, on local processes that talk over shared memory and loopback only.
+function(aether_mpi_test name processes)
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/ctest/mpi/run.sh ${MPIEXEC_EXECUTABLE} ${processes} ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 PROCESSORS 2)
 endfunction()

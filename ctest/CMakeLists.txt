@@ -13,6 +13,7 @@ function(aether_suite name)
     target_link_libraries(${name} PRIVATE GTest::gtest_main)
   endif()
   if(arg_MANUAL)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
     return()
   endif()
   add_test(NAME ${name} COMMAND ${name})
@@ -78,4 +79,42 @@ foreach(tooth cuStreamSynchronize:Streams.ABlockingCall* cuStreamWaitEvent:Strea
   aether_on_simulator(without_${dropped} AETHER_SIM_DROP=${dropped})
 endforeach()
 
-#MORE
+
+add_subdirectory(cpp)
+if(AETHER_SANITIZE)
+  add_subdirectory(fuzz)
+  return()
+endif()
+
+add_test(NAME abi COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/abi/check.sh $<TARGET_FILE:aether::c> ${PROJECT_SOURCE_DIR}/include)
+
+# What follows uses an installed package, which has been moved since it was installed.
+set(AETHER_PREFIX ${PROJECT_BINARY_DIR}/prefix)
+add_test(NAME install COMMAND sh -c "rm -rf prefix && ${CMAKE_COMMAND} --install . --prefix staging && mv staging prefix"
+         WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
+set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
+
+function(aether_installed_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED installed)
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT AETHER_TOOLS=${AETHER_TOOLS} AETHER_PREFIX=${AETHER_PREFIX}
+               AETHER_LIBDIR=${AETHER_PREFIX}/${CMAKE_INSTALL_LIBDIR} AETHER_BUILD=${PROJECT_BINARY_DIR})
+endfunction()
+
+file(GLOB programs compat/programs/*.cpp)
+foreach(program ${programs})
+  get_filename_component(name ${program} NAME_WE)
+  aether_installed_test(compat_${name} ${CMAKE_CURRENT_SOURCE_DIR}/compat/check.sh ${program})
+endforeach()
+
+add_subdirectory(consumers)
+add_subdirectory(mpi)
+add_subdirectory(peers)
+add_subdirectory(bundle)
+
+add_custom_target(test_large COMMAND huge_test USES_TERMINAL)
+if(TARGET mpi_large_test)
+  add_custom_command(TARGET test_large POST_BUILD USES_TERMINAL
+                     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mpi/run.sh ${MPIEXEC_EXECUTABLE} 2 $<TARGET_FILE:mpi_large_test>)
+  add_dependencies(test_large mpi_large_test)
+endif()

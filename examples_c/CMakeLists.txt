@@ -6,3 +6,13 @@ foreach(example chunks dlpack particles partitions views)
 endforeach()
 add_test(NAME example_partitions_on_gpus COMMAND partitions)
 aether_on_simulator(example_partitions_on_gpus)
+
+add_executable(simulation simulation.cpp)
+target_link_libraries(simulation PRIVATE aether::aether)
+add_test(NAME example_simulation COMMAND simulation)
+
+if(TARGET aether::mpi AND NOT AETHER_SANITIZE)
+  add_executable(mpi_partition mpi_partition.c)
+  target_link_libraries(mpi_partition PRIVATE aether::mpi)
+  aether_mpi_test(example_mpi 3 $<TARGET_FILE:mpi_partition>)
+endif()

@@ -16,7 +16,8 @@ int main(void)
     enum { COUNT = 1000 };
     const double value = 2.5;
     aether_chunk* ours = NULL;
-    check(aether_chunk_allocate(AETHER_CPU, COUNT * sizeof value, AETHER_DEFAULT_ALIGNMENT, NULL, AETHER_BLOCKING, &ours));
+    check(aether_chunk_allocate(AETHER_CPU, COUNT * sizeof value, AETHER_DEFAULT_ALIGNMENT, NULL, AETHER_BLOCKING,
+                                &ours));
     check(aether_chunk_fill(ours, &value, sizeof value, NULL, AETHER_BLOCKING));
 
     // The library calls free(numbers) when the chunk goes.

@@ -130,7 +130,8 @@ int main(int argc, char** argv)
     const double passes[] = {2, 2, 2, 1.5, 2}; // bytes read plus written, per byte of data
     for (int step = 0; step < 5; ++step) {
         const double rate = passes[step] * (double)bytes / seconds[step];
-        printf("  %-20s %6.1f GB/s  %4.2fx memcpy\n", names[step], 1e-9 * rate, rate * seconds[0] / (2.0 * (double)bytes));
+        printf("  %-20s %6.1f GB/s  %4.2fx memcpy\n", names[step], 1e-9 * rate,
+               rate * seconds[0] / (2.0 * (double)bytes));
     }
     puts("import and export copied nothing; the result is verified");
     return 0;

@@ -22,7 +22,8 @@ template <class Word> INLINE void fill(const Job& job)
 {
     Word word;
     memcpy(&word, job.value, sizeof word);
-    walk<kCopyDepth>(job, [&](const Tile&, u64, u64) { return word; }, StoreAsIs{});
+    walk<kCopyDepth>(
+        job, [&](const Tile&, u64, u64) { return word; }, StoreAsIs{});
 }
 
 template <class T, class Work, int N> INLINE void mathOnPacks(const Job& job)

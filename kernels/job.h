@@ -22,7 +22,8 @@ struct Loop {
     i64 strides[3];
 };
 
-// `Argument` in src/engine/gpu/grid.rs. Loop 0 is the columns of a matrix, loop 1 its rows, and the rest count matrices.
+// `Argument` in src/engine/gpu/grid.rs. Loop 0 is the columns of a matrix, loop 1 its rows, and the rest count
+// matrices.
 struct Job {
     char* bases[3];
     Loop loops[kMaxLoops];

@@ -58,7 +58,8 @@ template <class Word> struct ItemTile {
             if constexpr (!Load) *reinterpret_cast<Words*>(memory) = words;
         } else {
 #pragma unroll 1
-            for (u32 lane = 0; lane < kLanes && lane < count; ++lane) assign<Load>(slot(first + lane * step), memory[lane]);
+            for (u32 lane = 0; lane < kLanes && lane < count; ++lane)
+                assign<Load>(slot(first + lane * step), memory[lane]);
         }
     }
 

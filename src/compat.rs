@@ -14,7 +14,7 @@ use crate::view::RawView;
 ///
 /// # Safety
 /// The views describe valid memory that nothing else uses in a conflicting way.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn eval(
     op: i32,
     a: &RawView,
@@ -113,13 +113,14 @@ pub(crate) fn promote(mut view: RawView, target: &Target<'_>) -> Result<RawView>
 }
 
 /// The original's exports: strides as they are, version 1.0, and bool as uint8 in the legacy struct.
-#[inline]
+#[inline(always)]
 pub(crate) fn export<M: Managed>(view: &RawView, access: Access, keep_alive: Callback) -> Result<NonNull<M>> {
     let limits = Limits::RuntimeView { offset_max: u64::MAX };
     limits.check_rank(view.rank.into())?;
     ensure!(limits.check_dtype(view.dtype).is_ok(), Unsupported, "unsupported dtype {}", view.dtype);
     let kind = view.device.kind;
     ensure!(kind.validate().is_ok(), Unsupported, "unsupported device {kind}: unknown/unsupported device kind");
+    view.validate_inline()?;
     let dtype = if view.dtype == DType::BOOL && !M::VERSIONED { DType::U8 } else { view.dtype };
     interop::export(&RawView { dtype, ..*view }, access, !view.is_read_only(), Exporter::Compat(keep_alive))
 }

@@ -26,10 +26,10 @@ macro_rules! computed_types {
             $(#[doc = concat!("`", stringify!($name), "`, one lane.")]
             pub const $name: Self = Self { code: $code, bits: $bits, lanes: 1 };)+
 
-            #[inline]
+            #[inline(always)]
             pub(crate) fn numeric(self) -> Option<Numeric> {
-                match self {
-                    $(Self::$name => Some(Numeric::$variant),)+
+                match (self.code, self.bits, self.lanes) {
+                    $(($code, $bits, 1) => Some(Numeric::$variant),)+
                     _ => None,
                 }
             }

@@ -23,13 +23,15 @@ TEST(Array, PushDoublesAndKeepsElementsOfAnySize)
         const Array array(aether_array_create, &item, 0, AETHER_CPU);
         std::vector<size_t> capacities;
         for (int i = 0; i < 70; ++i) {
-            const std::string sample = std::string(size, static_cast<char>(i)) + std::string(size, static_cast<char>(-i));
+            const std::string sample =
+                std::string(size, static_cast<char>(i)) + std::string(size, static_cast<char>(-i));
             ASSERT_OK(aether_array_push(array, sample.data(), sample.size(), nullptr));
             if (i % 32 == 0) capacities.push_back(info(array).capacity);
         }
         EXPECT_EQ(capacities, (std::vector<size_t>{32, 64, 128}));
         const auto* bytes = static_cast<char*>(info(array).data[AETHER_SIDE_HOST]);
-        for (int i = 0; i < 70; ++i) EXPECT_EQ(std::string(bytes + (128 + i) * size, size), std::string(size, static_cast<char>(-i)));
+        for (int i = 0; i < 70; ++i)
+            EXPECT_EQ(std::string(bytes + (128 + i) * size, size), std::string(size, static_cast<char>(-i)));
     }
 }
 

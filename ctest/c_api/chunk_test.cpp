@@ -25,10 +25,12 @@ TEST(Chunk, RefusalsNameTheCauseAndLeaveTheOutputAlone)
     EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, SIZE_MAX, 256, nullptr, 0, &out), OUT_OF_MEMORY, "std::bad_alloc");
     EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, size_t{1} << 60, 256, nullptr, 0, &out), OUT_OF_MEMORY,
                    "Chunk::allocate failed on CPU[0], size=1152921504606846976 bytes");
-    EXPECT_REFUSED(aether_chunk_allocate({kDLVulkan, 0}, 8, 256, nullptr, 0, &out), UNSUPPORTED, "unsupported device kind");
+    EXPECT_REFUSED(aether_chunk_allocate({kDLVulkan, 0}, 8, 256, nullptr, 0, &out), UNSUPPORTED,
+                   "unsupported device kind");
     EXPECT_REFUSED(aether_chunk_allocate({77, 0}, 0, 256, nullptr, 0, &out), UNSUPPORTED, "type=77");
     EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, 8, 256, nullptr, 64, &out), INVALID_ARGUMENT, "unknown flags");
-    EXPECT_REFUSED(aether_chunk_allocate(AETHER_CUDA(0), 8, 256, nullptr, AETHER_HOST_ONLY, &out), NO_CUDA, "no CUDA backend");
+    EXPECT_REFUSED(aether_chunk_allocate(AETHER_CUDA(0), 8, 256, nullptr, AETHER_HOST_ONLY, &out), NO_CUDA,
+                   "no CUDA backend");
     EXPECT_REFUSED(aether_chunk_borrow(nullptr, 4, AETHER_CPU, 1, &out), INVALID_ARGUMENT, "null pointer");
     EXPECT_REFUSED(aether_chunk_borrow(&out, SIZE_MAX, AETHER_CPU, 1, &out), OVERFLOW, "address space");
     EXPECT_EQ(out, nullptr);
@@ -53,7 +55,8 @@ TEST(Chunk, LargeBlocksAskForHugePages)
     std::string line;
     for (bool inside = false; std::getline(maps, line) && !(inside && line.starts_with("VmFlags"));) {
         if (line.find('-') < line.find(' '))
-            inside = std::stoull(line, nullptr, 16) <= address && address < std::stoull(line.substr(line.find('-') + 1), nullptr, 16);
+            inside = std::stoull(line, nullptr, 16) <= address &&
+                     address < std::stoull(line.substr(line.find('-') + 1), nullptr, 16);
     }
     EXPECT_NE(line.find(" hg"), std::string::npos) << line;
 }
@@ -71,8 +74,10 @@ TEST(Chunk, AnAdoptedDeleterRunsOnceWithTheLastOwner)
     EXPECT_EQ(calls, 1);
 
     aether_chunk* out = nullptr;
-    EXPECT_REFUSED(aether_chunk_adopt(nullptr, 8, AETHER_CPU, 8, countCall, &calls, &out), INVALID_ARGUMENT, "null pointer");
-    EXPECT_REFUSED(aether_chunk_adopt(&value, 8, AETHER_CPU, 8, countCall, &calls, nullptr), INVALID_ARGUMENT, "output");
+    EXPECT_REFUSED(aether_chunk_adopt(nullptr, 8, AETHER_CPU, 8, countCall, &calls, &out), INVALID_ARGUMENT,
+                   "null pointer");
+    EXPECT_REFUSED(aether_chunk_adopt(&value, 8, AETHER_CPU, 8, countCall, &calls, nullptr), INVALID_ARGUMENT,
+                   "output");
     EXPECT_EQ(calls, 3);
 }
 
@@ -88,7 +93,8 @@ TEST(Chunk, FillRepeatsAPatternOfAnyWidth)
         EXPECT_EQ(std::memcmp(bytes, pattern.data(), width), 0) << width;
         EXPECT_EQ(std::memcmp(bytes, bytes + width, width * (repeats - 1)), 0) << width;
     }
-    EXPECT_REFUSED(aether_chunk_fill(allocate(AETHER_CPU, 8), "abc", 3, nullptr, 0), INVALID_ARGUMENT, "does not divide");
+    EXPECT_REFUSED(aether_chunk_fill(allocate(AETHER_CPU, 8), "abc", 3, nullptr, 0), INVALID_ARGUMENT,
+                   "does not divide");
 }
 
 TEST(Chunk, CopiesFollowTheTableOfDevicePairs)
@@ -97,10 +103,15 @@ TEST(Chunk, CopiesFollowTheTableOfDevicePairs)
         for (const int to : {1, 2, 3, 4}) {
             const Chunk src = allocate({from, 0}, 0), dst = allocate({to, 1}, 0);
             const bool host = from % 2 == 1 && to % 2 == 1, dma = (from == 2 || from == 3) && (to == 2 || to == 3);
-            if (host || dma) EXPECT_OK(aether_chunk_copy(dst, src, nullptr, AETHER_BLOCKING));
-            else EXPECT_REFUSED(aether_chunk_copy(dst, src, nullptr, AETHER_BLOCKING), UNSUPPORTED, "illegal device pair");
-            if (dma) EXPECT_OK(aether_chunk_copy(dst, src, nullptr, AETHER_ASYNC));
-            else EXPECT_REFUSED(aether_chunk_copy(dst, src, nullptr, AETHER_ASYNC), UNSUPPORTED, "no async path");
+            if (host || dma)
+                EXPECT_OK(aether_chunk_copy(dst, src, nullptr, AETHER_BLOCKING));
+            else
+                EXPECT_REFUSED(aether_chunk_copy(dst, src, nullptr, AETHER_BLOCKING), UNSUPPORTED,
+                               "illegal device pair");
+            if (dma)
+                EXPECT_OK(aether_chunk_copy(dst, src, nullptr, AETHER_ASYNC));
+            else
+                EXPECT_REFUSED(aether_chunk_copy(dst, src, nullptr, AETHER_ASYNC), UNSUPPORTED, "no async path");
         }
     }
     EXPECT_REFUSED(aether_chunk_copy(allocate(AETHER_CPU, 4), allocate(AETHER_CPU, 12), nullptr, 0), INVALID_ARGUMENT,
@@ -111,7 +122,9 @@ TEST(Chunk, OverlappingCopiesReadFirst)
 {
     for (const size_t count : {size_t{5}, size_t{1} << 20}) {
         auto numbers = counting(count + 1);
-        const auto borrow = [&](size_t first) { return Chunk(aether_chunk_borrow, &numbers[first], 8 * count, AETHER_CPU, 8); };
+        const auto borrow = [&](size_t first) {
+            return Chunk(aether_chunk_borrow, &numbers[first], 8 * count, AETHER_CPU, 8);
+        };
         ASSERT_OK(aether_chunk_copy(borrow(1), borrow(0), nullptr, 0));
         numbers.erase(numbers.begin());
         EXPECT_TRUE(numbers == counting(count));

@@ -8,7 +8,10 @@ using Values = std::vector<double>;
 
 namespace {
 
-DLManagedTensorVersioned* exported(const aether_buffer* buffer) { return get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, buffer, nullptr); }
+DLManagedTensorVersioned* exported(const aether_buffer* buffer)
+{
+    return get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, buffer, nullptr);
+}
 Buffer roundTrip(const Buffer& buffer) { return Buffer(aether_buffer_from_dlpack, exported(buffer), nullptr, nullptr); }
 bool contiguous(const Buffer& buffer)
 {
@@ -88,11 +91,13 @@ TYPED_TEST(Import, DtypesAndDevicesAreClosedTables)
         lender.tensor.dtype = dtype;
         lender.tensor.device = {kDLAscend, 3};
         const aether_view back = info(roundTrip(lender.import())).view;
-        EXPECT_TRUE(back.dtype.code == dtype.code && back.dtype.lanes == dtype.lanes && back.device.kind == 21 && back.device.id == 3);
+        EXPECT_TRUE(back.dtype.code == dtype.code && back.dtype.lanes == dtype.lanes && back.device.kind == 21 &&
+                    back.device.id == 3);
     }
     EXPECT_REFUSED(this->refusal({2}, {}, [](DLTensor& t) { t.dtype.code = 99; }), UNSUPPORTED, "code=99");
     EXPECT_REFUSED(this->refusal({2}, {}, [](DLTensor& t) { t.dtype = {17, 4, 2}; }), UNSUPPORTED, "code=17");
-    EXPECT_REFUSED(this->refusal({2}, {}, [](DLTensor& t) { t.device.device_type = DLDeviceType{22}; }), UNSUPPORTED, "type=22");
+    EXPECT_REFUSED(this->refusal({2}, {}, [](DLTensor& t) { t.device.device_type = DLDeviceType{22}; }), UNSUPPORTED,
+                   "type=22");
 }
 
 TYPED_TEST(Import, SizesNeverWrap)
@@ -165,7 +170,8 @@ TEST(DLPack, BoolStaysBoolInBothStructs)
 {
     Lender lender({2});
     lender.tensor.dtype = {kDLBool, 8, 1};
-    auto* const legacy = get<DLManagedTensor*>(aether_buffer_to_dlpack_legacy, static_cast<aether_buffer*>(roundTrip(lender.import())), nullptr);
+    auto* const legacy = get<DLManagedTensor*>(aether_buffer_to_dlpack_legacy,
+                                               static_cast<aether_buffer*>(roundTrip(lender.import())), nullptr);
     EXPECT_EQ(legacy->dl_tensor.dtype.code, kDLBool);
     legacy->deleter(legacy);
 }
@@ -186,15 +192,18 @@ TEST(DLPack, AnyChainKeepsTheFirstProducerAlive)
 TEST(Buffer, AViewMustLieInsideItsOwner)
 {
     const Chunk chunk = allocate(AETHER_CPU, 64);
-    const aether_view half = view(chunk, AETHER_F64, {4}), whole = view(chunk, AETHER_F64, {8}), beyond = view(chunk, AETHER_F64, {9});
+    const aether_view half = view(chunk, AETHER_F64, {4}), whole = view(chunk, AETHER_F64, {8}),
+                      beyond = view(chunk, AETHER_F64, {9});
     aether_buffer* out = nullptr;
     EXPECT_REFUSED(aether_buffer_from_chunk(chunk, &beyond, &out), INVALID_ARGUMENT, "does not lie within");
     const Buffer buffer(aether_buffer_from_chunk, static_cast<aether_chunk*>(chunk), &half);
     EXPECT_REFUSED(aether_buffer_with_view(buffer, &whole, &out), INVALID_ARGUMENT, "does not lie within");
 
     std::atomic<int> calls = 0;
-    EXPECT_REFUSED(aether_buffer_from_view(&half, 7, "me", countCall, &calls, &out), INVALID_ARGUMENT, "unknown access 7");
-    EXPECT_REFUSED(aether_buffer_from_view(&half, 0, std::string(64, 'x').c_str(), countCall, &calls, &out), INVALID_ARGUMENT, "63");
+    EXPECT_REFUSED(aether_buffer_from_view(&half, 7, "me", countCall, &calls, &out), INVALID_ARGUMENT,
+                   "unknown access 7");
+    EXPECT_REFUSED(aether_buffer_from_view(&half, 0, std::string(64, 'x').c_str(), countCall, &calls, &out),
+                   INVALID_ARGUMENT, "63");
     EXPECT_EQ(calls, 2);
 }
 
@@ -205,11 +214,12 @@ TEST(Buffer, RequirementsListEveryRefusal)
     const int64_t shape[] = {7};
     aether_requirements wanted{255 - AETHER_REQUIRE_ALIGNMENT, AETHER_BOOL, {kDLCUDAHost, 2}, 7, 0, 1, shape};
     EXPECT_REFUSED(aether_buffer_require(buffer, &wanted), INVALID_ARGUMENT, "Buffer::require failed on CPU[0]");
-    EXPECT_STREQ(aether_last_error_cause(),
-                 "dtype: required bool, got float64; count: required 7 elements, got 10; shape: required (7,), got (5, 2); "
-                 "stride: required C-contiguous with unit stride, got strides (1, 5) for shape (5, 2); "
-                 "device: required cuda_host, got cpu; device id: required 2, got 0; "
-                 "access: required read-write, got unknown (assert writability explicitly to accept it)");
+    EXPECT_STREQ(
+        aether_last_error_cause(),
+        "dtype: required bool, got float64; count: required 7 elements, got 10; shape: required (7,), got (5, 2); "
+        "stride: required C-contiguous with unit stride, got strides (1, 5) for shape (5, 2); "
+        "device: required cuda_host, got cpu; device id: required 2, got 0; "
+        "access: required read-write, got unknown (assert writability explicitly to accept it)");
     wanted = {AETHER_REQUIRE_DTYPE | AETHER_REQUIRE_ALIGNMENT, AETHER_F64, {}, 0, 8, 0, nullptr};
     EXPECT_OK(aether_buffer_require(buffer, &wanted));
 }
@@ -234,8 +244,10 @@ TEST(ArrayInterface, TypeStringsAreParsedStrictly)
     EXPECT_EQ(values(found), (Values{4, 2}));
     EXPECT_EQ(found.flags, AETHER_VIEW_READ_ONLY + 0U);
     for (const char* good : {">u1", "|b1", "=i2", "<c16", "<f2"}) EXPECT_OK(import(good));
-    for (const char* bad : {"", "<f", "<f-24", "<f8xyz", "<f+8", "<f99999999999"}) EXPECT_REFUSED(import(bad), INVALID_ARGUMENT, "malformed");
-    for (const char* odd : {"<f0", "<f32", "<f40", "<f1", "|b2"}) EXPECT_REFUSED(import(odd), UNSUPPORTED, "unsupported dtype");
+    for (const char* bad : {"", "<f", "<f-24", "<f8xyz", "<f+8", "<f99999999999"})
+        EXPECT_REFUSED(import(bad), INVALID_ARGUMENT, "malformed");
+    for (const char* odd : {"<f0", "<f32", "<f40", "<f1", "|b2"})
+        EXPECT_REFUSED(import(odd), UNSUPPORTED, "unsupported dtype");
     EXPECT_REFUSED(import(">f4"), UNSUPPORTED, "not little-endian");
     EXPECT_REFUSED(import("<U4"), UNSUPPORTED, "unsupported kind");
 }

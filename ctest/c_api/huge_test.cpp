@@ -13,7 +13,8 @@ TEST(Huge, AViewBeyond32BitsIsCopiedScatteredAndExported)
 
     const aether_item item = vectors(2, AETHER_U8);
     const Array array(aether_array_create, &item, kSamples, AETHER_CPU);
-    const aether_view interleaved = view(pairs, AETHER_U8, {2, kSamples}, {1, 2}), planes = view(array, AETHER_SIDE_HOST);
+    const aether_view interleaved = view(pairs, AETHER_U8, {2, kSamples}, {1, 2}),
+                      planes = view(array, AETHER_SIDE_HOST);
     ASSERT_OK(aether_view_copy(&planes, &interleaved, nullptr, 0));
     pairs.reset();
 
@@ -24,7 +25,8 @@ TEST(Huge, AViewBeyond32BitsIsCopiedScatteredAndExported)
     ASSERT_OK(aether_partition_gather(parts, &planes, nullptr, 0));
 
     const Buffer buffer(aether_buffer_from_array, static_cast<aether_array*>(array), AETHER_SIDE_HOST);
-    auto* const managed = get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, static_cast<aether_buffer*>(buffer), nullptr);
+    auto* const managed =
+        get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, static_cast<aether_buffer*>(buffer), nullptr);
     const DLTensor& tensor = managed->dl_tensor;
     ASSERT_GT(tensor.shape[0] * tensor.shape[1], int64_t{1} << 32);
     int64_t wrong = 0;

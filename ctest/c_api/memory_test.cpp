@@ -63,7 +63,8 @@ TEST_F(Cache, RunningOutOfMemoryTrimsIt)
 {
     allocate(AETHER_CPU, 4 * MiB);
     aether_chunk* out = nullptr;
-    EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, size_t{1} << 55, 256, nullptr, 0, &out), OUT_OF_MEMORY, "out of memory");
+    EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, size_t{1} << 55, 256, nullptr, 0, &out), OUT_OF_MEMORY,
+                   "out of memory");
     EXPECT_EQ(stats(AETHER_CPU).cached, 0U);
 }
 

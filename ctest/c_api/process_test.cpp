@@ -74,7 +74,8 @@ TEST(Threads, ExportsOfOneBufferComeAndGoEverywhere)
     Buffer shared = lender.import();
     onThreads(8, [&](int) {
         for (int round = 0; round < 2000; ++round) {
-            auto* const tensor = get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, static_cast<aether_buffer*>(shared), nullptr);
+            auto* const tensor =
+                get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, static_cast<aether_buffer*>(shared), nullptr);
             EXPECT_EQ(values(info(Buffer(aether_buffer_from_dlpack, tensor, nullptr, nullptr)).view), counting(16));
         }
     });
@@ -106,7 +107,8 @@ TEST(Threads, WorkersDoNotInheritOpenMpsBinding)
 TEST(Settings, ComeFromTheEnvironment)
 {
     inNewProcess("OMP_NUM_THREADS", "5,2", [] { return aether_thread_count() == 5; });
-    inNewProcess("AETHER_SIMD", "baseline", [] { return aether_vector_tier() == std::string("baseline") && transposes(); });
+    inNewProcess("AETHER_SIMD", "baseline",
+                 [] { return aether_vector_tier() == std::string("baseline") && transposes(); });
     inNewProcess("AETHER_CACHE", "0", [] { return transposes() && stats(AETHER_CPU).cached == 0; });
 }
 
@@ -118,7 +120,8 @@ TEST(Deleters, MayCallBackIntoTheLibrary)
         *static_cast<bool*>(result) = transposes() && aether_array_clear(nullptr) != AETHER_OK;
     };
     aether_chunk* out = nullptr;
-    EXPECT_REFUSED(aether_chunk_adopt(nullptr, 1, AETHER_CPU, 1, deleter, &right, &out), INVALID_ARGUMENT, "Chunk::adopt");
+    EXPECT_REFUSED(aether_chunk_adopt(nullptr, 1, AETHER_CPU, 1, deleter, &right, &out), INVALID_ARGUMENT,
+                   "Chunk::adopt");
     EXPECT_TRUE(right);
     right = false;
     Chunk(aether_chunk_adopt, &right, 1, AETHER_CPU, 1, +deleter, &right).reset();

@@ -13,7 +13,8 @@ struct Meter {
     size_t bytes = 0;
     Transport handle{aether_transport_create_custom, &copy, nullptr, this};
 
-    static aether_status copy(void* context, aether_chunk* dst, const aether_chunk* src, aether_stream stream, aether_flags flags)
+    static aether_status copy(void* context, aether_chunk* dst, const aether_chunk* src, aether_stream stream,
+                              aether_flags flags)
     {
         auto& self = *static_cast<Meter*>(context);
         self.bytes += get<aether_chunk_info>(aether_chunk_get_info, src).size;
@@ -62,17 +63,21 @@ TEST(Partition, AnyViewScattersAndGathersWithNoHostCopy)
     const Partition array(aether_partition_create, &item, 5, kThreeCpus.data(), 3, 4, nullptr, 0);
     std::vector<float> pairs{0, 10, 1, 11, 2, 12, 3, 13, 4, 14};
     std::vector<int16_t> padded(16, -1);
-    const aether_view src = view(pairs.data(), AETHER_F32, {2, 5}, {1, 2}), dst = view(padded.data(), AETHER_I16, {2, 5}, {8, 1});
+    const aether_view src = view(pairs.data(), AETHER_F32, {2, 5}, {1, 2}),
+                      dst = view(padded.data(), AETHER_I16, {2, 5}, {8, 1});
     ASSERT_OK(aether_partition_scatter(array, &src, nullptr, 0));
     EXPECT_EQ(values(view(array, 1)), (Values{4, 14}));
     ASSERT_OK(aether_partition_gather(array, &dst, nullptr, 0));
     EXPECT_EQ(padded, (std::vector<int16_t>{0, 1, 2, 3, 4, -1, -1, -1, 10, 11, 12, 13, 14, -1, -1, -1}));
 
-    const aether_view wrong = view(pairs.data(), AETHER_F32, {5, 2}), repeated = view(pairs.data(), AETHER_F32, {2, 5}, {1, 0});
-    EXPECT_REFUSED(aether_partition_scatter(array, &wrong, nullptr, 0), INVALID_ARGUMENT, "the view is (5, 2), the array (2, 5)");
+    const aether_view wrong = view(pairs.data(), AETHER_F32, {5, 2}),
+                      repeated = view(pairs.data(), AETHER_F32, {2, 5}, {1, 0});
+    EXPECT_REFUSED(aether_partition_scatter(array, &wrong, nullptr, 0), INVALID_ARGUMENT,
+                   "the view is (5, 2), the array (2, 5)");
     EXPECT_REFUSED(aether_partition_gather(array, &repeated, nullptr, 0), INVALID_ARGUMENT, "overlaps itself");
     EXPECT_REFUSED(aether_partition_scatter(array, nullptr, nullptr, 0), INVALID_ARGUMENT, "without a host copy");
-    EXPECT_REFUSED(aether_partition_scatter_streams(array, &src, nullptr, 0, 0), INVALID_ARGUMENT, "0 streams for 3 parts");
+    EXPECT_REFUSED(aether_partition_scatter_streams(array, &src, nullptr, 0, 0), INVALID_ARGUMENT,
+                   "0 streams for 3 parts");
 }
 
 TEST(Partition, AnExchangeShowsZeroedPaddingAndCanBeUndone)
@@ -126,7 +131,9 @@ TEST(Replicas, BroadcastFillsEach)
         const Chunk src(aether_chunk_borrow, table.data(), 8 * count, AETHER_CPU, 8);
         const Replicas set(aether_replicas_create, kThreeCpus.data(), 3, 8 * count, 64);
         ASSERT_OK(aether_replicas_broadcast(set, src, nullptr, nullptr, 0));
-        for (size_t i = 0; i < 3; ++i) EXPECT_TRUE(values(view(Chunk(aether_replicas_chunk, static_cast<aether_replicas*>(set), i), AETHER_F64, {count})) == table);
+        for (size_t i = 0; i < 3; ++i)
+            EXPECT_TRUE(values(view(Chunk(aether_replicas_chunk, static_cast<aether_replicas*>(set), i), AETHER_F64,
+                                    {count})) == table);
     }
 }
 
@@ -155,7 +162,9 @@ TEST(Residency, TooManyPartsAreRefusedAtOnce)
     const aether_item item = vectors(1);
     aether_partition* array = nullptr;
     aether_replicas* set = nullptr;
-    EXPECT_REFUSED(aether_partition_create(&item, 1, kThreeCpus.data(), 65537, 1, nullptr, 0, &array), INVALID_ARGUMENT, "limit of 65536");
+    EXPECT_REFUSED(aether_partition_create(&item, 1, kThreeCpus.data(), 65537, 1, nullptr, 0, &array), INVALID_ARGUMENT,
+                   "limit of 65536");
     EXPECT_REFUSED(aether_replicas_create(kThreeCpus.data(), SIZE_MAX, 1, 1, &set), INVALID_ARGUMENT, "limit of 65536");
-    EXPECT_REFUSED(aether_partition_create(&item, size_t{1} << 62, kThreeCpus.data(), 3, 1, nullptr, 0, &array), OVERFLOW, "overflows");
+    EXPECT_REFUSED(aether_partition_create(&item, size_t{1} << 62, kThreeCpus.data(), 3, 1, nullptr, 0, &array),
+                   OVERFLOW, "overflows");
 }

@@ -15,9 +15,18 @@ protected:
     {
         return get<aether_view>(aether_view_slice, &of, mode, first, count, step);
     }
-    static aether_view select(const aether_view& of, int mode, int64_t index) { return get<aether_view>(aether_view_select, &of, mode, index); }
-    static bool contiguous(const aether_view& of) { return get<aether_view_info>(aether_view_get_info, &of).contiguous; }
-    aether_status reshape(const aether_view& of, const Shape& shape) { return aether_view_reshape(&of, static_cast<int>(shape.size()), shape.data(), &out); }
+    static aether_view select(const aether_view& of, int mode, int64_t index)
+    {
+        return get<aether_view>(aether_view_select, &of, mode, index);
+    }
+    static bool contiguous(const aether_view& of)
+    {
+        return get<aether_view_info>(aether_view_get_info, &of).contiguous;
+    }
+    aether_status reshape(const aether_view& of, const Shape& shape)
+    {
+        return aether_view_reshape(&of, static_cast<int>(shape.size()), shape.data(), &out);
+    }
 };
 
 TEST_F(Views, SliceStepsBothWays)
@@ -46,8 +55,10 @@ TEST_F(Views, PermuteMayWriteOverItsInput)
 
 TEST_F(Views, ReshapeKeepsTheOrderOrRefuses)
 {
-    const aether_view pitched = slice(cube, 2, 0, 2), reversed = slice(view(memory.data(), AETHER_F64, {24}), 0, 23, 24, -1);
-    for (const auto& [from, shape] : {std::pair{cube, Shape{4, 1, 6}}, {pitched, {3, 2, 2}}, {pitched, {6, 2, 1}}, {reversed, {3, 8}}}) {
+    const aether_view pitched = slice(cube, 2, 0, 2),
+                      reversed = slice(view(memory.data(), AETHER_F64, {24}), 0, 23, 24, -1);
+    for (const auto& [from, shape] :
+         {std::pair{cube, Shape{4, 1, 6}}, {pitched, {3, 2, 2}}, {pitched, {6, 2, 1}}, {reversed, {3, 8}}}) {
         ASSERT_OK(reshape(from, shape));
         EXPECT_EQ(shapeOf(out), shape);
         EXPECT_EQ(values(out), values(from));
@@ -117,7 +128,8 @@ TEST_F(Views, CastsSaturateAndRoundToEven)
     Values wide{-1e9, -1.9, 127.9, 1e9, NAN, 2049, 2051};
     int8_t narrow[7];
     uint16_t half[7];
-    const aether_view src = view(wide.data(), AETHER_F64, {7}), bytes = view(narrow, AETHER_I8, {7}), halves = view(half, AETHER_F16, {7});
+    const aether_view src = view(wide.data(), AETHER_F64, {7}), bytes = view(narrow, AETHER_I8, {7}),
+                      halves = view(half, AETHER_F16, {7});
     ASSERT_OK(aether_view_copy(&bytes, &src, nullptr, 0));
     EXPECT_EQ(values(bytes), (Values{-128, -1, 127, 127, 0, 127, 127}));
     ASSERT_OK(aether_view_copy(&halves, &src, nullptr, 0));
@@ -130,8 +142,10 @@ TEST_F(Views, IntegerArithmeticWrapsWithAnExactScale)
     const aether_view one = view(&number, AETHER_U64, {});
     ASSERT_OK(aether_view_eval(&one, AETHER_OP_SCALE, &one, nullptr, {0, INT64_MAX}, nullptr, 0));
     EXPECT_EQ(number, uint64_t{INT64_MAX} * 3);
-    EXPECT_REFUSED(aether_view_eval(&one, AETHER_OP_SCALE, &one, nullptr, {0.5, 0}, nullptr, 0), INVALID_ARGUMENT, "0.5");
-    EXPECT_REFUSED(aether_view_eval(&one, AETHER_OP_SCALE, &one, nullptr, {1, 1}, nullptr, 0), INVALID_ARGUMENT, "both");
+    EXPECT_REFUSED(aether_view_eval(&one, AETHER_OP_SCALE, &one, nullptr, {0.5, 0}, nullptr, 0), INVALID_ARGUMENT,
+                   "0.5");
+    EXPECT_REFUSED(aether_view_eval(&one, AETHER_OP_SCALE, &one, nullptr, {1, 1}, nullptr, 0), INVALID_ARGUMENT,
+                   "both");
 }
 
 TEST_F(Views, RefusedOperationsWriteNothing)
@@ -141,8 +155,10 @@ TEST_F(Views, RefusedOperationsWriteNothing)
     const aether_view row = select(cube, 0, 0);
     EXPECT_REFUSED(aether_view_eval(&frozen, AETHER_OP_ADD, &cube, &cube, {}, nullptr, 0), READ_ONLY, "read-only");
     EXPECT_REFUSED(aether_view_eval(&cube, 6, &cube, &cube, {}, nullptr, 0), INVALID_ARGUMENT, "unknown op 6");
-    EXPECT_REFUSED(aether_view_eval(&cube, AETHER_OP_ADD, &cube, nullptr, {}, nullptr, 0), INVALID_ARGUMENT, "second input");
-    EXPECT_REFUSED(aether_view_eval(&complex, AETHER_OP_ADD, &complex, &complex, {}, nullptr, 0), UNSUPPORTED, "no arithmetic");
+    EXPECT_REFUSED(aether_view_eval(&cube, AETHER_OP_ADD, &cube, nullptr, {}, nullptr, 0), INVALID_ARGUMENT,
+                   "second input");
+    EXPECT_REFUSED(aether_view_eval(&complex, AETHER_OP_ADD, &complex, &complex, {}, nullptr, 0), UNSUPPORTED,
+                   "no arithmetic");
     EXPECT_REFUSED(aether_view_copy(&cube, &row, nullptr, 0), INVALID_ARGUMENT, "(3, 4) vs (2, 3, 4)");
     EXPECT_REFUSED(aether_view_copy(&cube, &complex, nullptr, 0), UNSUPPORTED, "no cast");
     EXPECT_REFUSED(aether_view_fill(&cube, "1234", 4, nullptr, 0), INVALID_ARGUMENT, "4 bytes");

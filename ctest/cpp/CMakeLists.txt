@@ -6,7 +6,7 @@ target_compile_definitions(options_test PRIVATE AETHER_DEBUG_MODE AETHER_INDEX_T
 
 # Scalars and packets give the same bits only if the compiler fuses neither.
 set(instruction_sets default)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT AETHER_SANITIZE)
   file(STRINGS /proc/cpuinfo cpu_flags REGEX "^flags" LIMIT_COUNT 1)
   list(APPEND instruction_sets avx avx512f)
 endif()

@@ -37,21 +37,25 @@ struct BlockingOnly {
 };
 
 static_assert(transport<Recording> && !transport<BlockingOnly> && !std::is_copy_constructible_v<StreamTransport>);
-static_assert(std::is_same_v<Stream, cudaStream_t> && backend_enabled<kDLCUDA> && dtype::Fetch<double>::needsConversion);
+static_assert(std::is_same_v<Stream, cudaStream_t> && backend_enabled<kDLCUDA> &&
+              dtype::Fetch<double>::needsConversion);
 
 } // namespace
 
 TEST_F(CudaMode, ChunksFillAndCopyOnAStream)
 {
     const int value = 0x01020304;
-    Chunk device = Chunk::allocate(gpu(0), 64, stream), host = Chunk::allocate(pinned, 64, 4096), pageable = Chunk::allocate(cpu, 64);
-    EXPECT_TRUE(device.streamOrdered() && device.stream() == stream && reinterpret_cast<uintptr_t>(host.data()) % 4096 == 0);
+    Chunk device = Chunk::allocate(gpu(0), 64, stream), host = Chunk::allocate(pinned, 64, 4096),
+          pageable = Chunk::allocate(cpu, 64);
+    EXPECT_TRUE(device.streamOrdered() && device.stream() == stream &&
+                reinterpret_cast<uintptr_t>(host.data()) % 4096 == 0);
     fill(device, std::as_bytes(std::span(&value, 1)), stream);
     copyAsync(host, device, stream);
     synchronize();
     EXPECT_EQ(first(host), value);
     EXPECT_ERROR(copy(pageable, device), "illegal device pair");
-    EXPECT_ERROR(copyAsync(pageable, host, stream), "copyAsync failed on CUDAHost[0] -> CPU[0], size=64 bytes (no async path");
+    EXPECT_ERROR(copyAsync(pageable, host, stream),
+                 "copyAsync failed on CUDAHost[0] -> CPU[0], size=64 bytes (no async path");
     EXPECT_ERROR(Chunk::allocate(gpu(0), 8, 512), "alignment > 256");
     EXPECT_EQ(Chunk::allocate(gpu(0), 8, Stream{}).stream(), nullptr);
 }
@@ -61,8 +65,9 @@ TEST_F(CudaMode, ANullStreamIsTheFilesOwnDefault)
     SKIP_UNLESS_SIMULATED();
     const test::Current current(AETHER_CUDA(0));
     Array<int> array(1);
+    const long before = test::sim("simPending");
     array.upload(Stream{});
-    EXPECT_EQ(test::sim("simPending"), 1);
+    EXPECT_EQ(test::sim("simPending"), before + 1);
     EXPECT_EQ(detail::toC(Stream{}), cudaStreamPerThread);
     const test::Calls waits("cuStreamSynchronize");
     Chunk a = Chunk::allocate(pinned, 8), b = Chunk::allocate(cpu, 8);
@@ -74,11 +79,14 @@ TEST_F(CudaMode, AnArrayIsMirroredOnAChosenGpu)
 {
     Array<double, 2> array(0, gpu(1));
     for (int i = 0; i < 32; ++i) array.push_back({i, -i});
-    EXPECT_TRUE(array.hostView().device() == pinned && array.deviceView().device() == gpu(1) && Array<int>(1).deviceView().device() == gpu(0));
+    EXPECT_TRUE(array.hostView().device() == pinned && array.deviceView().device() == gpu(1) &&
+                Array<int>(1).deviceView().device() == gpu(0));
     array.upload();
     const RuntimeView onGpu = fromView(array.devicePacked());
     eval::runtimeEval(eval::RuntimeOp::Scale, onGpu, {}, onGpu, 10);
-    EXPECT_ERROR(eval::runtimeEval(eval::RuntimeOp::Add, onGpu, fromView(make_view<double, 2, dyn>(counting(64).data(), cpu, 32)), onGpu), "all on one GPU");
+    EXPECT_ERROR(eval::runtimeEval(eval::RuntimeOp::Add, onGpu,
+                                   fromView(make_view<double, 2, dyn>(counting(64).data(), cpu, 32)), onGpu),
+                 "all on one GPU");
     array.push_back({0, 0});
     array.download(3, 1, stream);
     synchronize();
@@ -109,7 +117,8 @@ TEST_F(CudaMode, CountersAndTexturesLiveOnAGpu)
     EXPECT_TRUE(counter.rawCount() == 0 && !counter.overflowed());
     DeviceFlag flag;
     const uint32_t raised = 1;
-    transfer(make_view<uint32_t>(std::bit_cast<uint32_t*>(flag.deviceView()), gpu(0)), make_view<const uint32_t>(&raised, cpu));
+    transfer(make_view<uint32_t>(std::bit_cast<uint32_t*>(flag.deviceView()), gpu(0)),
+             make_view<const uint32_t>(&raised, cpu));
     EXPECT_ERROR(flag.checkAndClear("step"), "step failed on DeviceFlag, size=4 bytes");
     EXPECT_FALSE(flag.isSet());
 
@@ -124,7 +133,8 @@ TEST_F(CudaMode, CountersAndTexturesLiveOnAGpu)
 TEST_F(CudaMode, CopyOrderedTakesPageableMemory)
 {
     StreamTransport transport(true);
-    Chunk in = Chunk::allocate(cpu, 4), a = Chunk::allocate(gpu(0), 4), b = Chunk::allocate(gpu(1), 4), out = Chunk::allocate(cpu, 4);
+    Chunk in = Chunk::allocate(cpu, 4), a = Chunk::allocate(gpu(0), 4), b = Chunk::allocate(gpu(1), 4),
+          out = Chunk::allocate(cpu, 4);
     first(in) = 5;
     transport.copyOrdered(a, in, stream);
     first(in) = 6;
@@ -134,7 +144,8 @@ TEST_F(CudaMode, CopyOrderedTakesPageableMemory)
     EXPECT_EQ(first(out), 5);
     Chunk small;
     EXPECT_ERROR(transport.copy(small, a), "size mismatch");
-    EXPECT_ERROR(transport.copyOrdered(small, a, stream), "copyOrdered failed on CUDA[0] -> CPU[0], size=4 bytes (size mismatch");
+    EXPECT_ERROR(transport.copyOrdered(small, a, stream),
+                 "copyOrdered failed on CUDA[0] -> CPU[0], size=4 bytes (size mismatch");
     transport.wait(transport.lastEvent());
     transport = StreamTransport();
     EXPECT_EQ(transport.lastEvent(), nullptr);

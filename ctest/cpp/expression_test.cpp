@@ -31,7 +31,10 @@ template <class E> struct Counted : Expression<Counted<E>, double> {
     template <size_t... Is> double eval(const SampleIndex& i) const { return ++*reads, inner.template eval<Is...>(i); }
 };
 
-template <class E> double lengthThroughBase(const Expression<E, double>& base) { return Vec3d(1, 0, 0).cross(base).norm(); }
+template <class E> double lengthThroughBase(const Expression<E, double>& base)
+{
+    return Vec3d(1, 0, 0).cross(base).norm();
+}
 
 class Batch : public testing::Test {
 protected:

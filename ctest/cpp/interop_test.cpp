@@ -33,10 +33,12 @@ TEST(Import, RefusesWhatARuntimeViewCannotHold)
     expectRefused({65536, 65536}, {0, 0}, "element count", intact);
     expectRefused({3}, {-1}, "strides[0]=-1 is outside 0 to 4294967295; aether::Tensor", intact);
     expectRefused(Shape(7, 1), {}, "rank 7 exceeds", intact);
-    expectRefused({2}, {}, "unsupported dtype (code=2, bits=64, lanes=2)", [](auto& m) { m.dl_tensor.dtype.lanes = 2; });
+    expectRefused({2}, {}, "unsupported dtype (code=2, bits=64, lanes=2)",
+                  [](auto& m) { m.dl_tensor.dtype.lanes = 2; });
     expectRefused({2}, {}, "null shape", [](auto& m) { m.dl_tensor.shape = nullptr; });
     expectRefused({2}, {}, "null data", [](auto& m) { m.dl_tensor.data = nullptr; });
-    for (const uint32_t major : {0U, 2U}) expectRefused({2}, {}, "major version", [&](auto& m) { m.version.major = major; });
+    for (const uint32_t major : {0U, 2U})
+        expectRefused({2}, {}, "major version", [&](auto& m) { m.version.major = major; });
 }
 
 TEST(Import, AcceptsWhatFits)

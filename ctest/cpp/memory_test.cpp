@@ -14,7 +14,10 @@ using eval::RuntimeOp;
 
 namespace {
 
-template <class T> RuntimeView over(std::vector<T>& values, size_t first, size_t count) { return fromView(make_view<T, dyn>(&values[first], cpu, count)); }
+template <class T> RuntimeView over(std::vector<T>& values, size_t first, size_t count)
+{
+    return fromView(make_view<T, dyn>(&values[first], cpu, count));
+}
 
 struct Unlucky {
     int call;
@@ -43,7 +46,8 @@ const auto* const kEnvironment = testing::AddGlobalTestEnvironment(new NeverOpen
 TEST(CppMode, HasNoCudaBackend)
 {
     char bytes[4] = {};
-    Chunk gpu = Chunk::borrow(bytes, 4, kDLCUDA), pinned = Chunk::borrow(bytes, 4, kDLCUDAHost), foreign = Chunk::borrow(bytes, 4, kDLOpenCL);
+    Chunk gpu = Chunk::borrow(bytes, 4, kDLCUDA), pinned = Chunk::borrow(bytes, 4, kDLCUDAHost),
+          foreign = Chunk::borrow(bytes, 4, kDLOpenCL);
     const auto value = std::as_bytes(std::span("x", 1));
     EXPECT_ERROR(Chunk::allocate(kDLCUDA, 8), "no CUDA backend");
     EXPECT_ERROR(Chunk::allocate(kDLCUDAHost, 8, Stream{}), "no CUDA backend");
@@ -105,7 +109,8 @@ TEST(Arrays, HoldAnyTypeThatSurvivesAByteCopy)
         char name[7];
     };
     Array<Record> records(0);
-    for (char letter = 0; letter < 70; ++letter) records.push_back(Item<Record>(Record{{letter, 1, 2, 3, 4, 5, letter}}));
+    for (char letter = 0; letter < 70; ++letter)
+        records.push_back(Item<Record>(Record{{letter, 1, 2, 3, 4, 5, letter}}));
     EXPECT_TRUE(records.hostView()(31).name[6] == 31 && records.hostView()(69).name[0] == 69);
 }
 
@@ -136,7 +141,8 @@ TEST(RuntimeViews, PromotionIgnoresUnusedStridesAndChecksAlignment)
     view.strides[0] = 99;
     EXPECT_EQ((view.as<VecView<int16_t, 1>>()(0, 3)), 3);
     view.data = reinterpret_cast<char*>(memory.data()) + 1;
-    EXPECT_ERROR((view.as<VecView<int16_t, 1>>()), "RuntimeView::as failed on CPU[0], size=0 bytes (the data is not 2-byte aligned)");
+    EXPECT_ERROR((view.as<VecView<int16_t, 1>>()),
+                 "RuntimeView::as failed on CPU[0], size=0 bytes (the data is not 2-byte aligned)");
     view.extents[1] = 0, view.strides[1] = 5;
     EXPECT_EQ((view.as<VecView<int16_t, 1>>().samples()), 0U);
 }
@@ -155,7 +161,8 @@ TEST(RuntimeEval, BadRequestsAreRefused)
     RuntimeView null = good, onGpu = good, complex = good, vast = good;
     null.data = nullptr, onGpu.device = kDLCUDA, complex.dtype = {kDLComplex, 64};
     vast.rank = 2, vast.extents = {65536, 65536}, vast.strides = {};
-    EXPECT_ERROR(runtimeEval(RuntimeOp::Add, good, null, good), "aether::eval::runtimeEval failed on CPU[0], size=0 bytes (null data");
+    EXPECT_ERROR(runtimeEval(RuntimeOp::Add, good, null, good),
+                 "aether::eval::runtimeEval failed on CPU[0], size=0 bytes (null data");
     EXPECT_ERROR(runtimeEval(RuntimeOp{9}, good, good, good), "unknown op");
     EXPECT_ERROR(runtimeEval(RuntimeOp::Assign, onGpu, {}, good), "no CUDA backend");
     EXPECT_ERROR(runtimeEval(RuntimeOp::Assign, complex, {}, good), "unsupported input dtype");

@@ -20,7 +20,8 @@ template <class T, size_t W> void checkPacket()
     const Pack x = Pack::load(in.data()), one = Pack::broadcast(1);
     const auto result = lanesOf(select(cmpGe(x, one) & ~cmpGt(x, one + one), fmadd(x, x, one), x / one - one));
     for (size_t k = 0; k < W; ++k) EXPECT_EQ(result[k], k == 1 || k == 2 ? in[k] * in[k] + 1 : in[k] - 1) << W;
-    EXPECT_TRUE(Mask::firstN(W + 1).isAllTrue() && cmpLt(x, Pack::broadcast(W)).isAllTrue() && !(~Mask::allTrue()).anyTrue());
+    EXPECT_TRUE(Mask::firstN(W + 1).isAllTrue() && cmpLt(x, Pack::broadcast(W)).isAllTrue() &&
+                !(~Mask::allTrue()).anyTrue());
 
     std::vector<T> single{5}; // a sanitizer would see a touch of any other lane
     Pack::maskStore(single.data(), Mask::firstN(1), Pack::maskLoad(single.data(), Mask::firstN(1)) + one);
@@ -63,8 +64,10 @@ protected:
 
 TEST(Packet, EveryPowerOfTwoWidthExists)
 {
-    checkPacket<double, 1>(), checkPacket<double, 2>(), checkPacket<double, 4>(), checkPacket<double, 8>(), checkPacket<double, 16>();
-    checkPacket<float, 2>(), checkPacket<float, 4>(), checkPacket<float, 8>(), checkPacket<float, 16>(), checkPacket<int, 4>();
+    checkPacket<double, 1>(), checkPacket<double, 2>(), checkPacket<double, 4>(), checkPacket<double, 8>(),
+        checkPacket<double, 16>();
+    checkPacket<float, 2>(), checkPacket<float, 4>(), checkPacket<float, 8>(), checkPacket<float, 16>(),
+        checkPacket<int, 4>();
 }
 
 TEST_F(Packets, EveryNodeGivesWhatScalarsGive)
@@ -74,7 +77,8 @@ TEST_F(Packets, EveryNodeGivesWhatScalarsGive)
     expectSameAsScalars(a.cross(m * a) + a.cwiseMul(a.as_readonly()) - constant<extents<3>>(2.0));
     expectSameAsScalars((outer(a, a) + m).inverse().transpose().row<1>());
     expectSameAsScalars(q.quatRotate(a) / 3.0 + a.asPureQuaternion().quatMul(q).quatConj().tail<3>());
-    expectSameAsScalars(select(Vec<bool, 3>(true, false, true), cwiseSqrt(cwiseAbs(a)), clamp(-a.unitVector(), -0.5, 0.1)));
+    expectSameAsScalars(
+        select(Vec<bool, 3>(true, false, true), cwiseSqrt(cwiseAbs(a)), clamp(-a.unitVector(), -0.5, 0.1)));
 }
 
 TEST_F(Packets, TheSampleStrideIsHonoured)
@@ -95,7 +99,8 @@ TEST_F(Packets, ItemsTilesAndSingleComponentsWork)
         PacketTile<double, 1, 3, W> tile;
         packetAssign(tile, a + a, index);
         const auto scalars = packetCapture<double>(x, index);
-        detail::packetStore<2>(byPacket, index, detail::packetGet<0>(slot<1, 1>(tile), index) + scalars.template packet<>());
+        detail::packetStore<2>(byPacket, index,
+                               detail::packetGet<0>(slot<1, 1>(tile), index) + scalars.template packet<>());
     });
     for (size_t s = 0; s < kSamples; ++s) EXPECT_EQ(byPacket(2, s), 5 * s + 1);
     EXPECT_EQ(x[BundleIndex<2>::make(1)].get().at<>(1), 4);
@@ -104,8 +109,10 @@ TEST_F(Packets, ItemsTilesAndSingleComponentsWork)
 TEST(PacketLoops, AReversedRangeIsEmpty)
 {
     std::atomic<int> calls = 0;
-    packetFor<double>(5, 3, [&](const auto&) { ++calls; }, true);
-    packetBatchedFor<double>(5, 3, [&](const auto&) { ++calls; }, 8, true);
+    packetFor<double>(
+        5, 3, [&](const auto&) { ++calls; }, true);
+    packetBatchedFor<double>(
+        5, 3, [&](const auto&) { ++calls; }, 8, true);
     EXPECT_EQ(calls, 0);
 }
 
@@ -113,7 +120,8 @@ TEST(PacketLoops, ATeamSharesTilesInOrder)
 {
     std::vector<int> owner(100, -1);
 #pragma omp parallel num_threads(2)
-    packetBatchedFor<bool>(0, 100, [&](const PacketIndex<1>& index) { owner[index.base_] = omp_get_thread_num(); }, 1);
+    packetBatchedFor<bool>(
+        0, 100, [&](const PacketIndex<1>& index) { owner[index.base_] = omp_get_thread_num(); }, 1);
     EXPECT_TRUE(std::ranges::is_sorted(owner));
     EXPECT_EQ(std::ranges::count(owner, 0), 50) << "the tile shrinks to give each thread two";
     EXPECT_EQ(std::ranges::count(owner, 1), 50);

@@ -15,8 +15,9 @@ template <class T> T& lvalue();
 
 // `expression` is valid with `x` of the first type, and not with the second.
 #define ONLY_FIRST(Allowed, Refused, ...)                                                                              \
-    static_assert([](auto valid) { return valid(std::type_identity<Allowed>{}) && !valid(std::type_identity<Refused>{}); }( \
-        []<class X>(std::type_identity<X>) { return requires(X& x) { __VA_ARGS__; }; }))
+    static_assert([](auto valid) {                                                                                     \
+        return valid(std::type_identity<Allowed>{}) && !valid(std::type_identity<Refused>{});                          \
+    }([]<class X>(std::type_identity<X>) { return requires(X& x) { __VA_ARGS__; }; }))
 
 using Vec2d = Vec<double, 2>;
 using Vec3f = Vec<float, 3>;
@@ -81,7 +82,8 @@ ONLY_FIRST(double, float, lvalue<Vec3dView>()[at(0)] += x);
 ONLY_FIRST(double, float, lvalue<Vec3dView>()[at(0)] -= x);
 ONLY_FIRST(Vec3dView, Vec3fView, x[at(0)] = Vec3d());
 ONLY_FIRST(Vec3dView, Vec2dView, x[at(0)] = Vec3d());
-static_assert(std::is_assignable_v<Vec3d&, decltype(Vec4d().head<3>())> && !std::is_assignable_v<decltype(Vec4d().head<3>()), Vec3d>);
+static_assert(std::is_assignable_v<Vec3d&, decltype(Vec4d().head<3>())> &&
+              !std::is_assignable_v<decltype(Vec4d().head<3>()), Vec3d>);
 
 // Operands.
 ONLY_FIRST(Vec3d, Vec3f, x + Vec3d());
@@ -105,19 +107,26 @@ ONLY_FIRST(double, float, math::pow(x, 2.0));
 ONLY_FIRST(int16_t, const double, dtype_of<X>());
 static_assert(!std::is_constructible_v<Vec3d, Vec4d> && !std::is_constructible_v<Vec3d, std::string>);
 static_assert(std::is_convertible_v<Strided, ConstElements> && !std::is_convertible_v<ConstElements, Strided>);
-static_assert(!std::is_convertible_v<Vec3dView, Strided> && !aether_expression<SampleRef<Strided>> && aether_expression<const Strided>);
+static_assert(!std::is_convertible_v<Vec3dView, Strided> && !aether_expression<SampleRef<Strided>> &&
+              aether_expression<const Strided>);
 
 // Bytes.
-template <class... T> constexpr bool kPlainData = ((std::is_trivially_copyable_v<T> && std::is_standard_layout_v<T>)&&...);
-static_assert(kPlainData<Strided, Vec3dView, Vec3d, RuntimeView, Device, DType, DeviceFlagView, accum::AppendCounterView, TableHandle<float>>);
-static_assert(sizeof(Strided) == 40 && sizeof(Array<int>::ViewT) == 32 && sizeof(Vec3dView) == 24 && sizeof(Vec3f) == 12);
+template <class... T>
+constexpr bool kPlainData = ((std::is_trivially_copyable_v<T> && std::is_standard_layout_v<T>)&&...);
+static_assert(kPlainData<Strided, Vec3dView, Vec3d, RuntimeView, Device, DType, DeviceFlagView,
+                         accum::AppendCounterView, TableHandle<float>>);
+static_assert(sizeof(Strided) == 40 && sizeof(Array<int>::ViewT) == 32 && sizeof(Vec3dView) == 24 &&
+              sizeof(Vec3f) == 12);
 static_assert(sizeof(RuntimeView) == 80 && sizeof(Device) == 8 && sizeof(DType) == 4 && sizeof(DeviceFlagView) == 8);
-static_assert(std::is_aggregate_v<RuntimeView> && std::is_aggregate_v<SampleIndex> && std::is_aggregate_v<interop::BufferView>);
+static_assert(std::is_aggregate_v<RuntimeView> && std::is_aggregate_v<SampleIndex> &&
+              std::is_aggregate_v<interop::BufferView>);
 static_assert(std::is_empty_v<Expression<Vec3d, double>> && std::is_empty_v<SumOp<int>>);
 
 template <class... T>
-constexpr bool kMoveOnly = ((std::is_nothrow_move_constructible_v<T> && std::is_nothrow_move_assignable_v<T> && !std::is_copy_constructible_v<T>)&&...);
-static_assert(kMoveOnly<Chunk, Array<int>, TextureBinding<float>, DeviceFlag, accum::AppendCounter, interop::DLPackOwner, ReplicaSet, Replica<int>, PartitionedArray<int, dyn>>);
+constexpr bool kMoveOnly = ((std::is_nothrow_move_constructible_v<T> && std::is_nothrow_move_assignable_v<T> &&
+                             !std::is_copy_constructible_v<T>)&&...);
+static_assert(kMoveOnly<Chunk, Array<int>, TextureBinding<float>, DeviceFlag, accum::AppendCounter,
+                        interop::DLPackOwner, ReplicaSet, Replica<int>, PartitionedArray<int, dyn>>);
 static_assert(std::is_copy_constructible_v<StreamTransport> && !std::is_default_constructible_v<Array<int>>);
 static_assert(std::is_same_v<Stream, void*> && !backend_enabled<kDLCUDA> && AETHER_DEVICE_COMPILER == 0);
 
@@ -126,14 +135,16 @@ static_assert(std::is_same_v<Stream, void*> && !backend_enabled<kDLCUDA> && AETH
 TEST(Abi, AStridedViewIsPointerExtentStridesDevice)
 {
     double value = 0;
-    const auto words = std::bit_cast<std::array<uint64_t, 5>>(Strided(&value, {Shape1(7), {32, 1}}, Device(kDLCUDA, 3)));
-    EXPECT_EQ(words, (std::array<uint64_t, 5>{reinterpret_cast<uint64_t>(&value), 7, 32, 1, uint64_t{3} << 32 | kDLCUDA}));
+    const auto words =
+        std::bit_cast<std::array<uint64_t, 5>>(Strided(&value, {Shape1(7), {32, 1}}, Device(kDLCUDA, 3)));
+    EXPECT_EQ(words,
+              (std::array<uint64_t, 5>{reinterpret_cast<uint64_t>(&value), 7, 32, 1, uint64_t{3} << 32 | kDLCUDA}));
 }
 
 TEST(Names, OfVersionsAndTypes)
 {
     EXPECT_STREQ(version(), aether_version());
-    EXPECT_STREQ(abi(), "aether-abi-1");
+    EXPECT_STREQ(aether::abi(), "aether-abi-1");
     EXPECT_EQ(to_string(dtype_of<int8_t>()) + to_string(dtype_of<uint16_t>()), "int8uint16");
     EXPECT_EQ(to_string(kDLOpaqueHandle) + to_string(kDLFloat8_e5m2) + to_string(Codec{9}), "opaqueunknownunknown");
     EXPECT_EQ(err::device_type_name(kDLCUDAHost) + err::device_type_name(kDLMetal), "CUDAHostDevice(type=8)");

@@ -10,8 +10,9 @@ using namespace test;
 
 namespace {
 
-const std::vector<aether_dtype> kComputed{AETHER_BOOL, AETHER_I8,  AETHER_I16, AETHER_I32,  AETHER_I64, AETHER_U8, AETHER_U16,
-                                          AETHER_U32,  AETHER_U64, AETHER_F16, AETHER_BF16, AETHER_F32, AETHER_F64};
+const std::vector<aether_dtype> kComputed{AETHER_BOOL, AETHER_I8,  AETHER_I16, AETHER_I32, AETHER_I64,
+                                          AETHER_U8,   AETHER_U16, AETHER_U32, AETHER_U64, AETHER_F16,
+                                          AETHER_BF16, AETHER_F32, AETHER_F64};
 
 size_t sizeOf(aether_dtype dtype) { return size_t{dtype.bits} / 8 * dtype.lanes; }
 
@@ -21,10 +22,12 @@ struct Twin {
     Chunk chunk;
     aether_view host{}, far{};
 
-    Twin(aether_device device, aether_dtype dtype, const Shape& shape, const Shape& strides, size_t offset, std::mt19937& random)
+    Twin(aether_device device, aether_dtype dtype, const Shape& shape, const Shape& strides, size_t offset,
+         std::mt19937& random)
     {
         int64_t below = 0, above = 0;
-        for (size_t mode = 0; mode < shape.size(); ++mode) (strides[mode] < 0 ? below : above) += std::abs(strides[mode]) * (shape[mode] - 1);
+        for (size_t mode = 0; mode < shape.size(); ++mode)
+            (strides[mode] < 0 ? below : above) += std::abs(strides[mode]) * (shape[mode] - 1);
         offset += below * sizeOf(dtype);
         bytes.resize(offset + (above + 1) * sizeOf(dtype));
         std::ranges::generate(bytes, [&] { return random() % 3 == 0 ? 0x3f + random() % 5 : random(); });
@@ -47,7 +50,9 @@ struct Twin {
         ASSERT_TRUE(host.dtype.code == 2 || host.dtype.code == 4) << "the bytes differ";
         const size_t size = sizeOf(host.dtype);
         for (size_t at = 0; at < got.size(); at += size) {
-            const auto isNan = [&](std::vector<uint8_t>& in) { return std::isnan(values(view(&in[at], host.dtype, {}))[0]); };
+            const auto isNan = [&](std::vector<uint8_t>& in) {
+                return std::isnan(values(view(&in[at], host.dtype, {}))[0]);
+            };
             ASSERT_TRUE(std::memcmp(&got[at], &bytes[at], size) == 0 || (isNan(got) && isNan(bytes))) << "byte " << at;
         }
     }
@@ -63,7 +68,8 @@ protected:
     {
         Shape shape(pick<size_t>({0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 6, 8}));
         int64_t room = 20000;
-        for (int64_t& extent : shape) room /= extent = std::min(room, pick<int64_t>({1, 2, 3, 4, 7, 16, 33, 64, 100, 257, 4096}));
+        for (int64_t& extent : shape)
+            room /= extent = std::min(room, pick<int64_t>({1, 2, 3, 4, 7, 16, 33, 64, 100, 257, 4096}));
         std::ranges::shuffle(shape, random);
         return shape;
     }
@@ -78,7 +84,8 @@ protected:
         for (const size_t mode : order) {
             const int64_t step = random() % 8 != 0 ? 1 : pick<int64_t>({-1, 2, isInput ? 0 : -2});
             strides[mode] = span * step;
-            span = span * std::max<int64_t>(std::abs(step) * shape[mode], 1) + (random() % 6 == 0 ? pick<int64_t>({1, 16}) : 0);
+            span = span * std::max<int64_t>(std::abs(step) * shape[mode], 1) +
+                   (random() % 6 == 0 ? pick<int64_t>({1, 16}) : 0);
         }
         return {device, dtype, shape, strides, pick<size_t>({0, 0, 1, 16}) * dtype.bits / 8, random};
     }
@@ -103,7 +110,8 @@ TEST_F(Engine, CopiesBetweenAnyTwoPlacesAndLayouts)
         const aether_dtype carried{1, 8, pick<uint16_t>({1, 2, 3, 4, 8, 12, 16, 32})};
         const bool cast = round % 3 == 0;
         const Twin src = anyTwin(pick(places), cast ? pick(kComputed) : carried, shape, true);
-        expectCopy(anyTwin(pick(places), cast ? pick(kComputed) : carried, shape, false), src, pick<void*>({nullptr, first, other}), random() % 2);
+        expectCopy(anyTwin(pick(places), cast ? pick(kComputed) : carried, shape, false), src,
+                   pick<void*>({nullptr, first, other}), random() % 2);
     }
 }
 
@@ -120,7 +128,9 @@ TEST_F(Engine, EveryItemShapeInterleavesAndBack)
     for (const uint16_t size : {1, 2, 4, 8, 16}) {
         for (const int64_t components : {2, 3, 4, 6, 9, 16, 31, 32}) {
             for (const int64_t pitch : {2501, 2512}) {
-                const auto twin = [&](const Shape& strides) { return Twin(gpu(0), {1, 8, size}, {components, 2501}, strides, 0, random); };
+                const auto twin = [&](const Shape& strides) {
+                    return Twin(gpu(0), {1, 8, size}, {components, 2501}, strides, 0, random);
+                };
                 expectCopy(twin({pitch, 1}), twin({1, components}));
                 expectCopy(twin({1, components}), twin({pitch, 1}));
             }
@@ -163,7 +173,8 @@ TEST_F(Engine, OverlapReadsFirst)
     for (const aether_view& square : {twin.host, twin.far}) {
         const int32_t swapped[] = {1, 0};
         const auto transposed = get<aether_view>(aether_view_permute, &square, 2, swapped);
-        const auto top = get<aether_view>(aether_view_slice, &square, 0, 0, 89, 1), bottom = get<aether_view>(aether_view_slice, &square, 0, 1, 89, 1);
+        const auto top = get<aether_view>(aether_view_slice, &square, 0, 0, 89, 1),
+                   bottom = get<aether_view>(aether_view_slice, &square, 0, 1, 89, 1);
         ASSERT_OK(aether_view_eval(&square, AETHER_OP_SUB, &square, &transposed, {}, nullptr, AETHER_ASYNC));
         ASSERT_OK(aether_view_copy(&bottom, &top, nullptr, 0));
     }
@@ -174,7 +185,9 @@ TEST_F(Engine, LargePageableCopiesGoInPiecesThroughBoundedMemory)
 {
     const Shape shape{3, 1'500'001};
     const Stream stream(aether_stream_create, gpu(0).id);
-    const auto twin = [&](aether_device device, aether_dtype dtype, const Shape& strides) { return Twin(device, dtype, shape, strides, 0, random); };
+    const auto twin = [&](aether_device device, aether_dtype dtype, const Shape& strides) {
+        return Twin(device, dtype, shape, strides, 0, random);
+    };
     const Twin interleaved = twin(AETHER_CPU, AETHER_I16, {1, 3}), planes = twin(gpu(0), AETHER_I32, {1'500'032, 1});
     aether_memory_trim();
     expectCopy(twin(gpu(0), AETHER_I32, {1'500'032, 1}), interleaved, stream, AETHER_ASYNC);
@@ -196,7 +209,9 @@ TEST_F(Engine, PitchedRowsAreOneCopyThatSkipsTheGaps)
 TEST_F(Engine, OperandsThatAKernelCannotUseAreRefused)
 {
     const Twin onGpu(gpu(0), AETHER_F32, {4}, {1}, 0, random), crooked(gpu(0), AETHER_F32, {4}, {1}, 1, random);
-    EXPECT_REFUSED(aether_view_eval(&onGpu.far, AETHER_OP_ADD, &onGpu.far, &onGpu.host, {}, nullptr, 0), UNSUPPORTED, "all on one GPU");
-    EXPECT_REFUSED(aether_view_eval(&onGpu.far, AETHER_OP_ADD, &onGpu.far, &crooked.far, {}, nullptr, 0), UNSUPPORTED, "not aligned");
+    EXPECT_REFUSED(aether_view_eval(&onGpu.far, AETHER_OP_ADD, &onGpu.far, &onGpu.host, {}, nullptr, 0), UNSUPPORTED,
+                   "all on one GPU");
+    EXPECT_REFUSED(aether_view_eval(&onGpu.far, AETHER_OP_ADD, &onGpu.far, &crooked.far, {}, nullptr, 0), UNSUPPORTED,
+                   "not aligned");
     expectCopy({gpu(0), AETHER_F32, {4}, {2}, 0, random}, crooked);
 }

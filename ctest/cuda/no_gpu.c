@@ -15,7 +15,9 @@ int main(int argc, char** argv)
     if (argc != 2 || !strstr(aether_last_error(), "no CUDA backend") || !strstr(aether_last_error(), argv[1])) return 1;
 
     char text[] = "..";
-    if (aether_chunk_borrow(text, 2, AETHER_PINNED, 1, &chunk) || aether_chunk_fill(chunk, "x", 1, NULL, AETHER_BLOCKING)) return 1;
+    if (aether_chunk_borrow(text, 2, AETHER_PINNED, 1, &chunk) ||
+        aether_chunk_fill(chunk, "x", 1, NULL, AETHER_BLOCKING))
+        return 1;
     aether_chunk_free(chunk);
     return strcmp(text, "xx") == 0 && !aether_stream_is_capturing(NULL) ? 0 : 1;
 }

@@ -70,7 +70,8 @@ TEST(PartitionOnGpus, ScattersAndGathersOnAStreamForEachPart)
     for (int i = 0; i < 2002; ++i) ASSERT_EQ(static_cast<double*>(view(array, AETHER_HOST_COPY).data)[i], -i);
 
     const Partition mixed = partition({gpu(0), AETHER_CPU}, 8, AETHER_PINNED);
-    EXPECT_REFUSED(aether_partition_scatter_streams(mixed, nullptr, streams.data(), 2, AETHER_ASYNC), UNSUPPORTED, "no async path");
+    EXPECT_REFUSED(aether_partition_scatter_streams(mixed, nullptr, streams.data(), 2, AETHER_ASYNC), UNSUPPORTED,
+                   "no async path");
 }
 
 TEST(PartitionOnGpus, TakesViewsFromAnywhere)
@@ -94,7 +95,8 @@ TEST(PartitionOnGpus, MovesAndExchangesByEveryRoute)
             const Partition array = scattered(16);
             const Transport transport(aether_transport_create, forceStaging);
             ASSERT_OK(aether_partition_move(array, 3, gpu(0), transport, stream, flags));
-            for (const size_t other : {1, 2, 3}) ASSERT_OK(aether_partition_exchange(array, 0, other, transport, stream, flags));
+            for (const size_t other : {1, 2, 3})
+                ASSERT_OK(aether_partition_exchange(array, 0, other, transport, stream, flags));
             EXPECT_EQ(view(array, 3).device.id, gpu(0).id);
             ASSERT_OK(aether_partition_gather(array, nullptr, stream, 0));
             const Values host = values(view(array, AETHER_HOST_COPY));
@@ -118,7 +120,9 @@ TEST(PartitionOnGpus, AQueuedMoveKeepsItsSourceWithoutWaiting)
 
 TEST(Routes, FollowPeerAccess)
 {
-    const auto route = [](aether_device a, aether_device b, bool force) { return get<aether_route>(aether_transport_route, a, b, force); };
+    const auto route = [](aether_device a, aether_device b, bool force) {
+        return get<aether_route>(aether_transport_route, a, b, force);
+    };
     EXPECT_EQ(route(gpu(0), AETHER_PINNED, true), AETHER_ROUTE_HOST);
     EXPECT_EQ(route(gpu(0), gpu(0), true), AETHER_ROUTE_STAGED);
     EXPECT_EQ(route(gpu(0), gpu(0), false), AETHER_ROUTE_SAME);
@@ -140,7 +144,9 @@ TEST(Transport, KeepsABoundedNumberOfEvents)
     const Stream stream(aether_stream_create, gpu(0).id);
     const Transport transport(aether_transport_create, false);
     const Chunk device = allocate(gpu(0), 8), host = allocate(AETHER_PINNED, 8);
-    const auto last = [&] { return get<aether_event>(aether_transport_last_event, static_cast<aether_transport*>(transport)); };
+    const auto last = [&] {
+        return get<aether_event>(aether_transport_last_event, static_cast<aether_transport*>(transport));
+    };
     EXPECT_EQ(last(), nullptr);
     std::set<aether_event> events;
     for (int round = 0; round < 200; ++round) {
@@ -164,6 +170,8 @@ TEST(ReplicasOnGpus, BroadcastFromPinnedOrDeviceMemory)
         ASSERT_OK(aether_replicas_broadcast(set, src, nullptr, stream, AETHER_ASYNC));
         ASSERT_OK(aether_stream_synchronize(stream));
         for (size_t i = 0; i < 4; ++i)
-            EXPECT_EQ(values(view(Chunk(aether_replicas_chunk, static_cast<aether_replicas*>(set), i), AETHER_F64, {100})), counting(100, place.kind));
+            EXPECT_EQ(
+                values(view(Chunk(aether_replicas_chunk, static_cast<aether_replicas*>(set), i), AETHER_F64, {100})),
+                counting(100, place.kind));
     }
 }

@@ -18,8 +18,13 @@ struct Numbers {
     Chunk chunk;
     aether_view all;
 
-    explicit Numbers(aether_device device) : chunk(allocate(device, 8 * kCount)), all(view(chunk, AETHER_F64, {kCount})) {}
-    void fill(double value, aether_stream stream, aether_flags flags = AETHER_ASYNC) const { EXPECT_OK(aether_view_fill(&all, &value, 8, stream, flags)); }
+    explicit Numbers(aether_device device) : chunk(allocate(device, 8 * kCount)), all(view(chunk, AETHER_F64, {kCount}))
+    {
+    }
+    void fill(double value, aether_stream stream, aether_flags flags = AETHER_ASYNC) const
+    {
+        EXPECT_OK(aether_view_fill(&all, &value, 8, stream, flags));
+    }
     // With no wait of any kind.
     double last() const { return static_cast<double*>(all.data)[kCount - 1]; }
 };
@@ -39,7 +44,8 @@ TEST(Devices, AreCountedAndDescribed)
     EXPECT_TRUE(properties.total_memory > 0 && properties.major >= 5 && properties.multiprocessors > 0);
     aether_chunk* out = nullptr;
     for (const int id : {-1, gpus()})
-        EXPECT_REFUSED(aether_chunk_allocate(AETHER_CUDA(id), 8, 8, nullptr, 0, &out), INVALID_ARGUMENT, "invalid device ordinal");
+        EXPECT_REFUSED(aether_chunk_allocate(AETHER_CUDA(id), 8, 8, nullptr, 0, &out), INVALID_ARGUMENT,
+                       "invalid device ordinal");
 }
 
 TEST(Devices, PinnedAndDeviceChunksHonourTheirAlignment)
@@ -102,7 +108,8 @@ TEST(Streams, OneStreamOrdersWorkOnEveryGpu)
         const Numbers a(gpu(0)), b(gpu(1)), c(gpu(2)), host(AETHER_PINNED);
         host.fill(0, nullptr, AETHER_BLOCKING);
         a.fill(3.5, stream);
-        for (const auto& [dst, src] : {std::pair{&b, &a}, {&c, &b}, {&host, &c}}) ASSERT_OK(aether_view_copy(&dst->all, &src->all, stream, AETHER_ASYNC));
+        for (const auto& [dst, src] : {std::pair{&b, &a}, {&c, &b}, {&host, &c}})
+            ASSERT_OK(aether_view_copy(&dst->all, &src->all, stream, AETHER_ASYNC));
         ASSERT_OK(aether_stream_synchronize(stream));
         EXPECT_EQ(host.last(), 3.5);
     }
@@ -127,12 +134,14 @@ TEST(Streams, AnEventOrdersAnotherGpusStream)
 
 TEST(DLPack, AHandoffOrdersTheConsumerAfterTheProducer)
 {
-    const Stream first(aether_stream_create, gpu(1).id), second(aether_stream_create, gpu(1).id), third(aether_stream_create, gpu(1).id);
+    const Stream first(aether_stream_create, gpu(1).id), second(aether_stream_create, gpu(1).id),
+        third(aether_stream_create, gpu(1).id);
     const Numbers a(gpu(1));
     a.fill(6.5, first);
     const aether_handoff out{first, second}, in{second, third};
     const Buffer ours(aether_buffer_from_chunk, static_cast<aether_chunk*>(a.chunk), &a.all);
-    auto* const tensor = get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, static_cast<aether_buffer*>(ours), &out);
+    auto* const tensor =
+        get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, static_cast<aether_buffer*>(ours), &out);
     EXPECT_EQ(values(info(Buffer(aether_buffer_from_dlpack, tensor, nullptr, &in)).view, third), Values(kCount, 6.5));
 }
 
@@ -145,7 +154,8 @@ TEST(DLPack, PinnedMemoryCanBeExportedAsCpuMemory)
         if (device.kind == AETHER_KIND_CUDA)
             EXPECT_REFUSED(aether_buffer_as_cpu(ours, &out), UNSUPPORTED, "CUDA[0]");
         else
-            EXPECT_EQ(info(Buffer(aether_buffer_as_cpu, static_cast<aether_buffer*>(ours))).view.device.kind, AETHER_KIND_CPU);
+            EXPECT_EQ(info(Buffer(aether_buffer_as_cpu, static_cast<aether_buffer*>(ours))).view.device.kind,
+                      AETHER_KIND_CPU);
     }
 }
 
@@ -179,6 +189,26 @@ TEST(Freeing, WaitsForQueuedWorkOnAnyThread)
     }
 }
 
+TEST(Freeing, WaitsForACopyOnAnotherGpuOrAnotherThreadsStream)
+{
+    const Stream stream(aether_stream_create, gpu(1).id);
+    void* const perThread = reinterpret_cast<void*>(2);
+    const Numbers target(gpu(1));
+    const auto copyThenFree = [&](aether_device device, void* on, aether_flags allocation) {
+        Chunk source(aether_chunk_allocate, device, 8 * kCount, 256, on, allocation);
+        const aether_view all = view(source, AETHER_F64, {kCount});
+        count(all, device.kind);
+        ASSERT_OK(aether_chunk_copy(target.chunk, source, on, AETHER_ASYNC));
+        std::thread([&] { source.reset(); }).join();
+        const Chunk next(aether_chunk_allocate, device, 8 * kCount, 256, nullptr, allocation);
+        ASSERT_OK(aether_chunk_fill(next, "x", 1, nullptr, AETHER_BLOCKING));
+        EXPECT_EQ(values(target.all, on), counting(kCount, device.kind));
+    };
+    copyThenFree(gpu(0), stream, AETHER_BLOCKING);
+    copyThenFree(AETHER_PINNED, nullptr, AETHER_ASYNC);
+    copyThenFree(gpu(1), perThread, AETHER_ASYNC);
+}
+
 TEST(Freeing, AStreamOrderedChunkGoesBackOnItsStream)
 {
     const Stream stream(aether_stream_create, gpu(1).id);
@@ -194,7 +224,8 @@ TEST(Freeing, AStreamOrderedChunkGoesBackOnItsStream)
     EXPECT_EQ(values(host.all, stream), Values(kCount, 7.5));
     aether_chunk* out = nullptr;
     if (gpus() > 1) {
-        EXPECT_REFUSED(aether_chunk_allocate(gpu(0), 8, 8, stream, AETHER_ASYNC, &out), INVALID_ARGUMENT, "belongs to CUDA[1]");
+        EXPECT_REFUSED(aether_chunk_allocate(gpu(0), 8, 8, stream, AETHER_ASYNC, &out), INVALID_ARGUMENT,
+                       "belongs to CUDA[1]");
     }
 }
 
@@ -214,7 +245,8 @@ TEST(Capture, WorkIsRecordedAndFreesArePutOff)
 {
     const Capture capture(gpu(0));
     const Numbers sum(gpu(0)), step(gpu(0)), host(AETHER_PINNED);
-    Chunk plain = allocate(gpu(0), 8), pinned = allocate(AETHER_PINNED, 8), ordered(aether_chunk_allocate, gpu(0), 8, 8, capture.stream, AETHER_ASYNC);
+    Chunk plain = allocate(gpu(0), 8), pinned = allocate(AETHER_PINNED, 8),
+          ordered(aether_chunk_allocate, gpu(0), 8, 8, capture.stream, AETHER_ASYNC);
     sum.fill(0, nullptr, AETHER_BLOCKING);
     capture.begin();
     EXPECT_TRUE(aether_stream_is_capturing(capture.stream) && aether_stream_is_capturing(nullptr));
@@ -228,11 +260,26 @@ TEST(Capture, WorkIsRecordedAndFreesArePutOff)
 
     auto pageable = counting(kCount);
     const aether_view unpinned = view(pageable.data(), AETHER_F64, {kCount});
-    EXPECT_REFUSED(aether_view_copy(&step.all, &unpinned, capture.stream, AETHER_ASYNC), UNSUPPORTED, "cannot be captured");
+    EXPECT_REFUSED(aether_view_copy(&step.all, &unpinned, capture.stream, AETHER_ASYNC), UNSUPPORTED,
+                   "cannot be captured");
     capture.replay(2);
     EXPECT_EQ(host.last(), 2.5);
     aether_memory_drain_deferred();
     EXPECT_EQ(aether_memory_deferred_count(), 0U);
+}
+
+TEST(Capture, OnAStreamOfOursAlsoPutsFreesOffAndRefusesBlockingCalls)
+{
+    const Stream stream(aether_stream_create, gpu(0).id);
+    Numbers doomed(gpu(0));
+    void* graph = nullptr;
+    ASSERT_EQ(driver("cuStreamBeginCapture_v2", static_cast<void*>(stream), 0), 0);
+    EXPECT_REFUSED(aether_chunk_fill(doomed.chunk, "x", 1, stream, AETHER_BLOCKING), UNSUPPORTED,
+                   "blocking call cannot be captured");
+    doomed.chunk.reset();
+    EXPECT_EQ(aether_memory_deferred_count(), 1U);
+    ASSERT_EQ(driver("cuStreamEndCapture", static_cast<void*>(stream), &graph), 0);
+    driver("cuGraphDestroy", graph);
 }
 
 TEST(Capture, WorkOnAnotherGpuRejoinsIt)
@@ -250,7 +297,8 @@ TEST(Capture, WorkOnAnotherGpuRejoinsIt)
 TEST(Textures, CoverTheirElements)
 {
     const Numbers a(gpu(1));
-    const Owned<aether_texture, aether_texture_free> texture(aether_texture_create, static_cast<aether_chunk*>(a.chunk), AETHER_F64, 10);
+    const Owned<aether_texture, aether_texture_free> texture(aether_texture_create, static_cast<aether_chunk*>(a.chunk),
+                                                             AETHER_F64, 10);
     struct {
         unsigned type;
         void* data;
@@ -259,14 +307,17 @@ TEST(Textures, CoverTheirElements)
         char rest[112];
     } resource{};
     const Current mine(gpu(1));
-    ASSERT_EQ(driver("cuTexObjectGetResourceDesc", &resource, get<uint64_t>(aether_texture_get_handle, static_cast<aether_texture*>(texture))), 0);
+    ASSERT_EQ(driver("cuTexObjectGetResourceDesc", &resource,
+                     get<uint64_t>(aether_texture_get_handle, static_cast<aether_texture*>(texture))),
+              0);
     EXPECT_TRUE(resource.data == a.all.data && resource.channels == 2 && resource.bytes == 80);
 
     aether_texture* out = nullptr;
     const Chunk crooked(aether_chunk_borrow, static_cast<char*>(a.all.data) + 8, 8, gpu(1), 8);
     EXPECT_REFUSED(aether_texture_create(a.chunk, AETHER_F64, kCount + 1, &out), INVALID_ARGUMENT, "texture span");
     EXPECT_REFUSED(aether_texture_create(crooked, AETHER_F64, 1, &out), INVALID_ARGUMENT, "aligned");
-    EXPECT_REFUSED(aether_texture_create(allocate(AETHER_CPU, 8), AETHER_F64, 1, &out), UNSUPPORTED, "kDLCUDA device memory");
+    EXPECT_REFUSED(aether_texture_create(allocate(AETHER_CPU, 8), AETHER_F64, 1, &out), UNSUPPORTED,
+                   "kDLCUDA device memory");
 }
 
 TEST(Process, AChildOfAForkFailsCleanlyAndKeepsItsHostFeatures)
@@ -276,7 +327,8 @@ TEST(Process, AChildOfAForkFailsCleanlyAndKeepsItsHostFeatures)
     const pid_t child = fork();
     if (child == 0) {
         alarm(60);
-        const bool fails = refused(aether_chunk_fill(inherited.chunk, "x", 1, nullptr, 0), AETHER_ERROR_NO_CUDA, "fork");
+        const bool fails =
+            refused(aether_chunk_fill(inherited.chunk, "x", 1, nullptr, 0), AETHER_ERROR_NO_CUDA, "fork");
         inherited.chunk.reset();
         aether_memory_trim();
         const Numbers host(AETHER_CPU);

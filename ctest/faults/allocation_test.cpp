@@ -35,9 +35,13 @@ TEST_F(Allocations, NoneInASmallCopyOrOperation)
     const aether_view crossed = view(b, AETHER_F64, {3, 100}, {1, 3}), narrow = view(b, AETHER_F32, {3, 100}, {1, 4});
     EXPECT_EQ(allocationsOf([&] { return aether_chunk_fill(a, "abcd", 4, nullptr, 0); }), 0);
     EXPECT_EQ(allocationsOf([&] { return aether_chunk_copy(b, a, nullptr, 0); }), 0);
-    for (const aether_view& src : {same, crossed, narrow}) EXPECT_EQ(allocationsOf([&] { return aether_view_copy(&dense, &src, nullptr, 0); }), 0);
+    for (const aether_view& src : {same, crossed, narrow})
+        EXPECT_EQ(allocationsOf([&] { return aether_view_copy(&dense, &src, nullptr, 0); }), 0);
     for (const aether_view& term : {same, crossed})
-        EXPECT_EQ(allocationsOf([&] { return aether_view_eval(&dense, AETHER_OP_ADD_SCALED, &dense, &term, {2, 0}, nullptr, 0); }), 0);
+        EXPECT_EQ(allocationsOf([&] {
+                      return aether_view_eval(&dense, AETHER_OP_ADD_SCALED, &dense, &term, {2, 0}, nullptr, 0);
+                  }),
+                  0);
 }
 
 TEST_F(Allocations, OneForAnImportAndOneForAnExport)

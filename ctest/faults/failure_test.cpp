@@ -22,8 +22,10 @@ struct World {
     Transport staged{aether_transport_create, true};
     Chunk source = allocate(AETHER_CUDA(0), 16 * kSamples), target = allocate(AETHER_CUDA(2), 16 * kSamples);
     std::vector<double> pageable = counting(2 * kSamples), scratch = counting(2 * kSamples);
-    aether_view onGpu = view(source, AETHER_F64, {2, kSamples}), onPeer = view(target, AETHER_F64, {2, kSamples}, {1, 2});
-    aether_view onHost = view(pageable.data(), AETHER_F64, {2, kSamples}), hostTarget = view(scratch.data(), AETHER_F64, {2, kSamples}, {1, 2});
+    aether_view onGpu = view(source, AETHER_F64, {2, kSamples}),
+                onPeer = view(target, AETHER_F64, {2, kSamples}, {1, 2});
+    aether_view onHost = view(pageable.data(), AETHER_F64, {2, kSamples}),
+                hostTarget = view(scratch.data(), AETHER_F64, {2, kSamples}, {1, 2});
     aether_handoff handoff{stream, other};
 
     World()
@@ -45,7 +47,8 @@ struct World {
 };
 
 // Makes a handle and frees it.
-template <class T, class Function, class... Args> aether_status briefly(void (*release)(T*), Function function, Args... args)
+template <class T, class Function, class... Args>
+aether_status briefly(void (*release)(T*), Function function, Args... args)
 {
     T* handle = nullptr;
     const aether_status status = function(args..., &handle);
@@ -60,7 +63,8 @@ aether_status importOnce(World& w)
 {
     Lender lender({2});
     lender.tensor.device = {kDLCUDA, 0};
-    const aether_status status = briefly(aether_buffer_free, aether_buffer_from_dlpack, &lender.managed, nullptr, &w.handoff);
+    const aether_status status =
+        briefly(aether_buffer_free, aether_buffer_from_dlpack, &lender.managed, nullptr, &w.handoff);
     EXPECT_EQ(lender.deleted, 1);
     return status;
 }
@@ -84,7 +88,8 @@ aether_status reverseInPlace(const aether_view& of)
 aether_status largeTranspose()
 {
     static std::vector<float> from(3000 * 3000), to(3000 * 3000);
-    const aether_view src = view(from.data(), AETHER_F32, {3000, 3000}, {1, 3000}), dst = view(to.data(), AETHER_F32, {3000, 3000});
+    const aether_view src = view(from.data(), AETHER_F32, {3000, 3000}, {1, 3000}),
+                      dst = view(to.data(), AETHER_F32, {3000, 3000});
     return aether_view_copy(&dst, &src, nullptr, 0);
 }
 
@@ -103,11 +108,14 @@ const std::vector<Operation> kOperations{
     OPERATION(briefly(aether_chunk_free, aether_chunk_allocate, AETHER_CPU, 4 << 20, 256, nullptr, 0)),
     OPERATION(briefly(aether_chunk_free, aether_chunk_allocate, AETHER_PINNED, 100, 256, nullptr, 0)),
     OPERATION(briefly(aether_chunk_free, aether_chunk_allocate, AETHER_CUDA(3), 100, 256, nullptr, 0)),
-    OPERATION(briefly(aether_chunk_free, aether_chunk_allocate, AETHER_CUDA(0), 100, 256, w.handoff.producer, AETHER_ASYNC)),
-    OPERATION(briefly(aether_chunk_free, aether_chunk_allocate, AETHER_PINNED, 100, 256, w.handoff.producer, AETHER_ASYNC)),
+    OPERATION(
+        briefly(aether_chunk_free, aether_chunk_allocate, AETHER_CUDA(0), 100, 256, w.handoff.producer, AETHER_ASYNC)),
+    OPERATION(
+        briefly(aether_chunk_free, aether_chunk_allocate, AETHER_PINNED, 100, 256, w.handoff.producer, AETHER_ASYNC)),
     OPERATION(briefly(aether_array_free, aether_array_create, &w.item, 5, AETHER_CUDA(0))),
     OPERATION(briefly(aether_array_free, aether_array_create, &w.item, 5, AETHER_CPU)),
-    OPERATION(briefly(aether_partition_free, aether_partition_create, &w.item, 5, w.devices.data(), 2, 4, &w.onHost.device, 0)),
+    OPERATION(briefly(aether_partition_free, aether_partition_create, &w.item, 5, w.devices.data(), 2, 4,
+                      &w.onHost.device, 0)),
     OPERATION(briefly(aether_replicas_free, aether_replicas_create, w.devices.data(), 4, 8, 256)),
     OPERATION(briefly(aether_texture_free, aether_texture_create, static_cast<aether_chunk*>(w.source), AETHER_F64, 4)),
     OPERATION(briefly(aether_stream_free, aether_stream_create, 2)),
@@ -127,9 +135,12 @@ const std::vector<Operation> kOperations{
     OPERATION(aether_array_download(w.array, 0, 32, nullptr, AETHER_BLOCKING)),
     OPERATION(aether_partition_scatter(w.parts, nullptr, nullptr, AETHER_BLOCKING)),
     OPERATION(aether_partition_scatter(w.parts, &w.onHost, w.stream, AETHER_ASYNC)),
-    OPERATION(aether_partition_gather_streams(w.parts, &w.hostTarget, std::vector(4, w.handoff.producer).data(), 4, AETHER_BLOCKING)),
-    OPERATION(keepingParts(w, [&] { return aether_partition_move(w.parts, 0, AETHER_CUDA(3), w.staged, w.stream, AETHER_ASYNC); })),
-    OPERATION(keepingParts(w, [&] { return aether_partition_exchange(w.parts, 0, 2, nullptr, nullptr, AETHER_BLOCKING); })),
+    OPERATION(aether_partition_gather_streams(w.parts, &w.hostTarget, std::vector(4, w.handoff.producer).data(), 4,
+                                              AETHER_BLOCKING)),
+    OPERATION(keepingParts(
+        w, [&] { return aether_partition_move(w.parts, 0, AETHER_CUDA(3), w.staged, w.stream, AETHER_ASYNC); })),
+    OPERATION(
+        keepingParts(w, [&] { return aether_partition_exchange(w.parts, 0, 2, nullptr, nullptr, AETHER_BLOCKING); })),
     OPERATION(aether_replicas_broadcast(w.replicas, w.source, nullptr, w.stream, AETHER_ASYNC)),
     OPERATION(aether_transport_copy(w.staged, w.target, w.source, w.stream, AETHER_ASYNC)),
     OPERATION(importOnce(w)),
@@ -144,7 +155,8 @@ std::vector<long> held()
         driver("cuCtxSynchronize");
     }
     std::vector counts{sim("simAllocations"), sim("simLiveObjects"), static_cast<long>(aether_memory_deferred_count())};
-    for (const aether_device device : {AETHER_CPU, AETHER_PINNED, AETHER_CUDA(0), AETHER_CUDA(1), AETHER_CUDA(2), AETHER_CUDA(3)})
+    for (const aether_device device :
+         {AETHER_CPU, AETHER_PINNED, AETHER_CUDA(0), AETHER_CUDA(1), AETHER_CUDA(2), AETHER_CUDA(3)})
         counts.push_back(static_cast<long>(stats(device).current));
     return counts;
 }
@@ -158,6 +170,7 @@ long failEachInTurn(const std::function<bool(long)>& arm, aether_status expected
         SCOPED_TRACE(name);
         World warm; // for what the library makes once and keeps: modules and side streams
         EXPECT_OK(operation(warm));
+        for (const aether_view& each : warm.kept()) values(each, warm.stream);
         const auto before = held();
         for (long nth = 1, reached = 1; reached != 0 && !testing::Test::HasFailure(); ++nth) {
             SCOPED_TRACE(nth);
@@ -171,8 +184,7 @@ long failEachInTurn(const std::function<bool(long)>& arm, aether_status expected
                 EXPECT_EQ(context, nullptr);
                 if (status != AETHER_OK) {
                     ++failures;
-                    // A capture query that fails counts as a capture.
-                    EXPECT_TRUE(status == expected || refused(status, AETHER_ERROR_UNSUPPORTED, "captured")) << aether_last_error();
+                    EXPECT_EQ(status, expected) << aether_last_error();
                     EXPECT_OK(operation(world));
                 }
                 for (const aether_view& each : world.kept()) {

@@ -12,10 +12,10 @@ has() {
   grep -q "$2" "$work/entry" || { echo "$1 has no $2" && exit 1; }
 }
 has readOnlyViews 'ld.global.nc.f64'
-has doubleBundles 'ld.global.v2.[fu]64'
-has doubleBundles 'st.global.v2.[fu]64'
-has floatBundles 'ld.global.v4.[fu]32'
-has floatBundles 'st.global.v4.[fu]32'
+has doubleBundles 'ld.global.v4.u32'
+has doubleBundles 'st.global.v4.u32'
+has floatBundles 'ld.global.v4.u32'
+has floatBundles 'st.global.v4.u32'
 has tables 'ld.global.nc.f64'
 has tables 'tex.1d'
 has tables 'st.volatile.shared'

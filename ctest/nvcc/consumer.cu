@@ -46,7 +46,8 @@ extern "C" AETHER_KERNEL() void append(Points spare, Points in, accum::AppendCou
 {
     const SampleIndex i = thisSample();
     if (i.global() >= in.samples() || i.global() % 10 != 0) return;
-    if (const offset_t slot = slots.tryAppend(); slot != accum::npos) spare[SampleIndex::make(slot)] = in[i].get().unitVector();
+    if (const offset_t slot = slots.tryAppend(); slot != accum::npos)
+        spare[SampleIndex::make(slot)] = in[i].get().unitVector();
 }
 
 int main()
@@ -65,7 +66,8 @@ try {
     const auto onGpu = make_view<double, dyn>(table, 3);
     transfer(onGpu, make_view<const double, dyn>(entries, Device(), 3));
     const auto texture = TextureBinding<double>::bind(table, 3);
-    tables<<<each.blocks, each.threads>>>(out.deviceView(), TableHandle<double>(onGpu), {onGpu.data(), texture.handle()});
+    tables<<<each.blocks, each.threads>>>(out.deviceView(), TableHandle<double>(onGpu),
+                                          {onGpu.data(), texture.handle()});
 
     Array<float> floats(32);
     floats.hostView()(31) = 4;
@@ -78,7 +80,8 @@ try {
     cuda::checkLastLaunch("consumer");
     const bool counted = counter.rawCount() == 101 && counter.overflowed() && counter.commit(kept) == 64;
     out.download(), kept.download(), floats.download();
-    const bool right = counted && out.hostView()[SampleIndex::make(n - 1)].get() == Vec3d(4, 3, 5.5) && floats.hostView()(31) == 8 &&
+    const bool right = counted && out.hostView()[SampleIndex::make(n - 1)].get() == Vec3d(4, 3, 5.5) &&
+                       floats.hostView()(31) == 8 &&
                        math::abs(kept.hostView()[SampleIndex::make(63)].get().norm() - 1) < 1e-15;
     std::puts(right ? "consumer: right" : "consumer: WRONG");
     return right ? 0 : 1;

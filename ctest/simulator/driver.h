@@ -34,6 +34,7 @@ enum Result : int {
     PeerAccessAlreadyEnabled = 704,
     CaptureUnsupported = 900,
     CaptureInvalidated = 901,
+    CaptureMerge = 902,
     CaptureUnjoined = 904,
     CaptureIsolation = 905,
     CaptureImplicit = 906,

@@ -21,6 +21,7 @@ struct Allocation {
     Kind kind;
     int device;
     int opened = 0;
+    bool ownedByGraph = false;
 
     bool isOnDevice() const { return kind == Kind::Device || kind == Kind::Pooled; }
 };
@@ -31,9 +32,12 @@ constexpr std::size_t kPage = 4096, kAlignment = 512;
 constexpr char kCanary = static_cast<char>(0xA5);
 std::size_t capacity = std::size_t{8} << 30;
 
+// The devices whose kernels may use a device's pool. Peer access between contexts does not cover it.
 struct Pool {
     int device;
+    unsigned peers;
 };
+std::array<Pool, kMaxDevices> pools{{{0, 0}, {1, 0}, {2, 0}, {3, 0}}};
 
 std::map<const char*, Allocation>& allocations()
 {
@@ -128,9 +132,11 @@ Opened::Opened(const void* address, std::size_t bytes, int kernelOn) : allocatio
         return;
     }
     Allocation& memory = *allocation_;
-    if (static_cast<const char*>(address) + bytes > memory.data + memory.size) violation("a copy overruns its allocation");
+    if (static_cast<const char*>(address) + bytes > memory.data + memory.size)
+        violation("a copy overruns its allocation");
     if (kernelOn >= 0 && memory.isOnDevice() && memory.device != kernelOn &&
-        !context(kernelOn).peers.contains(memory.device))
+        !(memory.kind == Kind::Pooled ? (pools.at(memory.device).peers >> kernelOn & 1) != 0
+                                      : context(kernelOn).peers.contains(memory.device)))
         violation("a kernel uses another device's memory");
     if (memory.opened++ == 0 && memory.isOnDevice()) mprotect(memory.mapping, memory.mapped, PROT_READ | PROT_WRITE);
 }
@@ -205,7 +211,6 @@ EXPORT Result cuMemFreeHost(char* data)
 
 EXPORT Result cuMemPoolCreate(Pool** out, const int* properties)
 {
-    static std::array<Pool, kMaxDevices> pools{{{0}, {1}, {2}, {3}}};
     return call(__func__, [&] {
         // CUmemPoolProps starts with the allocation type, the handle types, the location's type and its id.
         require(properties[0] == 1 && properties[2] == 1, InvalidValue);
@@ -220,7 +225,10 @@ EXPORT Result cuMemPoolSetAttribute(Pool* /*pool*/, int attribute, void* /*value
 
 EXPORT Result cuMemPoolSetAccess(Pool* pool, const int* access, std::size_t count)
 {
-    return call(__func__, [&] { require(count == 1 && canAccessPeer(access[1], pool->device), InvalidDevice); });
+    return call(__func__, [&] {
+        require(count == 1 && canAccessPeer(access[1], pool->device), InvalidDevice);
+        pool->peers |= 1U << access[1];
+    });
 }
 
 // A simulated pool keeps nothing.
@@ -235,15 +243,19 @@ EXPORT Result cuMemAllocFromPoolAsync(char** out, std::size_t size, Pool* pool, 
         if (!isCapturing(stream)) unsafeDuringCapture();
         enqueue(stream, {});
         *out = allocate(size, Kind::Pooled, pool->device);
+        allocations().at(*out).ownedByGraph = isCapturing(stream);
     });
 }
 
 EXPORT Result cuMemFreeAsync(char* data, void* stream)
 {
     return call(__func__, [&] {
-        require(!isCapturing(stream), InvalidValue);
-        unsafeDuringCapture();
         requireStart(data, {Kind::Pooled});
+        // A capture can free only what a graph allocated.
+        if (isCapturing(stream))
+            require(allocations().at(data).ownedByGraph, InvalidValue);
+        else
+            unsafeDuringCapture();
         enqueue(stream, [=] { release(data); });
     });
 }
@@ -275,7 +287,8 @@ EXPORT Result cuMemcpy2DAsync_v2(const Copy2D* copy, void* stream)
         }
         // Within a device, the real driver may refuse any pitch that it did not choose.
         require(!isOnDevice(copy->src.device) || !isOnDevice(copy->dst.device), InvalidValue);
-        copyRows(copy->dst.device, copy->dst.pitch, copy->src.device, copy->src.pitch, copy->width, copy->height, stream);
+        copyRows(copy->dst.device, copy->dst.pitch, copy->src.device, copy->src.pitch, copy->width, copy->height,
+                 stream);
     });
 }
 
@@ -291,7 +304,8 @@ EXPORT Result cuMemsetD8Async(char* dst, unsigned char value, std::size_t size, 
     });
 }
 
-EXPORT Result cuDeviceGetTexture1DLinearMaxWidth(std::size_t* width, unsigned /*format*/, unsigned /*channels*/, int /*device*/)
+EXPORT Result cuDeviceGetTexture1DLinearMaxWidth(std::size_t* width, unsigned /*format*/, unsigned /*channels*/,
+                                                 int /*device*/)
 {
     return call(__func__, [&] { *width = std::size_t{1} << 28; });
 }

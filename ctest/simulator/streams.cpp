@@ -201,6 +201,7 @@ EXPORT Result cuStreamSynchronize(void* handle)
     return call(__func__, [&] {
         Stream& stream = resolve(handle);
         refuseIfCapturing([&](const Stream& other) { return &other == &stream; }, CaptureUnsupported);
+        unsafeDuringCapture();
         push(stream, {});
         run(stream.tail());
     });
@@ -210,7 +211,8 @@ EXPORT Result cuStreamIsCapturing(void* handle, int* status)
 {
     return call(__func__, [&] {
         const Stream& stream = resolve(handle);
-        for (const auto& other : streams()) require(!other->capture || !ordersWithLegacy(stream, *other), CaptureImplicit);
+        for (const auto& other : streams())
+            require(!other->capture || !ordersWithLegacy(stream, *other), CaptureImplicit);
         *status = !stream.capture ? 0 : stream.capture->valid ? 1 : 2;
     });
 }
@@ -226,6 +228,7 @@ EXPORT Result cuStreamWaitEvent(void* handle, Event* event, unsigned flags)
         }
         require(event->capture->open, InvalidValue);
         require(!stream.legacy, CaptureImplicit);
+        require(!stream.capture || stream.capture == event->capture, CaptureMerge);
         stream.capture = event->capture;
         event->point.stream->joined = std::max(event->point.stream->joined, event->point.count);
     });
@@ -274,7 +277,7 @@ EXPORT Result cuEventSynchronize(Event* event)
 EXPORT Result cuStreamBeginCapture_v2(void* handle, int /*mode*/)
 {
     return call(__func__, [&] {
-        require(!resolve(handle).legacy, CaptureUnsupported);
+        require(!resolve(handle).legacy && !resolve(handle).capture, CaptureUnsupported);
         resolve(handle).capture = std::make_shared<Capture>();
     });
 }
@@ -299,7 +302,8 @@ EXPORT Result cuStreamEndCapture(void* handle, std::vector<Work>** graph)
     });
 }
 
-EXPORT Result cuGraphInstantiateWithFlags(std::vector<Work>** out, std::vector<Work>* graph, unsigned long long /*flags*/)
+EXPORT Result cuGraphInstantiateWithFlags(std::vector<Work>** out, std::vector<Work>* graph,
+                                          unsigned long long /*flags*/)
 {
     return call(__func__, [&] { *out = new std::vector<Work>(*graph); });
 }

@@ -40,7 +40,10 @@ template <class Out, class Function, class... Args> Out get(Function function, A
 template <class T, auto Free> class Owned {
 public:
     Owned() = default;
-    template <class Function, class... Args> explicit Owned(Function function, Args... args) : handle_(get<T*>(function, args...)) {}
+    template <class Function, class... Args>
+    explicit Owned(Function function, Args... args) : handle_(get<T*>(function, args...))
+    {
+    }
     operator T*() const { return handle_.get(); }
     void reset() { handle_.reset(); }
 
@@ -60,15 +63,32 @@ using Replicas = Owned<aether_replicas, aether_replicas_free>;
 using Stream = Owned<void, aether_stream_free>;
 using Event = Owned<void, aether_event_free>;
 
-inline Chunk allocate(aether_device device, size_t bytes) { return Chunk(aether_chunk_allocate, device, bytes, 256, nullptr, 0); }
-inline aether_chunk_info info(const Chunk& chunk) { return get<aether_chunk_info>(aether_chunk_get_info, static_cast<aether_chunk*>(chunk)); }
-inline aether_buffer_info info(const Buffer& buffer) { return get<aether_buffer_info>(aether_buffer_get_info, static_cast<aether_buffer*>(buffer)); }
-inline aether_array_info info(const Array& array) { return get<aether_array_info>(aether_array_get_info, static_cast<aether_array*>(array)); }
-inline aether_memory_stats stats(aether_device device) { return get<aether_memory_stats>(aether_memory_get_stats, device); }
-
-inline aether_view view(void* data, aether_dtype dtype, const Shape& shape, const Shape& strides = {}, aether_device device = AETHER_CPU)
+inline Chunk allocate(aether_device device, size_t bytes)
 {
-    return get<aether_view>(aether_view_make, data, dtype, device, static_cast<int32_t>(shape.size()), shape.data(), strides.empty() ? nullptr : strides.data());
+    return Chunk(aether_chunk_allocate, device, bytes, 256, nullptr, 0);
+}
+inline aether_chunk_info info(const Chunk& chunk)
+{
+    return get<aether_chunk_info>(aether_chunk_get_info, static_cast<aether_chunk*>(chunk));
+}
+inline aether_buffer_info info(const Buffer& buffer)
+{
+    return get<aether_buffer_info>(aether_buffer_get_info, static_cast<aether_buffer*>(buffer));
+}
+inline aether_array_info info(const Array& array)
+{
+    return get<aether_array_info>(aether_array_get_info, static_cast<aether_array*>(array));
+}
+inline aether_memory_stats stats(aether_device device)
+{
+    return get<aether_memory_stats>(aether_memory_get_stats, device);
+}
+
+inline aether_view view(void* data, aether_dtype dtype, const Shape& shape, const Shape& strides = {},
+                        aether_device device = AETHER_CPU)
+{
+    return get<aether_view>(aether_view_make, data, dtype, device, static_cast<int32_t>(shape.size()), shape.data(),
+                            strides.empty() ? nullptr : strides.data());
 }
 
 inline aether_view view(const Chunk& chunk, aether_dtype dtype, const Shape& shape, const Shape& strides = {})
@@ -76,8 +96,14 @@ inline aether_view view(const Chunk& chunk, aether_dtype dtype, const Shape& sha
     return view(info(chunk).data, dtype, shape, strides, info(chunk).device);
 }
 
-inline aether_view view(const Array& array, aether_side side) { return get<aether_view>(aether_array_view, static_cast<aether_array*>(array), side); }
-inline aether_view view(const Partition& partition, size_t part) { return get<aether_view>(aether_partition_view, static_cast<aether_partition*>(partition), part); }
+inline aether_view view(const Array& array, aether_side side)
+{
+    return get<aether_view>(aether_array_view, static_cast<aether_array*>(array), side);
+}
+inline aether_view view(const Partition& partition, size_t part)
+{
+    return get<aether_view>(aether_partition_view, static_cast<aether_partition*>(partition), part);
+}
 
 inline Shape shapeOf(const aether_view& of) { return {of.shape, of.shape + of.rank}; }
 inline Shape stridesOf(const aether_view& of) { return {of.strides, of.strides + of.rank}; }
@@ -108,7 +134,8 @@ inline void count(const aether_view& into, double first = 0)
 
 inline aether_item vectors(size_t components, aether_dtype dtype = AETHER_F64) { return {dtype, 1, {components}, 0}; }
 
-inline Partition partition(const std::vector<aether_device>& devices, size_t samples, aether_device host = AETHER_CPU, size_t padTo = 4)
+inline Partition partition(const std::vector<aether_device>& devices, size_t samples, aether_device host = AETHER_CPU,
+                           size_t padTo = 4)
 {
     const aether_item item = vectors(2);
     return Partition(aether_partition_create, &item, samples, devices.data(), devices.size(), padTo, &host, 0);
@@ -127,7 +154,13 @@ template <class Managed = DLManagedTensorVersioned> struct Lender {
     explicit Lender(Shape extents, Shape steps = {}) : shape(std::move(extents)), strides(std::move(steps))
     {
         if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>) managed.version = {1, 0};
-        tensor = {memory.data(), {kDLCPU, 0}, static_cast<int32_t>(shape.size()), {kDLFloat, 64, 1}, shape.data(), strides.empty() ? nullptr : strides.data(), 0};
+        tensor = {memory.data(),
+                  {kDLCPU, 0},
+                  static_cast<int32_t>(shape.size()),
+                  {kDLFloat, 64, 1},
+                  shape.data(),
+                  strides.empty() ? nullptr : strides.data(),
+                  0};
         managed.manager_ctx = &deleted;
         managed.deleter = [](Managed* self) { countCall(self->manager_ctx); };
     }

@@ -1,5 +1,5 @@
-// The main function of the suites that need a driver. It says which one it got, and fails if AETHER_EXPECT_DRIVER, which
-// is "simulator" or "gpu", names the other.
+// The main function of the suites that need a driver. It says which one it got, and fails if AETHER_EXPECT_DRIVER,
+// which is "simulator" or "gpu", names the other.
 #include "driver.h"
 
 #include <cstdio>

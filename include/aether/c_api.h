@@ -627,8 +627,8 @@ aether_status aether_buffer_get_info(const struct aether_buffer *buffer, struct 
 aether_status aether_buffer_require(const struct aether_buffer *buffer, const struct aether_requirements *requirements);
 
 // Allocates uninitialised bytes on a CPU, pinned or CUDA device, with any power-of-two alignment. Zero bytes are
-// valid on any device. With `AETHER_ASYNC` the chunk is stream-ordered: `stream` must outlive it, and every use of it
-// by a GPU must be ordered on that stream. Otherwise `stream` is not used.
+// valid on any device. With `AETHER_ASYNC` the chunk is stream-ordered: `stream` must outlive it and a deferred free of
+// it, and every use of it by a GPU must be ordered on that stream. Otherwise `stream` is not used.
 aether_status aether_chunk_allocate(struct aether_device device,
                                     size_t bytes,
                                     size_t alignment,
@@ -657,7 +657,8 @@ aether_status aether_chunk_adopt(void *data,
 aether_status aether_chunk_retain(const struct aether_chunk *chunk, struct aether_chunk **out);
 
 // Frees the handle, and the memory unless a buffer or another handle has it. Releasing pinned or device memory waits
-// for the GPU work that may use it; during a graph capture it is put off.
+// for the GPU work that may use it; during a graph capture it is put off. A capture on a non-blocking stream
+// that the program made itself cannot be seen, so free only that stream's own stream-ordered chunks during one.
 void aether_chunk_free(struct aether_chunk *chunk);
 
 // Describes the chunk.

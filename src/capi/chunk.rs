@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use super::ffi::{check_backend, guard, list, order, print, produce, release};
-use super::library::{aether_deleter, aether_flags, aether_status, aether_stream};
+use super::library::{AETHER_HOST_ONLY, AETHER_OK, aether_deleter, aether_flags, aether_status, aether_stream};
 use crate::engine::{self, Peering};
 use crate::error::ensure;
 use crate::interop::Callback;
@@ -53,13 +53,21 @@ pub(super) fn as_handle(chunk: &Chunk) -> *mut aether_chunk {
 #[inline(always)]
 pub(super) unsafe fn from_handle(handle: *const aether_chunk, name: &str) -> Result<ManuallyDrop<Chunk>> {
     ensure!(!handle.is_null(), InvalidArgument, "`{name}` is null");
+    // SAFETY: passed on from the caller.
+    Ok(unsafe { borrow(handle) })
+}
+
+/// # Safety
+/// `handle` is live for as long as the result is used.
+#[inline(always)]
+unsafe fn borrow(handle: *const aether_chunk) -> ManuallyDrop<Chunk> {
     // SAFETY: the handle came from `into_handle`, and its count is left as it is.
-    Ok(ManuallyDrop::new(Chunk(unsafe { Arc::from_raw(handle.cast::<Block>()) })))
+    ManuallyDrop::new(Chunk(unsafe { Arc::from_raw(handle.cast::<Block>()) }))
 }
 
 /// Allocates uninitialised bytes on a CPU, pinned or CUDA device, with any power-of-two alignment. Zero bytes are
-/// valid on any device. With `AETHER_ASYNC` the chunk is stream-ordered: `stream` must outlive it, and every use of it
-/// by a GPU must be ordered on that stream. Otherwise `stream` is not used.
+/// valid on any device. With `AETHER_ASYNC` the chunk is stream-ordered: `stream` must outlive it and a deferred free of
+/// it, and every use of it by a GPU must be ordered on that stream. Otherwise `stream` is not used.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_chunk_allocate(
     device: Device,
@@ -73,6 +81,9 @@ pub unsafe extern "C" fn aether_chunk_allocate(
     unsafe {
         produce("aether_chunk_allocate", out, || {
             let order = order(stream, flags)?;
+            if let Some(chunk) = order.blocking.then(|| Chunk::reuse(device, bytes, alignment)).flatten() {
+                return Ok(into_handle(chunk));
+            }
             check_backend(device, bytes, order)?;
             Chunk::new(device, bytes, alignment, (!order.blocking).then_some(order.stream), Init::Untouched)
                 .map(into_handle)
@@ -124,11 +135,12 @@ pub unsafe extern "C" fn aether_chunk_retain(chunk: *const aether_chunk, out: *m
 }
 
 /// Frees the handle, and the memory unless a buffer or another handle has it. Releasing pinned or device memory waits
-/// for the GPU work that may use it; during a graph capture it is put off.
+/// for the GPU work that may use it; during a graph capture it is put off. A capture on a non-blocking stream
+/// that the program made itself cannot be seen, so free only that stream's own stream-ordered chunks during one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_chunk_free(chunk: *mut aether_chunk) {
     // SAFETY: the conventions; the handle is given up.
-    release(|| drop(unsafe { from_handle(chunk, "chunk") }.map(ManuallyDrop::into_inner)));
+    release(|| _ = unsafe { from_handle(chunk, "chunk") }.map(|chunk| ManuallyDrop::into_inner(chunk).recycle()));
 }
 
 /// Describes the chunk.
@@ -182,15 +194,33 @@ pub unsafe extern "C" fn aether_chunk_copy(
     stream: aether_stream,
     flags: aether_flags,
 ) -> aether_status {
+    #[inline(never)]
+    unsafe extern "C" fn in_general(
+        dst: *mut aether_chunk,
+        src: *const aether_chunk,
+        stream: aether_stream,
+        flags: aether_flags,
+    ) -> aether_status {
+        // SAFETY: the conventions.
+        guard("aether_chunk_copy", || unsafe {
+            engine::copy_chunk(
+                &*from_handle(dst, "dst")?,
+                &*from_handle(src, "src")?,
+                order(stream, flags)?,
+                Peering::Driver,
+            )
+        })
+    }
+    // Setting up the guard would double the time of a tiny copy.
+    let plain = flags & !AETHER_HOST_ONLY == 0 && stream.is_null() && !dst.is_null() && !src.is_null();
     // SAFETY: the conventions.
-    guard("aether_chunk_copy", || unsafe {
-        engine::copy_chunk(
-            &*from_handle(dst, "dst")?,
-            &*from_handle(src, "src")?,
-            order(stream, flags)?,
-            Peering::Driver,
-        )
-    })
+    unsafe {
+        if plain && engine::copy_if_small(&borrow(dst), &borrow(src)) {
+            AETHER_OK
+        } else {
+            in_general(dst, src, stream, flags)
+        }
+    }
 }
 
 /// Repeats the `width` bytes at `pattern` over the chunk, whose size `width` must divide. The pattern need not

@@ -11,12 +11,14 @@ use super::gpu::{Gpu, GpuSet, MAX_GPUS};
 use super::order::Order;
 use super::queue::Queue;
 use super::stream::OwnedStream;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 
 pub(crate) struct Lanes<'a> {
     pub order: Order<'a>,
     anchors: GpuSet,
     workers: GpuSet,
+    /// The caller's stream is being captured into a graph.
+    pub capturing: bool,
 }
 
 impl<'a> Lanes<'a> {
@@ -24,15 +26,14 @@ impl<'a> Lanes<'a> {
     /// that no queued work outlives an error. With no GPUs, the driver is not opened.
     pub(crate) fn run<T>(gpus: GpuSet, order: Order<'a>, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         if gpus.is_empty() {
-            return work(&Self { order, anchors: gpus, workers: gpus });
+            return work(&Self { order, anchors: gpus, workers: gpus, capturing: false });
         }
         let anchors = match order.stream.gpu()? {
             Some(own) => GpuSet::default().with(own),
             None => Gpu::current()?.map_or(gpus, |current| gpus.with(current)),
         };
-        let lanes = Self { order, anchors, workers: gpus };
-        lanes.link(lanes.anchors, lanes.workers)?;
-        let result = work(&lanes).and_then(|value| {
+        let mut lanes = Self { order, anchors, workers: gpus, capturing: false };
+        let result = lanes.open().and_then(|()| work(&lanes)).and_then(|value| {
             if order.blocking { lanes.drain() } else { lanes.link(lanes.workers, lanes.anchors) }.map(|()| value)
         });
         if result.is_err() {
@@ -41,13 +42,29 @@ impl<'a> Lanes<'a> {
         result
     }
 
+    fn open(&mut self) -> Result {
+        for gpu in self.anchors {
+            self.capturing |= self.queue(gpu)?.is_capturing()?;
+        }
+        ensure!(
+            !(self.capturing && self.order.blocking),
+            Unsupported,
+            "a blocking call cannot be captured into a graph"
+        );
+        self.link(self.anchors, self.workers)
+    }
+
     pub(crate) fn queue(&self, gpu: Gpu) -> Result<Queue<'a>> {
-        static SIDE_STREAMS: [OnceLock<OwnedStream>; MAX_GPUS] = [const { OnceLock::new() }; MAX_GPUS];
+        // A stream that joins a capture stays in it to its end, so captures have side streams of their own.
+        static SIDE_STREAMS: [[OnceLock<OwnedStream>; 2]; MAX_GPUS] =
+            [const { [OnceLock::new(), OnceLock::new()] }; MAX_GPUS];
         static CREATING: Mutex<()> = Mutex::new(());
         if self.anchors.has(gpu) {
             return Ok(Queue::new(gpu, self.order.stream));
         }
-        let side = try_once(&SIDE_STREAMS[gpu.index()], &CREATING, || OwnedStream::new(gpu.device().id))?;
+        let side = try_once(&SIDE_STREAMS[gpu.index()][usize::from(self.capturing)], &CREATING, || {
+            OwnedStream::new(gpu.device().id)
+        })?;
         Ok(Queue::new(gpu, side.stream()))
     }
 
@@ -69,8 +86,8 @@ impl<'a> Lanes<'a> {
 
     /// Waiting would ruin a capture, and captured work has not started.
     fn drain_after_failure(&self) {
-        for queue in self.workers.filter_map(|gpu| self.queue(gpu).ok()).filter(|queue| !queue.is_capturing()) {
-            _ = queue.synchronize();
+        for gpu in self.workers.filter(|_| !self.capturing) {
+            _ = self.queue(gpu).and_then(Queue::synchronize);
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::{CUDA_MEMCPY2D, CUdevice_attribute, CUdeviceptr, CUmemorytype};
+use cudarc::driver::sys::{CUDA_MEMCPY2D, CUdevice_attribute, CUdeviceptr, CUmemorytype, CUresult};
 
-use super::driver::call;
+use super::driver::{call, driver};
 use super::gpu::Gpu;
 use super::stream::{Event, Stream};
 use crate::error::Result;
@@ -45,15 +45,21 @@ impl<'a> Queue<'a> {
 
     pub(crate) fn synchronize(self) -> Result {
         // SAFETY: the stream is live.
-        self.gpu.enter(|| unsafe { call!(cuStreamSynchronize(self.stream.handle())) })
+        self.gpu.enter_relaxed(|| unsafe { call!(cuStreamSynchronize(self.stream.handle())) })
     }
 
-    /// A failure counts as a capture: the legacy stream answers with one while a blocking stream is captured.
-    pub(crate) fn is_capturing(self) -> bool {
-        let mut status = 0u32;
+    /// Also true of the legacy stream while a blocking stream is captured, since it cannot be used then.
+    pub(crate) fn is_capturing(self) -> Result<bool> {
+        const IMPLICIT: u32 = CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT as u32;
+        let (driver, mut status) = (driver()?, 0u32);
         // SAFETY: the stream is live. The enum is a `u32` in the ABI, and is only read as one.
-        let query = || unsafe { call!(cuStreamIsCapturing(self.stream.handle(), (&raw mut status).cast())) };
-        self.gpu.enter(query).is_err() || status != 0
+        match self
+            .gpu
+            .enter(|| Ok(unsafe { (driver.cuStreamIsCapturing)(self.stream.handle(), (&raw mut status).cast()) }))?
+        {
+            IMPLICIT => Ok(true),
+            code => driver.check(code, "cuStreamIsCapturing").map(|()| status != 0),
+        }
     }
 
     /// Records `event`, which must have been made on this GPU.

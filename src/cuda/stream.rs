@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
+use std::sync::Mutex;
 
 use cudarc::driver::sys::{CUevent_flags, CUevent_st, CUstream, CUstream_flags, CUstream_st};
 
@@ -10,6 +11,7 @@ use super::driver::{NOT_READY, Shared, call, driver};
 use super::gpu::{Gpu, GpuSet, relaxed, with_context};
 use super::queue::Queue;
 use crate::error::{Result, ensure};
+use crate::fork::lock;
 
 /// A borrowed CUDA stream.
 ///
@@ -42,7 +44,7 @@ impl Stream<'_> {
     }
 
     /// Null, `cudaStreamLegacy` or `cudaStreamPerThread`.
-    pub(super) fn is_default(self) -> bool {
+    pub(crate) fn is_default(self) -> bool {
         self.0 <= Self::PER_THREAD.0
     }
 
@@ -77,7 +79,8 @@ impl Stream<'_> {
 
     /// Whether the stream is being captured into a graph, or cannot be used because another is.
     pub fn is_capturing(self) -> bool {
-        driver().is_ok() && self.gpus().map_or(true, |mut gpus| gpus.any(|gpu| Queue::new(gpu, self).is_capturing()))
+        driver().is_ok()
+            && self.gpus().map_or(true, |mut gpus| gpus.any(|gpu| Queue::new(gpu, self).is_capturing().unwrap_or(true)))
     }
 
     /// Makes the stream's later work wait for `event`, without blocking the host.
@@ -102,6 +105,19 @@ impl<'a> Stream<'a> {
     }
 }
 
+/// The streams that we made and that still exist.
+static OWNED: Mutex<Vec<Queue<'static>>> = Mutex::new(Vec::new());
+
+impl Gpu {
+    /// Whether a capture that we can see is open, so that the context must not be synchronised. The driver tells of
+    /// blocking streams, and we know our own; there is no way to ask about the program's other non-blocking ones.
+    pub(crate) fn has_capture(self) -> Result<bool> {
+        let legacy = Queue::new(self, Stream::DEFAULT).is_capturing()?;
+        let owned = lock(&OWNED);
+        owned.iter().filter(|queue| queue.gpu == self).try_fold(legacy, |any, queue| Ok(any || queue.is_capturing()?))
+    }
+}
+
 /// A stream that is destroyed on drop. It does not synchronise with the default stream.
 #[derive(Debug)]
 pub struct OwnedStream(Shared<CUstream_st>);
@@ -109,10 +125,11 @@ pub struct OwnedStream(Shared<CUstream_st>);
 impl OwnedStream {
     /// Makes a stream on the GPU with this ordinal.
     pub fn new(id: i32) -> Result<Self> {
-        let mut stream = null_mut();
+        let (gpu, mut stream) = (Gpu::new(id)?, null_mut());
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: the output is a live local.
-        Gpu::new(id)?.enter_relaxed(|| unsafe { call!(cuStreamCreate(&mut stream, flags)) })?;
+        gpu.enter_relaxed(|| unsafe { call!(cuStreamCreate(&mut stream, flags)) })?;
+        lock(&OWNED).push(Queue::new(gpu, Stream(stream.expose_provenance(), PhantomData)));
         Ok(Self(Shared(stream)))
     }
 
@@ -130,6 +147,10 @@ impl OwnedStream {
 
 impl Drop for OwnedStream {
     fn drop(&mut self) {
+        // In the child of a fork, the lock may be held for ever.
+        if driver().is_ok() {
+            lock(&OWNED).retain(|queue| queue.stream != self.stream());
+        }
         // SAFETY: we own the stream. The driver lets queued work finish.
         _ = unsafe { call!(cuStreamDestroy_v2(self.0.0)) };
     }

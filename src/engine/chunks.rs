@@ -56,18 +56,31 @@ fn name_copy<'a>(dst: &'a Chunk, src: &'a Chunk, order: Order<'_>) -> impl FnOnc
 
 /// # Safety
 /// Nothing else uses `dst`, or writes `src`, until the copy is done.
-#[inline]
 pub(crate) unsafe fn copy_chunk(dst: &Chunk, src: &Chunk, order: Order<'_>, peering: Peering) -> Result {
-    let pageable = dst.device().kind == DeviceKind::CPU && src.device().kind == DeviceKind::CPU;
-    let small = dst.size() == src.size() && cpu::is_small(src.size().saturating_mul(2));
     // SAFETY: passed on from the caller.
     unsafe {
-        if pageable && small && order.blocking && order.needs_no_wait() {
-            std::ptr::copy(src.data(), dst.data(), src.size());
-            return Ok(());
+        if order.blocking && order.needs_no_wait() && copy_if_small(dst, src) {
+            Ok(())
+        } else {
+            copy_by_engine(dst, src, order, peering)
         }
-        copy_by_engine(dst, src, order, peering)
     }
+}
+
+/// The short way for small pageable chunks, which cannot fail. False if they are not such, and nothing was copied.
+///
+/// # Safety
+/// As for [`copy_chunk`].
+#[inline(always)]
+pub(crate) unsafe fn copy_if_small(dst: &Chunk, src: &Chunk) -> bool {
+    let pageable = dst.device().kind == DeviceKind::CPU && src.device().kind == DeviceKind::CPU;
+    // A chunk's size fits an `isize`, so twice it does not overflow.
+    let small = pageable && dst.size() == src.size() && cpu::is_small(2 * src.size());
+    if small {
+        // SAFETY: passed on from the caller.
+        unsafe { cpu::move_bytes(dst.data(), src.data(), src.size()) };
+    }
+    small
 }
 
 #[inline(never)]

@@ -30,7 +30,7 @@ pub(crate) unsafe fn copy(dst: &RawView, src: &RawView, order: Order<'_>) -> Res
 /// See the module.
 pub(crate) unsafe fn copy_by(dst: &RawView, src: &RawView, order: Order<'_>, peering: Peering) -> Result {
     // SAFETY: passed on from the caller.
-    unsafe { run_one(&Job::copy(dst, src)?, order, peering) }
+    unsafe { run_one(Job::new(Action::copy(dst, src, "source vs destination")?, dst, src, dst)?, order, peering) }
 }
 
 /// Runs copies, given as destination and source, on all their devices at once. It checks them all before it writes.
@@ -49,7 +49,7 @@ pub(crate) unsafe fn copy_all(pairs: &[(RawView, RawView)], order: Order<'_>, pe
 /// See the module.
 pub(super) unsafe fn fill(dst: &RawView, element: &[u8], order: Order<'_>) -> Result {
     // SAFETY: passed on from the caller.
-    Job::new(Action::Fill(element), dst, dst, dst).and_then(|job| unsafe { run_one(&job, order, Peering::Routed) })
+    Job::new(Action::Fill(element), dst, dst, dst).and_then(|job| unsafe { run_one(job, order, Peering::Routed) })
 }
 
 /// # Safety
@@ -89,16 +89,23 @@ pub(crate) unsafe fn eval_if(
     };
     admit()?;
     // SAFETY: passed on from the caller.
-    unsafe { run_one(&Job::new(action, out, a, b)?, order, Peering::Routed) }
+    unsafe { run_one(Job::new(action, out, a, b)?, order, Peering::Routed) }
 }
 
 #[inline(always)]
-unsafe fn run_one(job: &Job<'_>, order: Order<'_>, peering: Peering) -> Result {
-    let plain = order.needs_no_wait() && job.devices().iter().all(|device| device.kind == DeviceKind::CPU);
+unsafe fn run_one(job: Job<'_>, order: Order<'_>, peering: Peering) -> Result {
+    let [out, a, b] = job.views;
+    let pageable = [out, a, b].iter().all(|view| view.device.kind == DeviceKind::CPU);
     // SAFETY: passed on from the caller.
-    unsafe { if plain && cpu::run_if_small(job) { Ok(()) } else { run_all(std::slice::from_ref(job), order, peering) } }
+    unsafe {
+        if pageable && order.needs_no_wait() && cpu::run_if_small(&job) {
+            return Ok(());
+        }
+        run_all(&[job], order, peering)
+    }
 }
 
+#[inline(never)]
 unsafe fn run_all(jobs: &[Job<'_>], order: Order<'_>, peering: Peering) -> Result {
     let jobs = jobs.iter().filter(|job| job.count() > 0);
     let (mut all_gpus, mut awaited) = (GpuSet::default(), false);
@@ -155,8 +162,11 @@ unsafe fn run_reading_first(job: &Job<'_>, lanes: &Lanes<'_>, peering: Peering) 
     }
     let device = match { gpus }.next() {
         Some(gpu) => {
-            let capturing = lanes.queue(gpu)?.is_capturing();
-            ensure!(!capturing, Unsupported, "overlapping operands need scratch memory, which cannot be captured");
+            ensure!(
+                !lanes.capturing,
+                Unsupported,
+                "overlapping operands need scratch memory, which cannot be captured"
+            );
             gpu.device()
         }
         None => Device::CPU,

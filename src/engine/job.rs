@@ -99,7 +99,7 @@ pub(super) struct Job<'a> {
     pub serial: bool,
 }
 
-#[inline]
+#[inline(always)]
 fn same_shape(names: &str, input: &RawView, out: &RawView) -> Result {
     let (ours, theirs) = (Tuple(input.shape()), Tuple(out.shape()));
     ensure!(input.same_shape(out), InvalidArgument, "shape mismatch: {names}, {ours} vs {theirs}");
@@ -108,7 +108,7 @@ fn same_shape(names: &str, input: &RawView, out: &RawView) -> Result {
 
 impl Action<'_> {
     /// A copy or a cast. `names` is how an error names the two views.
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy(dst: &RawView, src: &RawView, names: &str) -> Result<Self> {
         same_shape(names, src, dst)?;
         if src.dtype == dst.dtype {
@@ -124,7 +124,7 @@ impl Action<'_> {
     }
 
     /// Checks in the order that callers of the original rely on. `b` is not looked at unless the operation uses it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn math(out: &RawView, op: Op, a: &RawView, b: &RawView, scale: Scalar) -> Result<Self> {
         let b = if op == Op::Scale { out } else { b };
         same_shape("a vs out", a, out)?;
@@ -153,22 +153,21 @@ impl Action<'_> {
 }
 
 impl<'a> Job<'a> {
-    #[inline]
     pub(super) fn copy(dst: &'a RawView, src: &'a RawView) -> Result<Self> {
         Self::new(Action::copy(dst, src, "source vs destination")?, dst, src, dst)
     }
 
     #[inline(always)]
     pub(super) fn new(action: Action<'a>, out: &'a RawView, a: &'a RawView, b: &'a RawView) -> Result<Self> {
-        let (mut views, mut footprints, operands) = ([out; 3], [out.validate()?; 3], 1 + action.inputs());
+        let (mut views, mut footprints, operands) = ([out; 3], [out.validate_inline()?; 3], 1 + action.inputs());
         if operands > 1 {
-            (views[1], footprints[1]) = (a, a.validate()?);
+            (views[1], footprints[1]) = (a, a.validate_inline()?);
         }
         if operands > 2 {
-            (views[2], footprints[2]) = (b, b.validate()?);
+            (views[2], footprints[2]) = (b, b.validate_inline()?);
         }
         ensure!(footprints[0].count == 0 || !out.is_read_only(), ReadOnly, "the output is read-only");
-        let overlap = out.self_overlap(footprints[0]);
+        let overlap = if footprints[0].contiguous { SelfOverlap::Never } else { out.self_overlap(footprints[0]) };
         ensure!(overlap != SelfOverlap::Proven, InvalidArgument, "the output overlaps itself: {out}");
         Ok(Self { action, views, footprints, operands, serial: overlap == SelfOverlap::Undecided })
     }

@@ -15,7 +15,7 @@ mod transfer;
 mod views;
 
 pub use chunks::broadcast;
-pub(crate) use chunks::{broadcast_shared, check_pair, copy_chunk, fill_chunk};
+pub(crate) use chunks::{broadcast_shared, check_pair, copy_chunk, copy_if_small, fill_chunk};
 pub(crate) use cpu::vector_tier_c_str;
 pub use cpu::{thread_count, vector_tier};
 pub(crate) use dispatch::{copy, copy_all, copy_by, eval, eval_if};

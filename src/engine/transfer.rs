@@ -63,19 +63,21 @@ pub(super) unsafe fn run(job: &Job<'_>, gpu: Gpu, lanes: &Lanes<'_>, peering: Pe
         if dst.device.is_cuda() && src.device.is_cuda() && (to.gpu != from.gpu || peering == Peering::Staged) {
             if let Some(rows) = rows.filter(|rows| rows.count <= FEW_ROWS)
                 && (peering == Peering::Driver
-                    || to.is_capturing()
+                    || lanes.capturing
                     || cuda::route(dst.device, src.device, peering == Peering::Staged)? == Route::Peer)
             {
-                return to.copy_from_peer(from.gpu, rows);
+                to.copy_from_peer(from.gpu, rows)?;
+                // Freeing the source waits only for its own GPU.
+                return if lanes.order.blocking { Ok(()) } else { from.wait(&to.mark()?) };
             }
-            return pipeline(job, Some(to), Some(from));
+            return pipeline(job, lanes, Some(to), Some(from));
         }
         if reachable(dst) && reachable(src) {
             return direct(dst, src, to);
         }
         match rows {
             Some(rows) if lanes.order.blocking && rows.width * rows.count <= SMALL_PAGEABLE_BYTES => to.copy(rows),
-            _ => pipeline(job, reachable(dst).then_some(to), reachable(src).then_some(from)),
+            _ => pipeline(job, lanes, reachable(dst).then_some(to), reachable(src).then_some(from)),
         }
     }
 }
@@ -105,9 +107,12 @@ unsafe fn leg(buffer: &mut Staging, dst: &RawView, src: &RawView, queue: Option<
     }
 }
 
-unsafe fn pipeline(job: &Job<'_>, to: Option<Queue<'_>>, from: Option<Queue<'_>>) -> Result {
-    let capturing = to.iter().chain(&from).any(|queue| queue.is_capturing());
-    ensure!(!capturing, Unsupported, "a copy that is staged through pinned memory cannot be captured into a graph");
+unsafe fn pipeline(job: &Job<'_>, lanes: &Lanes<'_>, to: Option<Queue<'_>>, from: Option<Queue<'_>>) -> Result {
+    ensure!(
+        !lanes.capturing,
+        Unsupported,
+        "a copy that is staged through pinned memory cannot be captured into a graph"
+    );
     let [dst, src, _] = job.views;
     let size = if to.is_some() { dst } else { src }.dtype.size();
     let bytes = (job.count() * size).min(PIECE_BYTES);

@@ -134,8 +134,8 @@ impl Buffer {
     /// once on an error.
     ///
     /// # Safety
-    /// While `keep_alive` lives, the elements are initialised and allocated, and nothing uses them in a way that
-    /// conflicts with a view of the buffer.
+    /// While `keep_alive` lives, the memory that the view spans, gaps included, is initialised and allocated, and
+    /// nothing uses it in a way that conflicts with a view of the buffer.
     pub unsafe fn new(view: RawView, access: Access, owner: &str, keep_alive: impl Send + 'static) -> Result<Self> {
         Self::wrap(view, access, owner, Keeper::Boxed(Box::new(keep_alive)))
     }

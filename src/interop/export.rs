@@ -51,7 +51,7 @@ pub(super) unsafe fn source_of<'a, M: Managed>(managed: *mut M) -> Option<&'a Bu
 }
 
 /// Describes `view` as it is. `writable` sets the flag that only the versioned struct has.
-#[inline]
+#[inline(always)]
 pub(crate) fn export<M: Managed>(
     view: &RawView,
     access: Access,

@@ -88,7 +88,7 @@ pub(super) mod sealed {
 ///
 /// # Safety
 /// `tensor` is null or a live struct whose shape and strides are null or have `ndim` entries.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn describe<M: Managed>(
     tensor: *mut M,
     limits: Limits,
@@ -141,7 +141,7 @@ impl Buffer {
     ///
     /// # Safety
     /// `tensor` is null or a DLPack tensor that truthfully describes initialised memory, and that nothing else
-    /// deletes. Nothing uses that memory in a way that conflicts with a view of the buffer.
+    /// deletes. Nothing uses that memory, gaps included, in a way that conflicts with a view of the buffer.
     pub unsafe fn from_dlpack<M: Managed>(
         tensor: *mut M,
         producer: &str,

@@ -20,7 +20,7 @@ const RUNTIME_RANK_CAP: usize = 6;
 const USE_TENSOR: &str = "; aether::Tensor holds what a RuntimeView cannot";
 
 impl Limits {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_rank(self, rank: i64) -> Result<usize> {
         let (cap, name, hint) = match self {
             Self::View => (MAX_RANK, "AETHER_MAX_RANK", ""),
@@ -34,7 +34,7 @@ impl Limits {
         Ok(rank as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_dtype(self, dtype: DType) -> Result {
         dtype.validate()?;
         let plain = dtype.lanes == 1 && dtype.code <= DType::BOOL.code;
@@ -42,7 +42,7 @@ impl Limits {
     }
 
     /// Builds a view, checking in the order that callers of the original rely on: dtype, device, each mode, span.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn admit(
         self,
         data: *mut c_void,
@@ -58,12 +58,13 @@ impl Limits {
         if let Self::RuntimeView { offset_max } = self {
             narrow(&mut view, offset_max)?;
         }
-        view.validate().map(|_| view)
+        view.validate_inline()?;
+        Ok(view)
     }
 }
 
 /// Checks that every extent, stride and offset is in `0..=most`, and zeroes unused strides that are not.
-#[inline]
+#[inline(always)]
 pub(crate) fn narrow(view: &mut RawView, most: u64) -> Result {
     let (fits, empty) = (|value: i64| u64::try_from(value).is_ok_and(|value| value <= most), view.is_empty());
     let (mut span, mut count) = (1u64, 1u64);

@@ -7,7 +7,7 @@ use super::deferred::{Release, drain_deferred_frees};
 use super::host::{self, HUGE_PAGE};
 use super::space::Space;
 use crate::cuda::{Queue, Stream};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure};
 
 /// What fresh memory holds. Safe Rust always gets zeroes; C and C++ get what was there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +38,6 @@ pub(super) struct Allocation {
 impl Allocation {
     /// Allocates at least one byte, in the order of `stream` if there is one. When memory runs out it trims the
     /// cache and tries once more.
-    #[inline]
     pub(super) fn new(
         space: Space,
         bytes: usize,
@@ -50,7 +49,7 @@ impl Allocation {
         ensure!(bytes.saturating_add(alignment) < 1 << 62, OutOfMemory, "{}", host::out_of_memory());
         cache::retry_after_trim(|| {
             if space == Space::Host && bytes < HUGE_PAGE {
-                Self::from_heap(bytes, alignment, init)
+                Self::from_heap(bytes, alignment, init).ok_or_else(host::out_of_memory)
             } else {
                 Self::from_region(space, bytes, alignment, stream, init)
             }
@@ -68,8 +67,8 @@ impl Allocation {
     }
 
     /// Padding a `malloc` is several times faster than `posix_memalign`, but hides overruns from memory checkers.
-    #[inline]
-    fn from_heap(bytes: usize, alignment: usize, init: Init) -> Result<Self> {
+    #[inline(always)]
+    fn from_heap(bytes: usize, alignment: usize, init: Init) -> Option<Self> {
         let layout = if cache::enabled() {
             Layout::from_size_align(
                 bytes.max(HEAP_ALIGNMENT) + alignment.saturating_sub(HEAP_ALIGNMENT),
@@ -78,14 +77,11 @@ impl Allocation {
         } else {
             Layout::from_size_align(bytes, alignment)
         };
-        let layout = layout.map_err(|why| error!(Overflow, "{why}"))?;
+        let layout = layout.ok()?;
         // SAFETY: the size is not zero.
         let base =
             unsafe { if init == Init::Zeroed { std::alloc::alloc_zeroed(layout) } else { std::alloc::alloc(layout) } };
-        if base.is_null() {
-            return Err(host::out_of_memory());
-        }
-        Ok(Self::counted(Space::Host, base, bytes, Source::Heap(layout)))
+        (!base.is_null()).then(|| Self::counted(Space::Host, base, bytes, Source::Heap(layout)))
     }
 
     fn from_region(
@@ -145,11 +141,17 @@ impl Drop for Allocation {
         match self.source {
             // SAFETY: allocated with this layout, and owned by `self`.
             Source::Heap(layout) => unsafe { std::alloc::dealloc(base, layout) },
-            Source::Region(bytes, _) if space == Space::Host => cache::give(Region::new(space, base, bytes)),
-            Source::Region(bytes, queue) => {
-                drain_deferred_frees();
-                Release { region: Region::new(space, base, bytes), queue }.submit();
-            }
+            Source::Region(bytes, queue) => give_back(space, base, bytes, queue),
         }
     }
+}
+
+#[inline(never)]
+fn give_back(space: Space, base: *mut u8, bytes: usize, queue: Option<Queue<'static>>) {
+    let region = Region::new(space, base, bytes);
+    if space == Space::Host {
+        return cache::give(region);
+    }
+    drain_deferred_frees();
+    Release { region, queue }.submit();
 }

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
+use super::deferred::Release;
 use super::host;
 use super::space::{SPACES, Space};
 use crate::cuda::{self, Event, GpuSet};
@@ -28,6 +29,8 @@ pub(super) struct Region {
     pub bytes: usize,
     /// For a staging buffer, the end of the last transfer through it.
     pub busy: Option<Event>,
+    /// Attempts to release it that the driver has refused.
+    pub failures: u8,
 }
 
 // SAFETY: a region is the sole owner of its memory, which any thread may free.
@@ -35,7 +38,7 @@ unsafe impl Send for Region {}
 
 impl Region {
     pub(super) fn new(space: Space, base: *mut u8, bytes: usize) -> Self {
-        Self { space, base, bytes, busy: None }
+        Self { space, base, bytes, busy: None, failures: 0 }
     }
 
     /// Blocks until no transfer uses the region.
@@ -54,16 +57,20 @@ impl Region {
         Ok(Self::new(space, base, bytes))
     }
 
-    /// A driver that refuses has shut down or lost the context, and the memory with it.
     fn free(mut self) {
-        _ = self.wait();
-        // SAFETY: `self` owns the memory and is consumed.
-        unsafe {
+        // SAFETY: `self` owns the memory, and is kept only if the driver has not freed it.
+        let freed = self.wait().and_then(|()| unsafe {
             match self.space {
-                Space::Host => host::unmap(self.base, self.bytes),
-                Space::Pinned => _ = cuda::free_pinned(self.base),
-                Space::Gpu(gpu) => _ = gpu.free(self.base),
+                Space::Host => {
+                    host::unmap(self.base, self.bytes);
+                    Ok(())
+                }
+                Space::Pinned => cuda::free_pinned(self.base),
+                Space::Gpu(gpu) => gpu.free(self.base),
             }
+        });
+        if let Err(error) = freed {
+            Release { region: self, queue: None }.retry_later(&error);
         }
     }
 }
@@ -85,7 +92,8 @@ static ENABLED: LazyLock<AtomicBool> =
 fn shelves() -> MutexGuard<'static, Shelves> {
     hold_across_fork!(SHELVES: Shelves, |shelves| {
         for shelf in &mut shelves[Space::Pinned.index()..] {
-            shelf.evict(0);
+            // Dropping a staging buffer would destroy its event, and the child must not call CUDA.
+            std::mem::forget(shelf.evict(0));
         }
     });
     lock(&SHELVES)
@@ -138,7 +146,7 @@ pub(super) fn take(space: Space, bytes: usize) -> Result<Option<Region>> {
 }
 
 /// Calls `allocate` again after trimming, if memory ran out.
-#[inline]
+#[inline(always)]
 pub(super) fn retry_after_trim<T>(allocate: impl Fn() -> Result<T>) -> Result<T> {
     allocate().or_else(|error| {
         if error.kind() != ErrorKind::OutOfMemory {

@@ -55,7 +55,7 @@ impl Chunk {
     /// Allocates without initialising. With a stream, device memory is allocated and freed in that stream's order.
     ///
     /// # Safety
-    /// No byte is read before it is written. A stream outlives the chunk, and every use of the chunk by a GPU is
+    /// No byte is read before it is written. A stream outlives the chunk and a deferred free of it, and every use of the chunk by a GPU is
     /// ordered on it.
     pub unsafe fn allocate(device: Device, bytes: usize, alignment: usize, stream: Option<Stream<'_>>) -> Result<Self> {
         // SAFETY: the caller keeps the stream alive.
@@ -63,7 +63,6 @@ impl Chunk {
         Self::new(device, bytes, alignment, stream, Init::Untouched)
     }
 
-    #[inline]
     pub(crate) fn new(
         device: Device,
         size: usize,
@@ -153,6 +152,11 @@ impl Chunk {
     /// Another owner of the same bytes. Whoever calls this answers for the aliasing.
     pub(crate) fn share(&self) -> Self {
         Self(Arc::clone(&self.0))
+    }
+
+    /// Pageable memory of our own that is not stream-ordered.
+    pub(super) fn is_plain_host(&self) -> bool {
+        matches!(self.0.owner, Owner::Allocated(_)) && self.device().kind == DeviceKind::CPU && self.0.stream.is_none()
     }
 
     pub(crate) fn is_shared(&self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::cache::{self, Region};
 use super::space::Space;
 use crate::cuda::{GpuSet, Queue, Stream};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::fork::{hold_across_fork, lock};
 
 /// Memory that its owner has let go of.
@@ -17,13 +17,15 @@ pub(super) struct Release {
     pub queue: Option<Queue<'static>>,
 }
 
+const MAX_FAILURES: u8 = 3;
+
 static WAITING: Mutex<Vec<Release>> = Mutex::new(Vec::new());
 /// The length of `WAITING`, so that the usual empty case takes no lock.
 static COUNT: AtomicUsize = AtomicUsize::new(0);
 
 fn with_waiting<T>(change: impl FnOnce(&mut Vec<Release>) -> T) -> T {
     hold_across_fork!(WAITING: Vec<Release>, |waiting| {
-        waiting.clear();
+        std::mem::forget(std::mem::take(waiting));
         COUNT.store(0, Relaxed);
     });
     let mut waiting = lock(&WAITING);
@@ -38,9 +40,17 @@ impl Release {
         match self.settle() {
             Ok(true) if self.is_pooled() => {}
             Ok(true) => cache::give(self.region),
-            // After a fork the memory is the parent's.
-            Err(error) if error.kind() == ErrorKind::NoCuda => {}
-            Ok(false) | Err(_) => with_waiting(|waiting| waiting.push(self)),
+            Ok(false) => with_waiting(|waiting| waiting.push(self)),
+            Err(error) => self.retry_later(&error),
+        }
+    }
+
+    /// After a fork the memory is the parent's, and a driver that keeps failing has shut down or lost the context, and
+    /// the memory with it.
+    pub(super) fn retry_later(mut self, error: &Error) {
+        self.region.failures += 1;
+        if error.kind() != ErrorKind::NoCuda && self.region.failures < MAX_FAILURES {
+            with_waiting(|waiting| waiting.push(self));
         }
     }
 
@@ -54,13 +64,22 @@ impl Release {
             Space::Gpu(gpu) => GpuSet::of([gpu.device()])?,
             _ => GpuSet::active()?,
         };
-        let mut queues = gpus.map(|gpu| Queue::new(gpu, Stream::DEFAULT)).chain(self.queue);
-        if queues.any(Queue::is_capturing) {
+        for gpu in gpus {
+            if gpu.has_capture()? {
+                return Ok(false);
+            }
+        }
+        if self.queue.map_or(Ok(false), Queue::is_capturing)? {
             return Ok(false);
         }
-        match self.queue {
-            // SAFETY: the region came from this queue's pool, and its owner ordered every use on the stream.
+        // A default stream may have been another thread's, or for pinned memory another GPU's. The legacy stream of
+        // each GPU comes after them all.
+        let legacy = |gpu| Queue::new(gpu, Stream::DEFAULT);
+        let queue = self.queue.map(|queue| if queue.stream.is_default() { legacy(queue.gpu) } else { queue });
+        match queue {
+            // SAFETY: the region came from this GPU's pool, and its owner ordered every use on the stream.
             Some(queue) if self.is_pooled() => unsafe { queue.free(self.region.base) },
+            Some(queue) if queue.stream.is_default() => { gpus }.try_for_each(|gpu| legacy(gpu).synchronize()),
             Some(queue) => queue.synchronize(),
             None => { gpus }.try_for_each(|gpu| gpu.synchronize()),
         }?;

@@ -5,6 +5,7 @@ mod cache;
 mod chunk;
 mod deferred;
 mod host;
+mod recent;
 mod space;
 mod staging;
 

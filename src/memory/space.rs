@@ -25,7 +25,7 @@ struct Usage {
 static USAGE: [Usage; SPACES] = [const { Usage { current: AtomicUsize::new(0), peak: AtomicUsize::new(0) } }; SPACES];
 
 impl Space {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(device: Device) -> Result<Self> {
         match device.kind {
             DeviceKind::CPU => Ok(Self::Host),
@@ -50,6 +50,11 @@ impl Space {
         if current > usage.peak.load(Relaxed) {
             usage.peak.fetch_max(current, Relaxed);
         }
+    }
+
+    /// Counts bytes that are about to be released, and so never raise the peak.
+    pub(super) fn count_unparked(self, bytes: usize) {
+        USAGE[self.index()].current.fetch_add(bytes, Relaxed);
     }
 
     #[inline]

@@ -69,7 +69,7 @@ impl StreamTransport {
             (None, Some(device)) => Queue::new(Gpu::new(device.id)?, stream),
             _ => stream.queue()?,
         };
-        let (gpu, pending) = (queue.gpu, !queue.is_capturing());
+        let (gpu, pending) = (queue.gpu, !queue.is_capturing()?);
         let own = || self.marks.iter().enumerate().filter(|(_, mark)| mark.gpu == gpu);
         let Some((oldest, mark)) = own().next().filter(|_| own().count() >= MAX_EVENTS) else {
             let event = Event::timed(gpu)?;

@@ -79,7 +79,7 @@ impl RawView {
     }
 
     /// Like [`Self::new`], but checks only that the modes fit.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn unchecked(
         data: *mut c_void,
         dtype: DType,
@@ -158,8 +158,13 @@ impl RawView {
     }
 
     /// Checks every field. After it, no offset or size of the view overflows an `isize`.
-    #[inline]
     pub(crate) fn validate(&self) -> Result<Footprint> {
+        self.validate_inline()
+    }
+
+    /// [`Self::validate`], for calls whose whole cost is overhead.
+    #[inline(always)]
+    pub(crate) fn validate_inline(&self) -> Result<Footprint> {
         let rank = checked_rank(self.rank)?;
         self.dtype.validate()?;
         self.device.kind.validate()?;

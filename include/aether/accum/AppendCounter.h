@@ -37,11 +37,13 @@ private:
 #ifdef __CUDA_ARCH__
         uint32_t seen = *static_cast<volatile uint32_t*>(counter_);
         if (seen < kNearlyFull) return atomicAdd(counter_, 1U);
-        for (uint32_t expected = 0; seen != kFull && seen != expected;) expected = seen, seen = atomicCAS(counter_, seen, seen + 1);
+        for (uint32_t expected = 0; seen != kFull && seen != expected;)
+            expected = seen, seen = atomicCAS(counter_, seen, seen + 1);
 #else
         uint32_t seen = __atomic_load_n(counter_, __ATOMIC_RELAXED);
         if (seen < kNearlyFull) return __atomic_fetch_add(counter_, 1U, __ATOMIC_RELAXED);
-        while (seen != kFull && !__atomic_compare_exchange_n(counter_, &seen, seen + 1, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+        while (seen != kFull &&
+               !__atomic_compare_exchange_n(counter_, &seen, seen + 1, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
         }
 #endif
         return seen;
@@ -66,7 +68,10 @@ public:
     [[nodiscard]] bool overflowed() const { return overflow_.isSet(); }
 
     // Only this clears the flag.
-    void checkOverflow(const std::string& context = "AppendCounter::checkOverflow") { overflow_.checkAndClear(context); }
+    void checkOverflow(const std::string& context = "AppendCounter::checkOverflow")
+    {
+        overflow_.checkAndClear(context);
+    }
     void reset() { count_.clear(); }
 
     // Commits the claimed slots, resets the count, and returns their number. It does not download the array.

@@ -12,8 +12,8 @@ inline constexpr size_t kCapacityAlignment = 32;
 
 inline namespace AETHER_MODE_ {
 
-// `Es` is the shape of an item, without `dyn`. Component c of sample i is element c * capacity() + i. T is any type that
-// survives a byte copy, and new samples are uninitialised.
+// `Es` is the shape of an item, without `dyn`. Component c of sample i is element c * capacity() + i. T is any type
+// that survives a byte copy, and new samples are uninitialised.
 //
 // In CUDA mode it has a pinned host copy and a copy on a GPU; in CPP mode both names mean one CPU copy. The accessors,
 // and a push_back within the capacity, do not call the library.
@@ -31,7 +31,8 @@ public:
     Array(size_t samples, Device device) : state_{{}, {detail::toC(device), detail::toC(device)}, 0, 0}
     {
         if (!backend_enabled<kDLCUDA> && !device.is_cpu())
-            err::fail("Array", err::device_label(device), 0, "no CUDA backend in AETHER_CPP_MODE", AETHER_ERROR_NO_CUDA);
+            err::fail("Array", err::device_label(device), 0, "no CUDA backend in AETHER_CPP_MODE",
+                      AETHER_ERROR_NO_CUDA);
         create(samples);
     }
 
@@ -100,14 +101,26 @@ public:
     // Without a range, these move the whole capacity, spare included.
     void upload() { upload(0, capacity()); }
     void download() { download(0, capacity()); }
-    void upload(size_t first, size_t count) { change(aether_array_upload, first, count, detail::defaultStream(), detail::kBlocking); }
-    void download(size_t first, size_t count) { change(aether_array_download, first, count, detail::defaultStream(), detail::kBlocking); }
+    void upload(size_t first, size_t count)
+    {
+        change(aether_array_upload, first, count, detail::defaultStream(), detail::kBlocking);
+    }
+    void download(size_t first, size_t count)
+    {
+        change(aether_array_download, first, count, detail::defaultStream(), detail::kBlocking);
+    }
 
 #ifdef AETHER_HAS_CUDA
     void upload(Stream stream) { upload(0, capacity(), stream); }
     void download(Stream stream) { download(0, capacity(), stream); }
-    void upload(size_t first, size_t count, Stream stream) { change(aether_array_upload, first, count, detail::toC(stream), detail::kAsync); }
-    void download(size_t first, size_t count, Stream stream) { change(aether_array_download, first, count, detail::toC(stream), detail::kAsync); }
+    void upload(size_t first, size_t count, Stream stream)
+    {
+        change(aether_array_upload, first, count, detail::toC(stream), detail::kAsync);
+    }
+    void download(size_t first, size_t count, Stream stream)
+    {
+        change(aether_array_download, first, count, detail::toC(stream), detail::kAsync);
+    }
 #endif
 
     // For the C API, with the current number of samples. It stays this array's; do not change the array through it.
@@ -124,7 +137,8 @@ private:
     void create(size_t samples)
     {
         const aether_item item = detail::itemOf<T>(extents<Es...>{});
-        handle_.reset(detail::get<aether_array*>(aether_array_create, &item, samples, state_.device[AETHER_SIDE_DEVICE]));
+        handle_.reset(
+            detail::get<aether_array*>(aether_array_create, &item, samples, state_.device[AETHER_SIDE_DEVICE]));
         refresh();
     }
 
@@ -142,7 +156,10 @@ private:
         change(aether_array_push, item.data(), kComponents * sizeof(T), detail::defaultStream());
     }
 
-    aether_array_info takeState() noexcept { return std::exchange(state_, {{}, {state_.device[0], state_.device[1]}, 0, 0}); }
+    aether_array_info takeState() noexcept
+    {
+        return std::exchange(state_, {{}, {state_.device[0], state_.device[1]}, 0, 0});
+    }
 
     T* start(aether_side side) const { return static_cast<T*>(state_.data[side]); }
 

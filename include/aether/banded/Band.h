@@ -14,7 +14,10 @@ public:
         return band;
     }
 
-    AETHER_HD_ constexpr void toBits(uint32_t& hi, uint32_t& lo, uint32_t& tail) const { hi = hi_, lo = lo_, tail = tail_; }
+    AETHER_HD_ constexpr void toBits(uint32_t& hi, uint32_t& lo, uint32_t& tail) const
+    {
+        hi = hi_, lo = lo_, tail = tail_;
+    }
 
 private:
     uint32_t hi_ = 0, lo_ = 0, tail_ = 0;

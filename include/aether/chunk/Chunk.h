@@ -31,7 +31,8 @@ public:
 
     // Device memory is allocated and freed in the order of `stream`, which must outlive the chunk. Being a template
     // lets a literal 0 mean an alignment.
-    template <class = void> static Chunk allocate(Device device, size_t bytes, Stream stream, size_t alignment = AETHER_DEFAULT_ALIGNMENT)
+    template <class = void>
+    static Chunk allocate(Device device, size_t bytes, Stream stream, size_t alignment = AETHER_DEFAULT_ALIGNMENT)
     {
         Chunk chunk = allocate(device, bytes, alignment, detail::toC(stream), detail::kAsync);
         chunk.info_.stream = chunk.streamOrdered() ? stream : nullptr;
@@ -61,7 +62,7 @@ public:
 private:
     static constexpr aether_chunk_info kEmpty{nullptr, 0, 0, {kDLCPU, 0}, nullptr, true, false};
 
-    [[gnu::noinline]] static aether_chunk* emptyHandle()
+    [[gnu::cold, gnu::noinline]] static aether_chunk* emptyHandle()
     {
         static auto* const empty = detail::get<aether_chunk*>(aether_chunk_borrow, nullptr, 0, kEmpty.device, 0);
         return empty;
@@ -70,8 +71,10 @@ private:
     static Chunk allocate(Device device, size_t bytes, size_t alignment, aether_stream stream, aether_flags flags)
     {
         if (backend_enabled<kDLCUDA> && device.is_cuda() && bytes > 0 && alignment > AETHER_DEFAULT_ALIGNMENT)
-            err::fail("Chunk::allocate", err::device_label(device), bytes, "alignment > 256; aether_chunk_allocate takes any");
-        return Chunk(detail::get<aether_chunk*>(aether_chunk_allocate, detail::toC(device), bytes, alignment, stream, flags));
+            err::fail("Chunk::allocate", err::device_label(device), bytes,
+                      "alignment > 256; aether_chunk_allocate takes any");
+        return Chunk(
+            detail::get<aether_chunk*>(aether_chunk_allocate, detail::toC(device), bytes, alignment, stream, flags));
     }
 
     detail::Handle<aether_chunk, aether_chunk_free> handle_;

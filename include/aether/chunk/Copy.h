@@ -9,7 +9,8 @@ inline namespace AETHER_MODE_ {
 // CPU memory pairs with CPU and pinned memory, and pinned and CUDA memory with each other. It has finished on return.
 inline void copy(Chunk& dst, const Chunk& src)
 {
-    detail::check(aether_chunk_copy(dst.handle(), src.handle(), detail::defaultStream(), detail::blockingFor(dst.device(), src.device())));
+    detail::check(aether_chunk_copy(dst.handle(), src.handle(), detail::defaultStream(),
+                                    detail::blockingFor(dst.device(), src.device())));
 }
 
 #ifdef AETHER_HAS_CUDA

@@ -10,12 +10,18 @@ struct MemoryStats : aether_memory_stats {
     std::string format() const { return detail::printed(aether_memory_stats_format, this); }
 };
 
-inline MemoryStats memoryStats(Device device) { return {detail::get<aether_memory_stats>(aether_memory_get_stats, detail::toC(device))}; }
+inline MemoryStats memoryStats(Device device)
+{
+    return {detail::get<aether_memory_stats>(aether_memory_get_stats, detail::toC(device))};
+}
 inline void resetMemoryPeak(Device device) { detail::check(aether_memory_reset_peak(detail::toC(device))); }
 
 // Gives every cached block back to the system.
 inline void trimMemoryCache() { aether_memory_trim(); }
-inline void setMemoryCacheLimit(Device device, size_t bytes) { detail::check(aether_memory_set_cache_limit(detail::toC(device), bytes)); }
+inline void setMemoryCacheLimit(Device device, size_t bytes)
+{
+    detail::check(aether_memory_set_cache_limit(detail::toC(device), bytes));
+}
 // Turn it off for a memory checker; AETHER_CACHE=0 does so from the start.
 inline void setMemoryCacheEnabled(bool enabled) { aether_memory_set_cache_enabled(enabled); }
 

@@ -1,9 +1,9 @@
 // A linear texture over a CUDA chunk.
 #pragma once
 
+#include "aether/chunk/Chunk.h"
 #include "aether/detail/Describe.h"
 #include "aether/dtype/Fetch.h"
-#include "aether/chunk/Chunk.h"
 
 namespace aether {
 inline namespace AETHER_MODE_ {
@@ -16,7 +16,8 @@ public:
         TextureBinding binding;
         if constexpr (backend_enabled<kDLCUDA>) {
             if (count == 0) return binding;
-            binding.texture_.reset(detail::get<aether_texture*>(aether_texture_create, chunk.handle(), detail::toC(dtype_of<T>()), count));
+            binding.texture_.reset(
+                detail::get<aether_texture*>(aether_texture_create, chunk.handle(), detail::toC(dtype_of<T>()), count));
             binding.handle_ = detail::get<uint64_t>(aether_texture_get_handle, binding.texture_.get());
         }
         return binding;

@@ -1,9 +1,9 @@
 // Between the C++ views and the C API's descriptors.
 #pragma once
 
+#include "aether/detail/Handle.h"
 #include "aether/view/RuntimeView.h"
 #include "aether/view/View.h"
-#include "aether/detail/Handle.h"
 
 #include <type_traits>
 
@@ -12,15 +12,22 @@ namespace aether::detail {
 inline aether_dtype toC(DType type) { return {type.code(), type.bits(), type.lanes()}; }
 inline DType fromC(aether_dtype type) { return {type.code, type.bits, type.lanes}; }
 
-// A rank above the cap is passed on as it is, for the library to refuse.
+// A rank above the cap is passed on as it is, for the library to refuse. Each member is stored by itself, because
+// compilers clear a whole descriptor with an instruction that takes longer than a small operation does.
 inline aether_view toC(const RuntimeView& view)
 {
-    const auto rank = static_cast<int32_t>(view.rank < INT32_MAX ? view.rank : INT32_MAX);
-    aether_view out{view.data, toC(view.dtype), toC(view.device), 0, rank, {}, {}, {}};
+    aether_view out;
+    out.data = view.data;
+    out.dtype = toC(view.dtype);
+    out.device = toC(view.device);
+    out.flags = 0;
+    out.rank = static_cast<int32_t>(view.rank < INT32_MAX ? view.rank : INT32_MAX);
+    for (uint32_t& word : out.reserved) word = 0;
     for (size_t mode = 0; mode < RuntimeRankCap; ++mode) {
         out.shape[mode] = static_cast<int64_t>(view.extents[mode]);
         out.strides[mode] = static_cast<int64_t>(view.strides[mode]);
     }
+    for (size_t mode = RuntimeRankCap; mode < AETHER_MAX_RANK; ++mode) out.shape[mode] = out.strides[mode] = 0;
     return out;
 }
 
@@ -50,7 +57,8 @@ template <class T, class Extents, OneOf<layout_right, layout_stride> Layout, boo
 aether_view toC(const View<T, Extents, Layout, false, ReadOnly>& view)
 {
     const uint32_t flags = ReadOnly || kIsConst<T> ? AETHER_VIEW_READ_ONLY : 0;
-    aether_view out{const_cast<Bare<T>*>(view.data()), dtypeOrBytes<T>(), toC(view.device()), flags, Extents::Rank, {}, {}, {}};
+    aether_view out{
+        const_cast<Bare<T>*>(view.data()), dtypeOrBytes<T>(), toC(view.device()), flags, Extents::Rank, {}, {}, {}};
     for (size_t mode = Extents::Rank; mode-- > 0;) {
         out.shape[mode] = static_cast<int64_t>(view.mapping().extents().extentWide(mode));
         out.strides[mode] = static_cast<int64_t>(view.mapping().stride(mode));
@@ -59,7 +67,8 @@ aether_view toC(const View<T, Extents, Layout, false, ReadOnly>& view)
 }
 
 // The dynamic extents of Extents, out of a full shape.
-template <class Extents, class Extent, size_t... Ks> Extents dynamicOf([[maybe_unused]] const Extent* shape, Indices<Ks...> /*dynamic*/)
+template <class Extents, class Extent, size_t... Ks>
+Extents dynamicOf([[maybe_unused]] const Extent* shape, Indices<Ks...> /*dynamic*/)
 {
     [[maybe_unused]] size_t values[sizeof...(Ks) + 1] = {}, count = 0;
     for (size_t mode = 0; mode != Extents::Rank; ++mode)
@@ -78,7 +87,8 @@ template <class V, bool CudaMode> V promote(const aether_view& view, const char*
     int64_t wanted[Extents::Rank + 1] = {};
     for (size_t mode = Extents::Rank; mode-- > 0;) wanted[mode] = static_cast<int64_t>(Extents::static_extent(mode));
     aether_view fit;
-    check(aether_compat_promote(&view, toC(dtype_of<Bare<T>>()), Extents::Rank, wanted, offset_max, options, &fit), operation, fromC(view.device));
+    check(aether_compat_promote(&view, toC(dtype_of<Bare<T>>()), Extents::Rank, wanted, offset_max, options, &fit),
+          operation, fromC(view.device));
 
     const auto shape = dynamicOf<Extents>(fit.shape, Below<Extents::RankDynamic>{});
     if constexpr (dense) {

@@ -35,7 +35,13 @@ template <class T, size_t W> struct Lanes {
     {
         Lanes result{};
 #ifdef __CUDA_ARCH__
-        if (isPack(from)) return reinterpret_cast<const Pack*>(from)->value;
+        if (isPacked(from)) {
+            for (size_t k = 0; k < W; k += sizeof(uint4) / sizeof(T)) {
+                const uint4 bits = *reinterpret_cast<const uint4*>(from + k);
+                memcpy(result.lanes + k, &bits, sizeof bits);
+            }
+            return result;
+        }
 #endif
         for (size_t k = 0; k < W; ++k) result.lanes[k] = from[k];
         return result;
@@ -44,8 +50,12 @@ template <class T, size_t W> struct Lanes {
     AETHER_INLINE_ static constexpr void store(T* to, const Lanes& value)
     {
 #ifdef __CUDA_ARCH__
-        if (isPack(to)) {
-            *reinterpret_cast<Pack*>(to) = Pack{value};
+        if (isPacked(to)) {
+            for (size_t k = 0; k < W; k += sizeof(uint4) / sizeof(T)) {
+                uint4 bits;
+                memcpy(&bits, value.lanes + k, sizeof bits);
+                *reinterpret_cast<uint4*>(to + k) = bits;
+            }
             return;
         }
 #endif
@@ -73,11 +83,9 @@ template <class T, size_t W> struct Lanes {
     }
 
 private:
-    // Moves in 128-bit accesses.
-    struct alignas(16) Pack {
-        Lanes value;
-    };
-    AETHER_INLINE_ static bool isPack(const T* address)
+    // Whether the lanes can move in 128-bit accesses. Those use another type than T, or the compiler would merge them
+    // with the narrow ones.
+    AETHER_INLINE_ static bool isPacked(const T* address)
     {
         return sizeof(Lanes) % 16 == 0 && reinterpret_cast<size_t>(address) % 16 == 0;
     }
@@ -141,7 +149,8 @@ template <size_t K, class E, class At> AETHER_INLINE_ constexpr auto read(const 
     }
 }
 
-template <size_t K, class E, class At, class Value> AETHER_INLINE_ constexpr void write(E& e, const At& at, const Value& value)
+template <size_t K, class E, class At, class Value>
+AETHER_INLINE_ constexpr void write(E& e, const At& at, const Value& value)
 {
     using T = ElementOf<E>;
     if constexpr (requires { Access::write<K>(e, at, value); }) {
@@ -178,10 +187,11 @@ template <class L, class R, class At> AETHER_INLINE_ constexpr void assign(L& de
 }
 
 // Assigns the first `active` samples of a group: at once if they are all of it, and vectors can hold the elements.
-template <class L, class R, class At> AETHER_INLINE_ constexpr void assignGroup(L& dest, const R& expr, const At& at, size_t active)
+template <class L, class R, class At>
+AETHER_INLINE_ constexpr void assignGroup(L& dest, const R& expr, const At& at, size_t active)
 {
     using T = ElementOf<R>;
-    if constexpr ((Real<T> || Integer<T>) && kSame<T, working_type_t<T>> && At::width > 1) {
+    if constexpr ((Real<T> || Integer<T>)&&kSame<T, working_type_t<T>> && At::width > 1) {
         if (active == At::width) return assign(dest, expr, at);
     }
     for (size_t k = 0; k < At::width && k < active; ++k) assign(dest, expr, at.lane(k));

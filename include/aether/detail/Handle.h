@@ -55,7 +55,10 @@ inline aether_stream toC([[maybe_unused]] Stream stream)
 inline aether_stream defaultStream() { return toC(Stream{}); }
 
 // The original's blocking calls between host kinds make no CUDA call, and so wait for no stream.
-inline aether_flags blockingFor(Device a, Device b) { return a.is_cuda() || b.is_cuda() ? kBlocking : AETHER_HOST_ONLY; }
+inline aether_flags blockingFor(Device a, Device b)
+{
+    return a.is_cuda() || b.is_cuda() ? kBlocking : AETHER_HOST_ONLY;
+}
 
 } // namespace AETHER_MODE_
 } // namespace detail

@@ -2,8 +2,8 @@
 // `vectorised`, for a group. Sums run in ascending order from the first term, and nothing calls fma.
 #pragma once
 
-#include "aether/math/math.h"
 #include "aether/detail/Evaluate.h"
+#include "aether/math/math.h"
 
 namespace aether::detail {
 
@@ -39,7 +39,10 @@ AETHER_FUNCTION_(Pow, PerSample, (const V& a, const V& b), math::pow(a, b));
 
 // Picks a block of `Columns` columns out of the operand's elements: segments, rows, columns and transposes.
 template <size_t First, size_t Columns, size_t RowStep, size_t ColumnStep> struct Pick : Vectorised {
-    AETHER_RULE_(const auto& e) { return detail::read<First + K / Columns * RowStep + K % Columns * ColumnStep>(e, at); }
+    AETHER_RULE_(const auto& e)
+    {
+        return detail::read<First + K / Columns * RowStep + K % Columns * ColumnStep>(e, at);
+    }
 };
 
 template <size_t A, size_t B, size_t StepB, class At, class X, class Y, size_t... Ks>
@@ -67,7 +70,8 @@ template <class At, class E> AETHER_INLINE_ constexpr auto squaredNormOf(const A
     return Product<kSizeOf<E>, 1>::template element<0>(at, e, e);
 }
 
-template <class At, class E, size_t... Ks> AETHER_INLINE_ constexpr auto maxNormOf(const At& at, const E& e, Indices<Ks...> /*all*/)
+template <class At, class E, size_t... Ks>
+AETHER_INLINE_ constexpr auto maxNormOf(const At& at, const E& e, Indices<Ks...> /*all*/)
 {
     using V = decltype(detail::read<0>(e, at));
     const V values[] = {detail::read<Ks>(e, at)...};
@@ -88,7 +92,10 @@ AETHER_INLINE_ constexpr auto difference(const At& at, const A& a, const B& b)
 }
 
 struct Cross : Vectorised {
-    AETHER_RULE_(const auto& a, const auto& b) { return difference<(K + 1) % 3, (K + 2) % 3, (K + 2) % 3, (K + 1) % 3>(at, a, b); }
+    AETHER_RULE_(const auto& a, const auto& b)
+    {
+        return difference<(K + 1) % 3, (K + 2) % 3, (K + 2) % 3, (K + 1) % 3>(at, a, b);
+    }
 };
 
 struct Unit : PerSample {
@@ -96,7 +103,8 @@ struct Unit : PerSample {
 };
 
 // The determinant of what is left of an N by N matrix without one row and one column.
-template <size_t N, size_t Row, size_t Column, class At, class M> AETHER_INLINE_ constexpr auto minorOf(const At& at, const M& m)
+template <size_t N, size_t Row, size_t Column, class At, class M>
+AETHER_INLINE_ constexpr auto minorOf(const At& at, const M& m)
 {
     constexpr size_t top = Row == 0 ? N : 0, left = Column == 0 ? 1 : 0;
     constexpr size_t bottom = Row == 2 ? N : 2 * N, right = Column == 2 ? 1 : 2;
@@ -108,7 +116,8 @@ template <size_t N, size_t Row, size_t Column, class At, class M> AETHER_INLINE_
 
 template <size_t N, class At, class M> AETHER_INLINE_ constexpr auto determinant(const At& at, const M& m)
 {
-    const auto two = detail::read<0>(m, at) * minorOf<N, 0, 0>(at, m) - detail::read<1>(m, at) * minorOf<N, 0, 1>(at, m);
+    const auto two =
+        detail::read<0>(m, at) * minorOf<N, 0, 0>(at, m) - detail::read<1>(m, at) * minorOf<N, 0, 1>(at, m);
     if constexpr (N == 2)
         return two;
     else
@@ -125,14 +134,16 @@ template <size_t N> struct Inverse : Vectorised {
 
 // Quaternions are (w, x, y, z). In the Hamilton product, p[I] meets q[I xor K].
 struct QuatProduct : Vectorised {
-    template <size_t I, size_t K, class At, class V> AETHER_INLINE_ static constexpr V add(const V& sum, const At& at, const auto& p, const auto& q)
+    template <size_t I, size_t K, class At, class V>
+    AETHER_INLINE_ static constexpr V add(const V& sum, const At& at, const auto& p, const auto& q)
     {
         const V term = detail::read<I>(p, at) * detail::read<I ^ K>(q, at);
         return K == 0 || K == I % 3 + 1 ? sum - term : sum + term;
     }
     AETHER_RULE_(const auto& p, const auto& q)
     {
-        return add<3, K>(add<2, K>(add<1, K>(detail::read<0>(p, at) * detail::read<K>(q, at), at, p, q), at, p, q), at, p, q);
+        return add<3, K>(add<2, K>(add<1, K>(detail::read<0>(p, at) * detail::read<K>(q, at), at, p, q), at, p, q), at,
+                         p, q);
     }
 };
 
@@ -177,7 +188,8 @@ struct QuatRotate : Vectorised {
 struct Select : PerSample {
     AETHER_RULE_(const auto& condition, const auto& a, const auto& b)
     {
-        return detail::read<K % kSizeOf<decltype(condition)>>(condition, at) ? detail::read<K>(a, at) : detail::read<K>(b, at);
+        return detail::read<K % kSizeOf<decltype(condition)>>(condition, at) ? detail::read<K>(a, at)
+                                                                             : detail::read<K>(b, at);
     }
 };
 

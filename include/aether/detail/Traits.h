@@ -1,8 +1,8 @@
 // The few type traits that device code needs, since NVRTC has no standard library.
 #pragma once
 
-#include "aether/macros.h"
 #include "aether/detail/std.h"
+#include "aether/macros.h"
 
 #ifndef __CUDACC_RTC__
 #include <cstddef>

@@ -20,14 +20,18 @@ struct Device {
     AETHER_HD_ constexpr bool is_cuda_host() const { return type() == kDLCUDAHost; }
 };
 
-AETHER_HD_ constexpr bool operator==(const Device& a, const Device& b) { return a.type() == b.type() && a.id() == b.id(); }
+AETHER_HD_ constexpr bool operator==(const Device& a, const Device& b)
+{
+    return a.type() == b.type() && a.id() == b.id();
+}
 AETHER_HD_ constexpr bool operator!=(const Device& a, const Device& b) { return !(a == b); }
 
 inline namespace AETHER_MODE_ {
 
 // Whether this build mode can allocate a kind of memory.
 #ifdef AETHER_HAS_CUDA
-template <DLDeviceType Kind> inline constexpr bool backend_enabled = Kind == kDLCPU || Kind == kDLCUDA || Kind == kDLCUDAHost;
+template <DLDeviceType Kind>
+inline constexpr bool backend_enabled = Kind == kDLCPU || Kind == kDLCUDA || Kind == kDLCUDAHost;
 #else
 template <DLDeviceType Kind> inline constexpr bool backend_enabled = Kind == kDLCPU;
 #endif

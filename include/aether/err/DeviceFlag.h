@@ -45,7 +45,10 @@ public:
     void clear() { check(aether_chunk_fill(word_.handle(), "", 1, defaultStream(), kBlocking)); }
 
 private:
-    static aether_view viewOf(uint32_t* word, Device device) { return {word, AETHER_U32, detail::toC(device), 0, 0, {}, {}, {}}; }
+    static aether_view viewOf(uint32_t* word, Device device)
+    {
+        return {word, AETHER_U32, detail::toC(device), 0, 0, {}, {}, {}};
+    }
 
     Chunk word_;
 };

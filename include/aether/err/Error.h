@@ -40,7 +40,10 @@ template <class Print, class... Args> std::string printed(Print print, Args... a
     return text;
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void raise(aether_status status) { throw Error(aether_last_error(), status); }
+[[noreturn, gnu::cold, gnu::noinline]] inline void raise(aether_status status)
+{
+    throw Error(aether_last_error(), status);
+}
 
 inline void check(aether_status status)
 {
@@ -58,7 +61,10 @@ inline void checkPlain(aether_status status, const char* prefix)
 namespace err {
 
 // For example "CUDA[1]".
-inline std::string device_label(const Device& device) { return detail::printed(aether_compat_device_name, detail::toC(device), false); }
+inline std::string device_label(const Device& device)
+{
+    return detail::printed(aether_compat_device_name, detail::toC(device), false);
+}
 
 inline std::string device_type_name(DLDeviceType type)
 {
@@ -67,8 +73,8 @@ inline std::string device_type_name(DLDeviceType type)
 }
 
 // Throws "<operation> failed on <where>, size=<bytes> bytes (<detail>)".
-[[noreturn]] inline void fail(const std::string& operation, const std::string& where, size_t bytes, const std::string& detail = "",
-                              aether_status status = AETHER_ERROR_INVALID_ARGUMENT)
+[[noreturn]] inline void fail(const std::string& operation, const std::string& where, size_t bytes,
+                              const std::string& detail = "", aether_status status = AETHER_ERROR_INVALID_ARGUMENT)
 {
     aether_compat_fail(operation.c_str(), where.c_str(), bytes, detail.c_str());
     aether::detail::raise(status);

@@ -24,7 +24,8 @@ template <class L, class R> AETHER_INLINE_ constexpr void assignAt(L& dest, cons
     assign(dest, unwrap(expr), i);
 }
 
-template <class L, class R, size_t W> AETHER_INLINE_ constexpr void assignAt(L& dest, const R& expr, const BundleIndex<W>& bundle)
+template <class L, class R, size_t W>
+AETHER_INLINE_ constexpr void assignAt(L& dest, const R& expr, const BundleIndex<W>& bundle)
 {
     assignGroup(dest, unwrap(expr), groupOf(bundle), W);
 }
@@ -72,9 +73,13 @@ private:
 // A right side is an expression, a scalar of exactly the element type, or another reference of the same kind.
 template <class V, Alike<V> E> AETHER_INLINE_ constexpr const E& rightSide(const E& expr) { return expr; }
 
-template <class V, OneOf<ElementOf<V>> S> AETHER_INLINE_ constexpr auto rightSide(const S& scalar) { return like<V>(scalar); }
+template <class V, OneOf<ElementOf<V>> S> AETHER_INLINE_ constexpr auto rightSide(const S& scalar)
+{
+    return like<V>(scalar);
+}
 
-template <class V, Alike<V> Other, class Index> AETHER_INLINE_ constexpr auto rightSide(const Reader<Other, Index>& other)
+template <class V, Alike<V> Other, class Index>
+AETHER_INLINE_ constexpr auto rightSide(const Reader<Other, Index>& other)
 {
     return other.get();
 }
@@ -164,7 +169,10 @@ public:
 
 template <class V, size_t W> class ConstBundleRef : public detail::Reader<V, BundleIndex<W>> {
 public:
-    AETHER_INLINE_ constexpr ConstBundleRef(V& view, const BundleIndex<W>& bundle) : detail::Reader<V, BundleIndex<W>>(view, bundle) {}
+    AETHER_INLINE_ constexpr ConstBundleRef(V& view, const BundleIndex<W>& bundle)
+        : detail::Reader<V, BundleIndex<W>>(view, bundle)
+    {
+    }
 };
 
 // The target is a view or a DeviceBundle. Without a mask, all W samples are touched unchecked.
@@ -177,7 +185,8 @@ AETHER_INLINE_ constexpr void bundleAssign(L& dest, const R& expr, const BundleI
 
 template <class L, class R, size_t W>
     requires detail::Assignable<L, R>
-AETHER_INLINE_ constexpr void bundleAssign(L& dest, const R& expr, const BundleIndex<W>& bundle, const typename BundleIndex<W>::Mask& mask)
+AETHER_INLINE_ constexpr void bundleAssign(L& dest, const R& expr, const BundleIndex<W>& bundle,
+                                           const typename BundleIndex<W>::Mask& mask)
 {
     detail::assignGroup(dest, detail::unwrap(expr), detail::groupOf(bundle), mask.active_);
 }

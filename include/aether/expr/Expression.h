@@ -48,7 +48,8 @@ template <class A> AETHER_INLINE_ constexpr const Expr<A>& unwrap(const A& argum
 
 // How a node holds an argument of deduced type A. A temporary leaf is copied, so that it cannot dangle.
 template <class A>
-using Held = If<Expr<A>::isLeaf && (kSame<A, A&> || !__is_constructible(Expr<A>, const Expr<A>&)), const Expr<A>&, Expr<A>>;
+using Held =
+    If<Expr<A>::isLeaf && (kSame<A, A&> || !__is_constructible(Expr<A>, const Expr<A>&)), const Expr<A>&, Expr<A>>;
 
 // The node has the element type of the last operand.
 template <class Rule, class Extents, class... A> AETHER_INLINE_ constexpr auto node(A&&... operands)
@@ -65,7 +66,8 @@ template <class Rule, class Extents, class... A> AETHER_INLINE_ constexpr auto n
         requires condition                                                                                             \
     AETHER_INLINE_ constexpr auto name parameters qualifier                                                            \
     {                                                                                                                  \
-        return detail::node<detail::AETHER_LIST_ Rule, AETHER_LIST_ Extents>(static_cast<D qualifier>(*this) __VA_ARGS__); \
+        return detail::node<detail::AETHER_LIST_ Rule, AETHER_LIST_ Extents>(static_cast<D qualifier>(*this)           \
+                                                                                 __VA_ARGS__);                         \
     }
 #define AETHER_LIST_(...) __VA_ARGS__
 #define AETHER_MEMBER_(...) AETHER_MEMBER_FOR_(const&, __VA_ARGS__) AETHER_MEMBER_FOR_(const&&, __VA_ARGS__)
@@ -157,7 +159,10 @@ private:
         return WorkingType<detail::Bare<T>>::fromWorking(static_cast<working_type>(value));
     }
 
-    template <class V> AETHER_INLINE_ static constexpr V cubeOfRoot(const V& square) { return square * math::sqrt(square); }
+    template <class V> AETHER_INLINE_ static constexpr V cubeOfRoot(const V& square)
+    {
+        return square * math::sqrt(square);
+    }
 
     template <class B> AETHER_INLINE_ constexpr detail::Bare<T> inner(const B& b) const
     {
@@ -180,7 +185,8 @@ template <size_t Position, class Held> struct Slot {
 };
 
 template <class Positions, class... Held> struct Operands;
-template <size_t... Positions, class... Held> struct Operands<Indices<Positions...>, Held...> : Slot<Positions, Held>... {
+template <size_t... Positions, class... Held>
+struct Operands<Indices<Positions...>, Held...> : Slot<Positions, Held>... {
     AETHER_INLINE_ constexpr explicit Operands(const Bare<Held>&... operands) : Slot<Positions, Held>{operands}... {}
 
     template <class Rule, size_t K, class At> AETHER_INLINE_ constexpr auto apply(const At& at) const
@@ -190,7 +196,8 @@ template <size_t... Positions, class... Held> struct Operands<Indices<Positions.
 };
 
 // Every lazy operation is one of these: a rule and its operands.
-template <class T, class Extents, class Rule, class... Held> class Node : public Expression<Node<T, Extents, Rule, Held...>, T> {
+template <class T, class Extents, class Rule, class... Held>
+class Node : public Expression<Node<T, Extents, Rule, Held...>, T> {
 public:
     using element_extents = Extents;
     static constexpr bool isLeaf = false;
@@ -242,7 +249,10 @@ public:
 
 private:
     friend Access;
-    template <size_t K, class At> AETHER_INLINE_ constexpr auto read(const At& /*at*/) const { return spread<At>(value_); }
+    template <size_t K, class At> AETHER_INLINE_ constexpr auto read(const At& /*at*/) const
+    {
+        return spread<At>(value_);
+    }
 
     working_type_t<T> value_;
 };

@@ -10,7 +10,10 @@ namespace detail {
 // A scalar parameter is not deduced, so that `2 * v` works for double.
 template <class A> using ScalarFor = ElementOf<Expr<A>>;
 
-template <class A> AETHER_INLINE_ constexpr auto like(const ScalarFor<A>& value) { return constant<ExtentsOf<Expr<A>>>(value); }
+template <class A> AETHER_INLINE_ constexpr auto like(const ScalarFor<A>& value)
+{
+    return constant<ExtentsOf<Expr<A>>>(value);
+}
 
 template <class Rule, class A, class... Rest> AETHER_INLINE_ constexpr auto zip(A&& first, Rest&&... rest)
 {
@@ -79,7 +82,8 @@ template <detail::Operand A> AETHER_INLINE_ constexpr auto operator/(A&& a, cons
         return detail::zip<detail::Divide>(static_cast<A&&>(a), detail::like<A>(s));
     } else {
         using Factor = detail::Constant<T, detail::ExtentsOf<detail::Expr<A>>>;
-        return detail::zip<detail::Multiply>(Factor(working_type_t<T>(1) / WorkingType<T>::toWorking(s)), static_cast<A&&>(a));
+        return detail::zip<detail::Multiply>(Factor(working_type_t<T>(1) / WorkingType<T>::toWorking(s)),
+                                             static_cast<A&&>(a));
     }
 }
 
@@ -90,7 +94,8 @@ AETHER_INLINE_ constexpr auto operator*(A&& a, B&& b)
 {
     constexpr size_t rows = detail::kExtent<A, 0>, columns = detail::OfRank<B, 1> ? 1 : detail::kExtent<B, 1>;
     using Extents = detail::If<detail::OfRank<B, 1>, extents<rows>, extents<rows, columns>>;
-    return detail::node<detail::Product<detail::kExtent<A, 1>, columns>, Extents>(static_cast<A&&>(a), static_cast<B&&>(b));
+    return detail::node<detail::Product<detail::kExtent<A, 1>, columns>, Extents>(static_cast<A&&>(a),
+                                                                                  static_cast<B&&>(b));
 }
 
 template <detail::OfRank<1> A, detail::OfRank<1> B>
@@ -111,7 +116,8 @@ AETHER_INLINE_ constexpr auto clamp(A&& a, const detail::ScalarFor<A>& lo, const
 // The condition has one bool for each sample, or one for each element.
 template <detail::Operand C, detail::Operand A, detail::Alike<A> B>
     requires detail::kSame<detail::ScalarFor<C>, bool> &&
-             (detail::OfRank<C, 0> || detail::kSame<detail::ExtentsOf<detail::Expr<C>>, detail::ExtentsOf<detail::Expr<A>>>)
+             (detail::OfRank<C, 0> ||
+              detail::kSame<detail::ExtentsOf<detail::Expr<C>>, detail::ExtentsOf<detail::Expr<A>>>)
 AETHER_INLINE_ constexpr auto select(C&& condition, A&& a, B&& b)
 {
     using Extents = detail::ExtentsOf<detail::Expr<A>>;

@@ -9,7 +9,11 @@
 namespace aether {
 namespace interop {
 
-enum class Access { ReadWrite = AETHER_ACCESS_READ_WRITE, ReadOnly = AETHER_ACCESS_READ_ONLY, Unknown = AETHER_ACCESS_UNKNOWN };
+enum class Access {
+    ReadWrite = AETHER_ACCESS_READ_WRITE,
+    ReadOnly = AETHER_ACCESS_READ_ONLY,
+    Unknown = AETHER_ACCESS_UNKNOWN
+};
 
 inline const char* accessName(Access access)
 {
@@ -69,16 +73,17 @@ inline aether_view toC(const interop::BufferView& buffer)
 inline aether_requirements toC(const interop::Requirements& wanted)
 {
     const auto bit = [](bool set, uint32_t check) { return set ? check : 0; };
-    return {bit(wanted.dtype.has_value(), AETHER_REQUIRE_DTYPE) | bit(wanted.count.has_value(), AETHER_REQUIRE_COUNT) |
-                bit(wanted.shape.has_value(), AETHER_REQUIRE_SHAPE) | bit(wanted.contiguous, AETHER_REQUIRE_CONTIGUOUS) |
-                AETHER_REQUIRE_ALIGNMENT | bit(wanted.deviceType.has_value(), AETHER_REQUIRE_DEVICE_KIND) |
-                bit(wanted.deviceId.has_value(), AETHER_REQUIRE_DEVICE_ID) | bit(wanted.writable, AETHER_REQUIRE_WRITABLE),
-            toC(wanted.dtype ? *wanted.dtype : DType{}),
-            toC(Device(wanted.deviceType ? *wanted.deviceType : kDLCPU, wanted.deviceId ? *wanted.deviceId : 0)),
-            wanted.count ? *wanted.count : 0,
-            wanted.alignment,
-            wanted.shape ? wanted.shape->size() : 0,
-            wanted.shape ? wanted.shape->data() : nullptr};
+    return {
+        bit(wanted.dtype.has_value(), AETHER_REQUIRE_DTYPE) | bit(wanted.count.has_value(), AETHER_REQUIRE_COUNT) |
+            bit(wanted.shape.has_value(), AETHER_REQUIRE_SHAPE) | bit(wanted.contiguous, AETHER_REQUIRE_CONTIGUOUS) |
+            AETHER_REQUIRE_ALIGNMENT | bit(wanted.deviceType.has_value(), AETHER_REQUIRE_DEVICE_KIND) |
+            bit(wanted.deviceId.has_value(), AETHER_REQUIRE_DEVICE_ID) | bit(wanted.writable, AETHER_REQUIRE_WRITABLE),
+        toC(wanted.dtype ? *wanted.dtype : DType{}),
+        toC(Device(wanted.deviceType ? *wanted.deviceType : kDLCPU, wanted.deviceId ? *wanted.deviceId : 0)),
+        wanted.count ? *wanted.count : 0,
+        wanted.alignment,
+        wanted.shape ? wanted.shape->size() : 0,
+        wanted.shape ? wanted.shape->data() : nullptr};
 }
 
 inline aether_status meets(const interop::BufferView& buffer, const interop::Requirements& wanted)
@@ -89,21 +94,29 @@ inline aether_status meets(const interop::BufferView& buffer, const interop::Req
 }
 
 // A share of `owner` as the context of the deleter below; null if there is nothing to keep.
-inline void* retain(const std::shared_ptr<void>& owner) { return owner.use_count() > 0 ? new std::shared_ptr<void>(owner) : nullptr; }
+inline void* retain(const std::shared_ptr<void>& owner)
+{
+    return owner.use_count() > 0 ? new std::shared_ptr<void>(owner) : nullptr;
+}
 inline void releaseShare(void* share) { delete static_cast<std::shared_ptr<void>*>(share); }
 
 template <class Managed> interop::BufferView trackedImport(Managed* tensor, std::string&& producer)
 {
     interop::DLPackOwner owner = own(tensor);
     aether_compat_import found;
-    const aether_status status = aether_compat_read_dlpack(tensor, offset_max, kStruct<Managed> | AETHER_COMPAT_OFFSET, &found);
+    const aether_status status =
+        aether_compat_read_dlpack(tensor, offset_max, kStruct<Managed> | AETHER_COMPAT_OFFSET, &found);
     if (status != AETHER_OK) {
         // The original reports a null tensor and a wrong version in its own name, and the rest as fromDLPack's.
         bool own = tensor == nullptr;
         if constexpr (kStruct<Managed> == 0) own = own || tensor->version.major != 1;
         own ? checkPlain(status, "aether::interop::importDLPack") : check(status);
     }
-    return {fromC(found.view), static_cast<interop::Access>(found.access), false, interop::kExternalOwner, std::move(producer),
+    return {fromC(found.view),
+            static_cast<interop::Access>(found.access),
+            false,
+            interop::kExternalOwner,
+            std::move(producer),
             std::make_shared<interop::DLPackOwner>(std::move(owner))};
 }
 
@@ -111,7 +124,9 @@ template <class Managed> Managed* trackedExport(const interop::BufferView& buffe
 {
     const aether_view view = toC(buffer);
     void* tensor = nullptr;
-    checkPlain(aether_compat_export(&view, static_cast<aether_access>(buffer.access), kStruct<Managed>, releaseShare, retain(buffer.keepAlive), &tensor), operation);
+    checkPlain(aether_compat_export(&view, static_cast<aether_access>(buffer.access), kStruct<Managed>, releaseShare,
+                                    retain(buffer.keepAlive), &tensor),
+               operation);
     return static_cast<Managed*>(tensor);
 }
 
@@ -123,7 +138,8 @@ namespace interop {
 inline void assumeWritable(BufferView& buffer) { buffer.assumedWritable = true; }
 
 // It checks nothing.
-inline BufferView ownedBuffer(std::string owner, const RuntimeView& view, Access access, std::shared_ptr<void> keepAlive = {})
+inline BufferView ownedBuffer(std::string owner, const RuntimeView& view, Access access,
+                              std::shared_ptr<void> keepAlive = {})
 {
     return {view, access, false, std::move(owner), {}, std::move(keepAlive)};
 }
@@ -141,11 +157,19 @@ inline BufferView importDLPack(DLManagedTensor* managed, std::string producer = 
 
 inline BufferView fromArrayInterface(const ArrayInterface& fields)
 {
-    const aether_array_interface described{fields.data,           fields.typestr.c_str(), fields.shape.data(), fields.shape.size(),
-                                           fields.strides.data(), fields.strides.size(),  detail::toC(Device(fields.device)), fields.readOnly ? 1 : 0};
+    const aether_array_interface described{fields.data,
+                                           fields.typestr.c_str(),
+                                           fields.shape.data(),
+                                           fields.shape.size(),
+                                           fields.strides.data(),
+                                           fields.strides.size(),
+                                           detail::toC(Device(fields.device)),
+                                           fields.readOnly ? 1 : 0};
     aether_compat_import found;
-    detail::checkPlain(aether_compat_read_array_interface(&described, offset_max, &found), "aether::interop::fromArrayInterface");
-    return {detail::fromC(found.view), static_cast<Access>(found.access), false, kExternalOwner, fields.producer, fields.keepAlive};
+    detail::checkPlain(aether_compat_read_array_interface(&described, offset_max, &found),
+                       "aether::interop::fromArrayInterface");
+    return {detail::fromC(found.view), static_cast<Access>(found.access), false, kExternalOwner, fields.producer,
+            fields.keepAlive};
 }
 
 // The tensor holds a share of keepAlive until its deleter runs. It is flagged read-only unless the buffer is writable.
@@ -165,7 +189,8 @@ inline std::vector<std::string> refusals(const BufferView& buffer, const Require
 {
     std::vector<std::string> lines;
     const std::string all = detail::meets(buffer, wanted) == AETHER_OK ? "" : aether_last_error_cause();
-    for (size_t start = 0; start < all.size(); start += lines.back().size() + 2) lines.push_back(all.substr(start, all.find("; ", start) - start));
+    for (size_t start = 0; start < all.size(); start += lines.back().size() + 2)
+        lines.push_back(all.substr(start, all.find("; ", start) - start));
     return lines;
 }
 
@@ -180,7 +205,10 @@ inline void requireHostAccess(const BufferView& buffer, const char* operation)
 }
 
 inline std::string dtypeName(const DType& type) { return detail::printed(aether_compat_dtype_name, detail::toC(type)); }
-inline std::string deviceTypeName(DLDeviceType type) { return detail::printed(aether_compat_device_name, detail::toC(Device(type)), true); }
+inline std::string deviceTypeName(DLDeviceType type)
+{
+    return detail::printed(aether_compat_device_name, detail::toC(Device(type)), true);
+}
 
 } // namespace interop
 } // namespace aether

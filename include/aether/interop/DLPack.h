@@ -20,7 +20,8 @@ private:
     template <class Managed>
     explicit DLPackOwner(Managed* tensor)
         : tensor_(tensor, [](void* erased) {
-              if (auto* const managed = static_cast<Managed*>(erased); managed->deleter != nullptr) managed->deleter(managed);
+              if (auto* const managed = static_cast<Managed*>(erased); managed->deleter != nullptr)
+                  managed->deleter(managed);
           })
     {
     }
@@ -40,12 +41,16 @@ namespace detail {
 template <class Managed> inline constexpr uint32_t kStruct = kSame<Managed, DLManagedTensor> ? AETHER_COMPAT_LEGACY : 0;
 
 inline interop::DLPackOwner own(DLManagedTensor* tensor) { return interop::DLPackOwner::fromLegacy(tensor); }
-inline interop::DLPackOwner own(DLManagedTensorVersioned* tensor) { return interop::DLPackOwner::fromVersioned(tensor); }
+inline interop::DLPackOwner own(DLManagedTensorVersioned* tensor)
+{
+    return interop::DLPackOwner::fromVersioned(tensor);
+}
 
 template <class Managed> interop::DLPackImport plainImport(Managed* tensor)
 {
     interop::DLPackOwner owner = own(tensor);
-    return {fromC(get<aether_compat_import>(aether_compat_read_dlpack, tensor, offset_max, kStruct<Managed>).view), std::move(owner)};
+    return {fromC(get<aether_compat_import>(aether_compat_read_dlpack, tensor, offset_max, kStruct<Managed>).view),
+            std::move(owner)};
 }
 
 template <class Managed> Managed* plainExport(const RuntimeView& view, bool readOnly, const char* operation)
@@ -53,7 +58,8 @@ template <class Managed> Managed* plainExport(const RuntimeView& view, bool read
     aether_view described = toC(view);
     described.flags = readOnly ? AETHER_VIEW_READ_ONLY : 0;
     void* tensor = nullptr;
-    check(aether_compat_export(&described, AETHER_ACCESS_UNKNOWN, kStruct<Managed>, nullptr, nullptr, &tensor), operation, view.device);
+    check(aether_compat_export(&described, AETHER_ACCESS_UNKNOWN, kStruct<Managed>, nullptr, nullptr, &tensor),
+          operation, view.device);
     return static_cast<Managed*>(tensor);
 }
 
@@ -76,7 +82,8 @@ inline DLManagedTensorVersioned* toDLPack(const RuntimeView& view)
 template <class T, class Extents, class Layout, bool ReadOnly>
 DLManagedTensorVersioned* toDLPack(const View<T, Extents, Layout, false, ReadOnly>& view)
 {
-    return detail::plainExport<DLManagedTensorVersioned>(fromView(view), ReadOnly || detail::kIsConst<T>, "aether::interop::toDLPack");
+    return detail::plainExport<DLManagedTensorVersioned>(fromView(view), ReadOnly || detail::kIsConst<T>,
+                                                         "aether::interop::toDLPack");
 }
 
 // It reports bool as uint8.
@@ -91,7 +98,10 @@ DLManagedTensor* toDLPackLegacy(const View<T, Extents, Layout, false, ReadOnly>&
     return toDLPackLegacy(fromView(view));
 }
 
-inline bool hostAccessible(DLDeviceType type) { return aether_compat_require_host(detail::toC(Device(type))) == AETHER_OK; }
+inline bool hostAccessible(DLDeviceType type)
+{
+    return aether_compat_require_host(detail::toC(Device(type))) == AETHER_OK;
+}
 
 } // namespace interop
 } // namespace aether

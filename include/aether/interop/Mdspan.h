@@ -19,11 +19,13 @@ template <class T, size_t... Es> auto toMdspan(const View<T, extents<Es...>, lay
 {
     std::array<size_t, sizeof...(Es)> shape{};
     for (size_t mode = 0; mode != shape.size(); ++mode) shape[mode] = view.mapping().extents().extentWide(mode);
-    return std::mdspan<T, std::extents<size_t, Es...>, std::layout_right>(view.data(), std::extents<size_t, Es...>(shape));
+    return std::mdspan<T, std::extents<size_t, Es...>, std::layout_right>(view.data(),
+                                                                          std::extents<size_t, Es...>(shape));
 }
 
 template <class T, class Index, size_t... Es>
-View<T, extents<Es...>> fromMdspan(const std::mdspan<T, std::extents<Index, Es...>, std::layout_right>& span, Device device)
+View<T, extents<Es...>> fromMdspan(const std::mdspan<T, std::extents<Index, Es...>, std::layout_right>& span,
+                                   Device device)
 {
     using Extents = extents<Es...>;
     std::array<size_t, sizeof...(Es)> shape{};

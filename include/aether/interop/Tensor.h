@@ -15,7 +15,8 @@ public:
     using Shape = std::vector<int64_t>;
 
     // Takes a handle of the C API over.
-    explicit Tensor(aether_buffer* handle) : handle_(handle, aether_buffer_free), info_(detail::get<aether_buffer_info>(aether_buffer_get_info, handle))
+    explicit Tensor(aether_buffer* handle)
+        : handle_(handle, aether_buffer_free), info_(detail::get<aether_buffer_info>(aether_buffer_get_info, handle))
     {
     }
 
@@ -24,7 +25,8 @@ public:
     {
         // Any address serves to measure the view.
         int placeholder = 0;
-        auto view = detail::get<aether_view>(aether_view_make, &placeholder, detail::toC(dtype), detail::toC(device), rankOf(shape), shape.data(), nullptr);
+        auto view = detail::get<aether_view>(aether_view_make, &placeholder, detail::toC(dtype), detail::toC(device),
+                                             rankOf(shape), shape.data(), nullptr);
         const auto extent = detail::get<aether_view_info>(aether_view_get_info, &view);
         const Chunk chunk = Chunk::allocate(device, extent.count * extent.element_size);
         view.data = chunk.data();
@@ -35,7 +37,8 @@ public:
     template <class V> static Tensor wrap(const V& view, const std::shared_ptr<void>& keepAlive = {})
     {
         const aether_view described = detail::toC(view);
-        return make(aether_buffer_from_view, &described, AETHER_ACCESS_READ_WRITE, nullptr, detail::releaseShare, detail::retain(keepAlive));
+        return make(aether_buffer_from_view, &described, AETHER_ACCESS_READ_WRITE, nullptr, detail::releaseShare,
+                    detail::retain(keepAlive));
     }
 
     // The current samples of an array's host or device copy. They outlive the array, and its growth.
@@ -49,12 +52,24 @@ public:
     }
 
     // The tensor is consumed, on a refusal too. The legacy struct gives unknown access.
-    static Tensor fromDLPack(DLManagedTensorVersioned* tensor) { return make(aether_buffer_from_dlpack, tensor, nullptr, nullptr); }
-    static Tensor fromDLPack(DLManagedTensor* tensor) { return make(aether_buffer_from_dlpack_legacy, tensor, nullptr, nullptr); }
+    static Tensor fromDLPack(DLManagedTensorVersioned* tensor)
+    {
+        return make(aether_buffer_from_dlpack, tensor, nullptr, nullptr);
+    }
+    static Tensor fromDLPack(DLManagedTensor* tensor)
+    {
+        return make(aether_buffer_from_dlpack_legacy, tensor, nullptr, nullptr);
+    }
 
-    DLManagedTensorVersioned* toDLPack() const { return detail::get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, handle(), nullptr); }
+    DLManagedTensorVersioned* toDLPack() const
+    {
+        return detail::get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, handle(), nullptr);
+    }
     // It refuses a read-only tensor.
-    DLManagedTensor* toDLPackLegacy() const { return detail::get<DLManagedTensor*>(aether_buffer_to_dlpack_legacy, handle(), nullptr); }
+    DLManagedTensor* toDLPackLegacy() const
+    {
+        return detail::get<DLManagedTensor*>(aether_buffer_to_dlpack_legacy, handle(), nullptr);
+    }
 
 #ifdef AETHER_HAS_CUDA
     // These also make `consumer` wait for the work queued on `producer`.
@@ -82,12 +97,21 @@ public:
     bool writable() const { return info_.writable; }
 
     // `count` indices of a mode: `first`, `first + step`, and so on.
-    Tensor slice(int mode, int64_t first, int64_t count, int64_t step = 1) const { return transformed(aether_view_slice, mode, first, count, step); }
+    Tensor slice(int mode, int64_t first, int64_t count, int64_t step = 1) const
+    {
+        return transformed(aether_view_slice, mode, first, count, step);
+    }
     // Fixes a mode at one index, and drops it.
     Tensor select(int mode, int64_t index) const { return transformed(aether_view_select, mode, index); }
-    Tensor permute(const std::vector<int32_t>& modes) const { return transformed(aether_view_permute, rankOf(modes), modes.data()); }
+    Tensor permute(const std::vector<int32_t>& modes) const
+    {
+        return transformed(aether_view_permute, rankOf(modes), modes.data());
+    }
     Tensor reshape(const Shape& shape) const { return transformed(aether_view_reshape, rankOf(shape), shape.data()); }
-    Tensor broadcast(const Shape& shape) const { return transformed(aether_view_broadcast, rankOf(shape), shape.data()); }
+    Tensor broadcast(const Shape& shape) const
+    {
+        return transformed(aether_view_broadcast, rankOf(shape), shape.data());
+    }
 
     // A tensor of unknown access that may be written.
     Tensor assumeWritable() const { return make(aether_buffer_assume_writable, handle()); }
@@ -115,7 +139,10 @@ public:
     Tensor& operator=(const Tensor&) = default;
 
 private:
-    template <class T> static int32_t rankOf(const std::vector<T>& list) { return static_cast<int32_t>(list.size() < INT32_MAX ? list.size() : INT32_MAX); }
+    template <class T> static int32_t rankOf(const std::vector<T>& list)
+    {
+        return static_cast<int32_t>(list.size() < INT32_MAX ? list.size() : INT32_MAX);
+    }
 
     template <class Function, class... Args> static Tensor make(Function function, Args... args)
     {

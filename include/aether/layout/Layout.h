@@ -32,7 +32,10 @@ struct layout_right {
         AETHER_INLINE_ constexpr explicit mapping(const Extents& shape) : extents_(shape) {}
 
         AETHER_INLINE_ constexpr const Extents& extents() const { return extents_; }
-        AETHER_INLINE_ constexpr size_t stride(size_t mode) const { return strideOf(mode, detail::Below<Extents::Rank>{}); }
+        AETHER_INLINE_ constexpr size_t stride(size_t mode) const
+        {
+            return strideOf(mode, detail::Below<Extents::Rank>{});
+        }
 
         template <class... Is>
             requires(sizeof...(Is) == Extents::Rank)
@@ -51,9 +54,11 @@ struct layout_right {
 
     private:
         template <size_t... Modes>
-        AETHER_INLINE_ constexpr size_t strideOf([[maybe_unused]] size_t mode, detail::Indices<Modes...> /*modes*/) const
+        AETHER_INLINE_ constexpr size_t strideOf([[maybe_unused]] size_t mode,
+                                                 detail::Indices<Modes...> /*modes*/) const
         {
-            return ((Modes > mode ? extents_.extentWide(Modes) : 1) * ... * size_t{1});
+            // Adding one keeps nvcc from warning of a comparison with zero.
+            return ((Modes + 1 > mode + 1 ? extents_.extentWide(Modes) : 1) * ... * size_t{1});
         }
 
         Extents extents_{};

@@ -19,15 +19,19 @@ inline size_t padded_block_samples(size_t n, size_t parts, size_t pad_to = 32)
 
 // Block r of a view's samples, over the same memory.
 template <class T, detail::Batch Extents, class Layout>
-View<T, Extents, layout_stride> partition_view(const View<T, Extents, Layout>& view, const PartitionSpec& spec, size_t r)
+View<T, Extents, layout_stride> partition_view(const View<T, Extents, Layout>& view, const PartitionSpec& spec,
+                                               size_t r)
 {
     constexpr size_t last = Extents::Rank - 1;
     const auto& map = view.mapping();
     aether_part_range range;
-    detail::check(aether_partition_locate(map.extents().extentWide(last), spec.parts, spec.pad_to, r, &range), "partition_view", view.device());
+    detail::check(aether_partition_locate(map.extents().extentWide(last), spec.parts, spec.pad_to, r, &range),
+                  "partition_view", view.device());
     detail::Carray<size_t, Extents::Rank> strides{};
     for (size_t mode = 0; mode <= last; ++mode) strides[mode] = map.stride(mode);
-    return {view.data() + (range.samples > 0 ? range.first * strides[last] : 0), {Extents(range.samples), strides}, view.device()};
+    return {view.data() + (range.samples > 0 ? range.first * strides[last] : 0),
+            {Extents(range.samples), strides},
+            view.device()};
 }
 
 } // namespace aether

@@ -5,7 +5,12 @@
 
 namespace aether {
 
-enum class Route { SAME = AETHER_ROUTE_SAME, P2P = AETHER_ROUTE_PEER, STAGED = AETHER_ROUTE_STAGED, HOST = AETHER_ROUTE_HOST };
+enum class Route {
+    SAME = AETHER_ROUTE_SAME,
+    P2P = AETHER_ROUTE_PEER,
+    STAGED = AETHER_ROUTE_STAGED,
+    HOST = AETHER_ROUTE_HOST
+};
 
 inline namespace AETHER_MODE_ {
 
@@ -13,7 +18,8 @@ inline namespace AETHER_MODE_ {
 inline Route peerRoute(const Device& a, const Device& b, bool forceStaging = false)
 {
     if (!backend_enabled<kDLCUDA>) return Route::HOST;
-    return static_cast<Route>(detail::get<aether_route>(aether_transport_route, detail::toC(a), detail::toC(b), forceStaging));
+    return static_cast<Route>(
+        detail::get<aether_route>(aether_transport_route, detail::toC(a), detail::toC(b), forceStaging));
 }
 
 } // namespace AETHER_MODE_

@@ -17,7 +17,8 @@ public:
     ReplicaSet(ReplicaSet&&) = default;
     ReplicaSet& operator=(ReplicaSet&&) = default;
 
-    ReplicaSet(const std::vector<Device>& devices, size_t bytes, size_t alignment = AETHER_DEFAULT_ALIGNMENT) : chunks_(devices.size())
+    ReplicaSet(const std::vector<Device>& devices, size_t bytes, size_t alignment = AETHER_DEFAULT_ALIGNMENT)
+        : chunks_(devices.size())
     {
         for (size_t i = 0; i < size(); ++i) chunks_[i] = Chunk::allocate(devices[i], bytes, alignment);
     }
@@ -42,7 +43,9 @@ public:
 private:
     size_t checked(size_t i) const
     {
-        if (i >= size()) err::fail("ReplicaSet::chunk", "n/a", 0, "replica " + std::to_string(i) + " >= size()=" + std::to_string(size()));
+        if (i >= size())
+            err::fail("ReplicaSet::chunk", "n/a", 0,
+                      "replica " + std::to_string(i) + " >= size()=" + std::to_string(size()));
         return i;
     }
 

@@ -12,9 +12,13 @@ inline namespace AETHER_MODE_ {
 
 template <class T>
 concept transport = requires(T& t, Chunk& dst, const Chunk& src) {
-    { t.copy(dst, src) } -> std::same_as<void>;
+    {
+        t.copy(dst, src)
+    } -> std::same_as<void>;
 #ifdef AETHER_HAS_CUDA
-    { t.copyAsync(dst, src, Stream{}) } -> std::same_as<void>;
+    {
+        t.copyAsync(dst, src, Stream{})
+    } -> std::same_as<void>;
 #endif
 };
 
@@ -69,7 +73,8 @@ public:
     // marks a later one.
     cudaEvent_t lastEvent() const
     {
-        return handle_ ? static_cast<cudaEvent_t>(detail::get<aether_event>(aether_transport_last_event, handle_.get())) : nullptr;
+        return handle_ ? static_cast<cudaEvent_t>(detail::get<aether_event>(aether_transport_last_event, handle_.get()))
+                       : nullptr;
     }
 
     void wait(cudaEvent_t event) const // NOLINT(readability-convert-member-functions-to-static)
@@ -112,7 +117,8 @@ public:
     template <class Call> static void during(Transport& transport, const Call& call)
     {
         LentTransport lent(transport);
-        const Handle<aether_transport, aether_transport_free> handle(get<aether_transport*>(aether_transport_create_custom, &copy, nullptr, &lent));
+        const Handle<aether_transport, aether_transport_free> handle(
+            get<aether_transport*>(aether_transport_create_custom, &copy, nullptr, &lent));
         const aether_status status = call(handle.get());
         if (lent.thrown_) std::rethrow_exception(lent.thrown_);
         check(status);
@@ -121,8 +127,8 @@ public:
 private:
     explicit LentTransport(Transport& transport) : transport_(transport) {}
 
-    static aether_status copy(void* context, aether_chunk* dst, const aether_chunk* src, [[maybe_unused]] aether_stream stream,
-                              [[maybe_unused]] aether_flags flags) noexcept
+    static aether_status copy(void* context, aether_chunk* dst, const aether_chunk* src,
+                              [[maybe_unused]] aether_stream stream, [[maybe_unused]] aether_flags flags) noexcept
     {
         auto& self = *static_cast<LentTransport*>(context);
         try {

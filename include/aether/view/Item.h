@@ -40,8 +40,14 @@ public:
         return *this;
     }
 
-    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator+=(const E& expr) { return *this = *this + expr; }
-    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator-=(const E& expr) { return *this = *this - expr; }
+    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator+=(const E& expr)
+    {
+        return *this = *this + expr;
+    }
+    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator-=(const E& expr)
+    {
+        return *this = *this - expr;
+    }
     AETHER_INLINE_ constexpr Item& operator*=(const T& scale) { return *this = *this * scale; }
     AETHER_INLINE_ constexpr Item& operator/=(const T& scale) { return *this = *this / scale; }
 

@@ -15,7 +15,8 @@ RuntimeView fromView(const View<T, Extents, Layout, false, ReadOnly>& view)
     const bool empty = view.mapping().required_span_size() == 0;
     for (size_t mode = Extents::Rank; mode-- > 0;) {
         detail::checkSpan(static_cast<size_t>(wide.shape[mode]), view.device(), "fromView");
-        if (!empty && wide.shape[mode] > 1) detail::checkSpan(static_cast<size_t>(wide.strides[mode]), view.device(), "fromView");
+        if (!empty && wide.shape[mode] > 1)
+            detail::checkSpan(static_cast<size_t>(wide.strides[mode]), view.device(), "fromView");
     }
     return detail::fromC(wide);
 }

@@ -12,7 +12,8 @@ namespace detail {
 template <class T> AETHER_INLINE_ constexpr Bare<T> loadReadOnly(T* from)
 {
 #ifdef __CUDA_ARCH__
-    if constexpr (Real<Bare<T>> || Integer<Bare<T>>) return __ldg(from);
+    if constexpr (Real<Bare<T>> || Integer<Bare<T>>)
+        return __ldg(from);
     else
 #endif
         return *from;
@@ -50,12 +51,16 @@ public:
     static constexpr bool isLeaf = true, isVolatile = Volatile, isReadOnly = ReadOnly;
 
     constexpr View() = default;
-    AETHER_INLINE_ constexpr View(pointer data, const mapping_type& map, Device device) : data_(data), map_(map), device_(device) {}
+    AETHER_INLINE_ constexpr View(pointer data, const mapping_type& map, Device device)
+        : data_(data), map_(map), device_(device)
+    {
+    }
 
     // A view converts to its const form.
     template <class U>
         requires(detail::kSame<const U, T> && !detail::kIsConst<U>)
-    AETHER_INLINE_ constexpr View(const View<U, Extents, Layout, Volatile, ReadOnly>& other) : View(other.data(), other.mapping(), other.device())
+    AETHER_INLINE_ constexpr View(const View<U, Extents, Layout, Volatile, ReadOnly>& other)
+        : View(other.data(), other.mapping(), other.device())
     {
     }
 
@@ -90,7 +95,10 @@ public:
         return (*this)(Is..., i.global());
     }
 
-    AETHER_INLINE_ constexpr View<const T, Extents, Layout, Volatile, ReadOnly> as_const() const { return {data_, map_, device_}; }
+    AETHER_INLINE_ constexpr View<const T, Extents, Layout, Volatile, ReadOnly> as_const() const
+    {
+        return {data_, map_, device_};
+    }
 
     AETHER_INLINE_ constexpr auto as_volatile() const
         requires(!Volatile && !ReadOnly)
@@ -121,8 +129,12 @@ public:
 
     AETHER_INLINE_ constexpr SampleRef<View> operator[](const SampleIndex& i) { return {*this, i}; }
     AETHER_INLINE_ constexpr ConstSampleRef<const View> operator[](const SampleIndex& i) const { return {*this, i}; }
-    template <size_t W> AETHER_INLINE_ constexpr BundleRef<View, W> operator[](const BundleIndex<W>& bundle) { return {*this, bundle}; }
-    template <size_t W> AETHER_INLINE_ constexpr ConstBundleRef<const View, W> operator[](const BundleIndex<W>& bundle) const
+    template <size_t W> AETHER_INLINE_ constexpr BundleRef<View, W> operator[](const BundleIndex<W>& bundle)
+    {
+        return {*this, bundle};
+    }
+    template <size_t W>
+    AETHER_INLINE_ constexpr ConstBundleRef<const View, W> operator[](const BundleIndex<W>& bundle) const
     {
         return {*this, bundle};
     }
@@ -153,7 +165,8 @@ private:
         return data_ + ((Sample::index(K, Modes) * map_.stride(Modes)) + ... + (at.base * map_.stride(kLast)));
     }
 
-    static constexpr bool kPlain = !Volatile && !ReadOnly && detail::Batch<Extents> && detail::OneOf<Layout, layout_right, layout_stride>;
+    static constexpr bool kPlain =
+        !Volatile && !ReadOnly && detail::Batch<Extents> && detail::OneOf<Layout, layout_right, layout_stride>;
 
     template <size_t K, detail::IsGroup At>
         requires kPlain

@@ -6,7 +6,8 @@
 namespace aether {
 
 // Unchecked. Index it as w(c, i.work()); w[i] uses i.global(), like any view.
-template <class T, size_t... Es> AETHER_INLINE_ constexpr View<T, extents<Es..., dyn>> make_work_view(T* data, offset_t blockSamples)
+template <class T, size_t... Es>
+AETHER_INLINE_ constexpr View<T, extents<Es..., dyn>> make_work_view(T* data, offset_t blockSamples)
 {
     using Extents = extents<Es..., dyn>;
     return {data, layout_right::mapping<Extents>(Extents(blockSamples)), Device(kDLCUDA)};

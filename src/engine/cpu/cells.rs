@@ -91,9 +91,9 @@ impl<const WORD: usize, const EXACT: bool> OneByOne<'_, WORD, EXACT> {
                     // Only the widest word leaves a middle.
                     let mut offset = WORD;
                     while WORD == 64 && offset + WORD < cell {
-                        to.add(offset)
-                            .cast::<[u8; WORD]>()
-                            .write(std::hint::black_box(from.add(offset)).cast::<[u8; WORD]>().read());
+                        copy_nonoverlapping(from.add(offset), to.add(offset), WORD);
+                        // Keeps the compiler from turning so short a loop into a call.
+                        std::arch::asm!("", options(nomem, nostack, preserves_flags));
                         offset += WORD;
                     }
                     copy_nonoverlapping(from.add(cell - WORD), to.add(cell - WORD), WORD);

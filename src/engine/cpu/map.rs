@@ -153,9 +153,7 @@ impl<R: Rule> Kernel for Elementwise<R> {
 #[inline(always)]
 unsafe fn blocks<R: Rule, const N: usize>(args: &Args, mut done: usize) -> usize {
     let Args { pointers: [out, a, b], count, scale } = *args;
-    // The bound on a tail's length keeps the compiler from vectorising it a second time.
-    let end = if N == 1 { count.min(done + 7) } else { count };
-    while end - done >= N {
+    while count - done >= N {
         // SAFETY: the block lies within `count` elements. Memory that C never initialised may hold any value, but is
         // only ever turned into another value.
         unsafe {
@@ -166,6 +164,8 @@ unsafe fn blocks<R: Rule, const N: usize>(args: &Args, mut done: usize) -> usize
                 results[index].write(R::apply(a[index], b[index], scale));
             }
             out.cast::<R::Out>().add(done).cast::<[MaybeUninit<R::Out>; N]>().write_unaligned(results);
+            // Keeps the compiler from vectorising across blocks as well, which it does with gathers, six times slower.
+            std::arch::asm!("", options(nomem, nostack, preserves_flags));
         }
         done += N;
     }

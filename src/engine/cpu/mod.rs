@@ -4,6 +4,7 @@
 //! `shuffle`, `stream`) that `tier` compiles for each instruction set.
 
 mod cells;
+mod lookahead;
 mod map;
 mod number;
 mod pool;
@@ -72,4 +73,32 @@ pub(super) unsafe fn run_if_small(job: &Job<'_>) -> bool {
         }
     }
     true
+}
+
+/// `memmove`, without the call for the sizes where that is most of the cost.
+///
+/// # Safety
+/// Both spans are valid.
+#[inline(always)]
+pub(super) unsafe fn move_bytes(dst: *mut u8, src: *const u8, bytes: usize) {
+    /// For `N` to `2 * N` bytes: the first and the last `N`, both read before either is written.
+    #[inline(always)]
+    unsafe fn ends<const N: usize>(dst: *mut u8, src: *const u8, bytes: usize) {
+        type Bytes<const N: usize> = std::mem::MaybeUninit<[u8; N]>;
+        // SAFETY: both ends lie within the spans.
+        unsafe {
+            let (first, last) = (src.cast::<Bytes<N>>().read(), src.add(bytes - N).cast::<Bytes<N>>().read());
+            dst.cast::<Bytes<N>>().write(first);
+            dst.add(bytes - N).cast::<Bytes<N>>().write(last);
+        }
+    }
+    // SAFETY: passed on from the caller.
+    unsafe {
+        match bytes {
+            32..=64 => ends::<32>(dst, src, bytes),
+            16..32 => ends::<16>(dst, src, bytes),
+            8..16 => ends::<8>(dst, src, bytes),
+            _ => std::ptr::copy(src, dst, bytes),
+        }
+    }
 }

@@ -56,7 +56,10 @@ pub(super) unsafe fn run(plan: &Plan<'_>, settings: Settings) {
             cursor.advance();
             if settings.streaming && left > 0 {
                 let next = cursor.pointers(plan.bases);
-                (1..plan.operands).for_each(|input| prefetch(next[input], plan.cell(input).min(PREFETCH_BYTES)));
+                for (input, start) in next.iter().enumerate().take(plan.operands).skip(1) {
+                    let lines = (0..plan.cell(input).min(PREFETCH_BYTES)).step_by(CACHE_LINE);
+                    lines.for_each(|offset| prefetch(start.wrapping_add(offset)));
+                }
             }
             // SAFETY: the span is part of one run of the plan, and no other task has it.
             unsafe {

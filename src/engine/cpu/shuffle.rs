@@ -8,6 +8,7 @@
 //! A matrix that is not a whole number of blocks ends with a block that overlaps the one before it.
 
 use super::tier::{Instance, Kernel, Tier};
+use super::tuning::CONFLICT_PITCH;
 use super::vector::{Baseline, LANE, Vector};
 
 /// Element `j` of source line `i` becomes element `i` of destination line `j`. Lines are contiguous.
@@ -59,6 +60,19 @@ fn starts(extent: usize, block: usize) -> impl Iterator<Item = usize> {
     (0..extent.div_ceil(block)).map(move |index| (index * block).min(extent - block))
 }
 
+/// `for $index in 0..$count`, written out so that an array of vectors stays in registers however long the loop is.
+macro_rules! unrolled {
+    ($index:ident < $count:expr, $body:block) => {
+        unrolled!($index < $count, $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29)
+    };
+    ($index:ident < $count:expr, $body:block; $($value:literal)+) => {{$(
+        if const { $value < $count } {
+            let $index: usize = $value;
+            $body
+        }
+    )+}};
+}
+
 /// Room for the most vectors that a kernel holds. Unused entries cost nothing once the loops are unrolled.
 type Registers<V> = [V; 30];
 
@@ -68,32 +82,21 @@ unsafe fn registers<V: Vector>() -> Registers<V> {
     unsafe { std::mem::zeroed() }
 }
 
-/// Runs rounds of zips, or of unzips, over the first `count` vectors.
-#[inline(always)]
-unsafe fn shuffle<V: Vector, const SIZE: usize, const ZIP: bool>(
-    vectors: &mut Registers<V>,
-    count: usize,
-    rounds: u32,
-) {
-    // Written out, because the compiler does not unroll this outer loop.
-    macro_rules! rounds {
-        ($($round:literal)+) => {$(
-            if rounds > $round {
-                let from = *vectors;
-                for i in 0..count / 2 {
-                    // SAFETY: passed on from the caller.
-                    unsafe {
-                        if ZIP {
-                            [vectors[2 * i], vectors[2 * i + 1]] = from[i].zip::<SIZE>(from[i + count / 2]);
-                        } else {
-                            [vectors[i], vectors[i + count / 2]] = from[2 * i].unzip::<SIZE>(from[2 * i + 1]);
-                        }
-                    }
-                }
-            }
-        )+};
-    }
-    rounds!(0 1 2 3 4);
+/// Runs rounds of zips or of unzips over the first `$count` vectors.
+macro_rules! shuffle {
+    ($vectors:ident, $step:ident, $count:expr, $rounds:expr) => {
+        unrolled!(_round < $rounds, {
+            let mut next = registers::<V>();
+            unrolled!(i < $count / 2, { shuffle!($step, $vectors, next, i, i + $count / 2) }; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14);
+            $vectors = next;
+        }; 0 1 2 3 4)
+    };
+    (zip, $from:ident, $to:ident, $low:expr, $high:expr) => {
+        [$to[2 * $low], $to[2 * $low + 1]] = $from[$low].zip::<SIZE>($from[$high])
+    };
+    (unzip, $from:ident, $to:ident, $low:expr, $high:expr) => {
+        [$to[$low], $to[$high]] = $from[2 * $low].unzip::<SIZE>($from[2 * $low + 1])
+    };
 }
 
 /// For at least a lane's worth of elements in both directions.
@@ -104,11 +107,12 @@ impl<const SIZE: usize, const TABLE: bool> Kernel for Transpose<SIZE, TABLE> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(swap: &Swap) {
+        // Whole loads touch fewer source lines at once, and win unless their many destination lines conflict.
         let wide = V::BYTES / SIZE;
         // SAFETY: passed on from the caller; each form gets a matrix that holds one of its blocks.
         unsafe {
             if swap.lines >= wide
-                && (swap.length < wide || super::tiles::PREFER_TALL.load(std::sync::atomic::Ordering::Relaxed))
+                && (swap.length < wide || swap.dst_pitch.unsigned_abs().is_multiple_of(CONFLICT_PITCH))
             {
                 Self::whole_stores::<V>(swap);
             } else if swap.length >= wide {
@@ -142,13 +146,13 @@ impl<const SIZE: usize, const TABLE: bool> Transpose<SIZE, TABLE> {
                 // SAFETY: the block lies within the matrix.
                 unsafe {
                     let mut vectors = registers::<V>();
-                    for (k, vector) in vectors.iter_mut().enumerate().take(side) {
-                        *vector = V::load_lanes(|lane| Self::line(swap, i + lane * side + k).add(j * SIZE));
-                    }
-                    shuffle::<V, SIZE, true>(&mut vectors, side, side.ilog2());
-                    for (k, vector) in vectors.iter().enumerate().take(side) {
-                        vector.store(dst.offset((j + k) as isize * dst_pitch).add(i * SIZE));
-                    }
+                    unrolled!(k < Self::SIDE, {
+                        vectors[k] = V::load_lanes(|lane| Self::line(swap, i + lane * side + k).add(j * SIZE))
+                    });
+                    shuffle!(vectors, zip, Self::SIDE, Self::SIDE.ilog2());
+                    unrolled!(k < Self::SIDE, {
+                        vectors[k].store(dst.offset((j + k) as isize * dst_pitch).add(i * SIZE))
+                    });
                 }
             }
         }
@@ -163,13 +167,12 @@ impl<const SIZE: usize, const TABLE: bool> Transpose<SIZE, TABLE> {
                 // SAFETY: the block lies within the matrix.
                 unsafe {
                     let mut vectors = registers::<V>();
-                    for (k, vector) in vectors.iter_mut().enumerate().take(side) {
-                        *vector = V::load(Self::line(swap, i + k).add(j * SIZE));
-                    }
-                    shuffle::<V, SIZE, true>(&mut vectors, side, side.ilog2());
-                    for (k, vector) in vectors.iter().enumerate().take(side) {
-                        vector.store_lanes(|lane| dst.offset((j + lane * side + k) as isize * dst_pitch).add(i * SIZE));
-                    }
+                    unrolled!(k < Self::SIDE, { vectors[k] = V::load(Self::line(swap, i + k).add(j * SIZE)) });
+                    shuffle!(vectors, zip, Self::SIDE, Self::SIDE.ilog2());
+                    unrolled!(k < Self::SIDE, {
+                        vectors[k]
+                            .store_lanes(|lane| dst.offset((j + lane * side + k) as isize * dst_pitch).add(i * SIZE))
+                    });
                 }
             }
         }
@@ -205,15 +208,15 @@ impl<V: Vector, const SIZE: usize, const N: usize> Block<V, SIZE, N> {
             // SAFETY: the block lies within the first `items` items.
             unsafe {
                 let (dst, src, mut vectors) = (dst.add(item * SIZE), src.add(item * N * SIZE), registers::<V>());
-                for (index, vector) in vectors.iter_mut().enumerate().take(Self::VECTORS) {
-                    *vector = V::load_lanes(|lane| src.add(Self::interleaved(index, lane)));
-                }
-                shuffle::<V, SIZE, true>(&mut vectors, Self::VECTORS, Self::ROUNDS);
-                for (index, vector) in vectors.iter().enumerate().take(Self::VECTORS) {
+                unrolled!(index < Self::VECTORS, {
+                    vectors[index] = V::load_lanes(|lane| src.add(Self::interleaved(index, lane)))
+                });
+                shuffle!(vectors, zip, Self::VECTORS, Self::ROUNDS);
+                unrolled!(index < Self::VECTORS, {
                     if index / Self::HALVES < wanted {
-                        vector.store(dst.offset(Self::planar(index, dst_pitch)));
+                        vectors[index].store(dst.offset(Self::planar(index, dst_pitch)));
                     }
-                }
+                });
             }
         }
     }
@@ -225,17 +228,17 @@ impl<V: Vector, const SIZE: usize, const N: usize> Block<V, SIZE, N> {
             // SAFETY: the block lies within the matrix.
             unsafe {
                 let (dst, src, mut vectors) = (dst.add(item * N * SIZE), src.add(item * SIZE), registers::<V>());
-                for (index, vector) in vectors.iter_mut().enumerate().take(Self::VECTORS) {
-                    *vector = V::load(src.offset(Self::planar(index, src_pitch)));
-                }
-                if N.is_power_of_two() {
-                    shuffle::<V, SIZE, true>(&mut vectors, N, N.ilog2());
+                unrolled!(index < Self::VECTORS, {
+                    vectors[index] = V::load(src.offset(Self::planar(index, src_pitch)))
+                });
+                if const { N.is_power_of_two() } {
+                    shuffle!(vectors, zip, N, N.ilog2());
                 } else {
-                    shuffle::<V, SIZE, false>(&mut vectors, Self::VECTORS, Self::ROUNDS);
+                    shuffle!(vectors, unzip, Self::VECTORS, Self::ROUNDS);
                 }
-                for (index, vector) in vectors.iter().enumerate().take(Self::VECTORS) {
-                    vector.store_lanes(|lane| dst.add(Self::interleaved(index, lane)));
-                }
+                unrolled!(index < Self::VECTORS, {
+                    vectors[index].store_lanes(|lane| dst.add(Self::interleaved(index, lane)))
+                });
             }
         }
     }

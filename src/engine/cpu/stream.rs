@@ -60,17 +60,13 @@ pub(super) fn to_next_line(pointer: *const u8) -> usize {
     pointer.addr().wrapping_neg() % CACHE_LINE
 }
 
-/// Asks for the lines of a span, which need not be valid.
-#[inline]
-pub(super) fn prefetch(start: *const u8, bytes: usize) {
-    let lead = start.addr() % CACHE_LINE;
-    for offset in (0..lead + bytes).step_by(CACHE_LINE) {
-        let _line = start.wrapping_sub(lead).wrapping_add(offset);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch never faults.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_line.cast());
-        }
+/// Asks for the cache line at an address, which need not be valid.
+#[inline(always)]
+pub(super) fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
     }
 }
 

@@ -1,16 +1,19 @@
 //! Plans whose runs are short: layout changes and strided access, with or without a cast or arithmetic.
 //!
-//! A plain copy that fits the cache moves each tile straight to the output. Otherwise a tile of each input is
+//! A small or narrow copy that fits the cache moves each tile straight to the output. Otherwise a tile of each input is
 //! gathered into scratch memory in the output's order, the action is applied there, and the rows are written out.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::cells::{Grid, Move};
+use super::lookahead::Lookahead;
 use super::map::Map;
-use super::stream::{Aligned, Writer, prefetch, to_next_line};
+use super::stream::{Aligned, Writer, to_next_line};
 use super::tiling::{MAX_TABLE, Tiling};
-use super::tuning::{LONG_RUN_BYTES, Settings, knob};
+use super::tuning::{
+    CACHED_TILE_BYTES, DIRECT_TRAFFIC, LONG_RUN_BYTES, NARROW_SIDE, STREAM_BLOCK_BYTES, STREAMED_TILE_BYTES, Settings,
+};
 use super::{pool, rows};
 use crate::device::Device;
 use crate::engine::job::Action;
@@ -18,18 +21,12 @@ use crate::engine::plan::{Cursor, Dims, Plan};
 use crate::error::Result;
 use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init};
 
-pub(super) static PREFER_TALL: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(true);
-
-/// A tile of a job that fits the cache; its scratch memory is on the stack.
-const CACHED_TILE_BYTES: usize = 16 << 10;
-
 struct Runner<'a> {
     plan: Plan<'a>,
     tiling: Tiling,
     settings: Settings,
     /// The size of one operand's tile in scratch memory.
     capacity: usize,
-    prefetch: usize,
 }
 
 /// The offsets of the cells along a side that is made of several loops.
@@ -44,16 +41,10 @@ pub(super) unsafe fn run(plan: &Plan<'_>, settings: Settings) -> Result {
         plan.bases[1] = rows::repeat(element, plan.run, &mut block).as_ptr().cast_mut();
         plan = Plan { action: Action::Copy, operands: 2, run: plan.cell(0), sizes: [1, 1, 0], ..plan };
     }
-    PREFER_TALL.store(knob("K_TALL", 1) == 1, std::sync::atomic::Ordering::Relaxed);
-    let capacity = if settings.streaming { knob("K_TILE", 32) << 10 } else { CACHED_TILE_BYTES };
-    let runner = Runner {
-        tiling: Tiling::new(&plan, capacity, settings.streaming),
-        plan,
-        settings,
-        capacity,
-        prefetch: knob("K_PF", 1),
-    };
-    let (tiles, Tiling { rows, columns, .. }) = (runner.tiling.tiles.iterations(), &runner.tiling);
+    let capacity = if settings.streaming { STREAMED_TILE_BYTES } else { CACHED_TILE_BYTES };
+    let runner = Runner { tiling: Tiling::new(&plan, capacity, settings.streaming), plan, settings, capacity };
+    let (tiles, Tiling { rows, columns, width, height, .. }) = (runner.tiling.tiles.iterations(), &runner.tiling);
+    let compact = *width.min(height) <= NARROW_SIDE || plan.traffic() <= DIRECT_TRAFFIC;
     // SAFETY: passed on from the caller. Each task has its own tiles, and each thread its own scratch memory.
     unsafe {
         if settings.streaming {
@@ -62,7 +53,7 @@ pub(super) unsafe fn run(plan: &Plan<'_>, settings: Settings) -> Result {
             pool::split(tiles, settings.tasks, &|thread, tiles| {
                 runner.staged(tiles, scratch.data().add(thread * each))
             });
-        } else if plan.action == Action::Copy && rows.len() == 1 && columns.len() == 1 {
+        } else if plan.action == Action::Copy && rows.len() == 1 && columns.len() == 1 && compact {
             pool::split(tiles, settings.tasks, &|_, tiles| runner.direct(tiles));
         } else {
             pool::split(tiles, settings.tasks, &|_, tiles| runner.staged_on_stack(tiles));
@@ -98,12 +89,12 @@ impl Runner<'_> {
     }
 
     fn tile(&self, cursor: &Cursor<'_>) -> Tile {
-        let Tiling { rows, columns, tile_rows, tile_columns, overhang, .. } = &self.tiling;
+        let Tiling { width, height, tile_rows, tile_columns, overhang, .. } = self.tiling;
         let (row, column) = (cursor.indices[0] * tile_rows, cursor.indices[1] * tile_columns);
         Tile {
             origins: cursor.pointers(self.plan.bases),
-            rows: row..rows.iterations().min(row + tile_rows),
-            columns: column..columns.iterations().min(column + tile_columns + overhang),
+            rows: row..height.min(row + tile_rows),
+            columns: column..width.min(column + tile_columns + overhang),
         }
     }
 
@@ -164,29 +155,11 @@ impl Runner<'_> {
                 if next.columns != tile.columns {
                     columns = offsets(&self.tiling.columns, 1, next.columns.clone(), column_table);
                 }
+                let (input, cells) = (self.grid(&next, 1, columns), [plan.cell(0), plan.cell(1)]);
+                let ahead = Lookahead::new(input, next.rows.len(), next.columns.len(), cells, self.settings.streaming);
                 let rows = offsets(&self.tiling.rows, 0, tile.rows.clone(), row_table);
-                self.write(&tile, rows, stages[0], &writer, self.ahead(&next, columns));
+                self.write(&tile, rows, stages[0], &writer, ahead);
                 tile = next;
-            }
-        }
-    }
-
-    /// A function that asks for part `step` of `steps` of the next tile's input, so that its reads overlap this
-    /// tile's writes.
-    fn ahead(&self, next: &Tile, columns: Option<&[isize]>) -> impl FnMut(usize) {
-        let (grid, cell) = (self.grid(next, 1, columns), self.plan.cell(1));
-        let crossed = self.settings.streaming && grid.row_step == cell as isize && self.prefetch > 0;
-        let bytes = next.rows.len() * cell;
-        let (mut lines, mut owed) =
-            (0..if crossed && (bytes > 128 || columns.is_some()) { next.columns.len() } else { 0 }, 0isize);
-        let ratio = cell as isize * 16 / self.plan.cell(0) as isize;
-        move |written| {
-            owed += written as isize * ratio / 16;
-            while owed > 0
-                && let Some(line) = lines.next()
-            {
-                prefetch(grid.at(0, line), bytes);
-                owed -= bytes as isize;
             }
         }
     }
@@ -198,7 +171,7 @@ impl Runner<'_> {
         row_offsets: Option<&[isize]>,
         stage: *mut u8,
         writer: &Writer,
-        mut ahead: impl FnMut(usize),
+        mut ahead: Lookahead<'_>,
     ) {
         let (cell, out) = (self.plan.cell(0), self.grid(tile, 0, None));
         let (rows, pitch) = (tile.rows.len(), tile.columns.len() * cell);
@@ -217,8 +190,13 @@ impl Runner<'_> {
                     Move { dst, src, rows: 1, columns: tile.columns.len(), cell }.run(self.settings.tier);
                 }
             } else if row_offsets.is_none() && out.row_step == pitch as isize {
-                ahead(rows * pitch);
-                writer.write(out.base, stage, rows * pitch);
+                let (bytes, mut start) = (rows * pitch, 0);
+                while start < bytes {
+                    let end = bytes.min(start + to_next_line(out.base.add(start)) + STREAM_BLOCK_BYTES);
+                    ahead.keep_up(end - start);
+                    writer.write(out.base.add(start), stage.add(start), end - start);
+                    start = end;
+                }
             } else {
                 // With an overhang, neighbouring tiles meet at the first cache line after their border.
                 let shifted = self.tiling.overhang > 0;
@@ -228,7 +206,7 @@ impl Runner<'_> {
                     let border =
                         |at: usize| pitch.min(at + if shifted { to_next_line(dst.wrapping_add(at)) } else { 0 });
                     let (start, end) = (if tile.columns.start > 0 { border(0) } else { 0 }, border(own));
-                    ahead(pitch);
+                    ahead.keep_up(pitch);
                     writer.write(dst.add(start), stage.add(row * pitch + start), end - start);
                 }
             }

@@ -4,7 +4,7 @@
 //! so that both are touched in long stretches. A short loop is not enough for that, so each side of the matrix may
 //! be several loops that continue one another in the operand that it follows.
 
-use super::tuning::knob;
+use super::tuning::{CONFLICT_PITCH, NARROW_RUN_BYTES, NARROW_SIDE, NARROW_TILE_BYTES, TINY_MATRIX_BYTES};
 use super::vector::CACHE_LINE;
 use crate::engine::plan::{Dim, Dims, Plan};
 
@@ -17,6 +17,8 @@ pub(super) struct Tiling {
     pub rows: Dims,
     /// The loops over tiles: along the rows, along the columns, then the rest of the plan's.
     pub tiles: Dims,
+    pub width: usize,
+    pub height: usize,
     pub tile_columns: usize,
     pub tile_rows: usize,
     /// Further columns that a tile computes, so that it can end each of its rows on a cache line.
@@ -29,39 +31,42 @@ impl Tiling {
         let cell = plan.cell(0).max(plan.cell(1));
         let (columns, rows, rest) = sides(plan, cell, capacity);
         let (width, height) = (columns.iterations(), rows.iterations());
-        let lined_up = |offset: usize| offset.is_multiple_of(CACHE_LINE);
-        let aligned = lined_up(plan.bases[0].addr())
-            && rows.iter().chain(rest.iter()).all(|dim| lined_up(dim.strides[0] as usize));
-        let overhang = if streaming && !aligned { CACHE_LINE.div_ceil(plan.cell(0)) } else { 0 };
-
-        // A side that is short is taken whole. Then the tile is a few long streams, and a small one overlaps best.
-        let narrow = knob("K_NARROW", 32);
-        let cells = if streaming && width.min(height) <= narrow {
-            (knob("K_SMALL", 4096) / cell).max(width.min(height) * knob("K_MINRUN", 256).div_ceil(cell))
-        } else {
-            usize::MAX
-        }
-        .min(capacity / cell);
         let limit = |side: &Dims| if side.len() > 1 { MAX_TABLE } else { usize::MAX };
         // A multiple of this many cells is whole cache lines of the output.
-        let quantum = CACHE_LINE >> plan.cell(0).trailing_zeros().min(6);
-        let round = |count: usize| if count > quantum { count - count % quantum } else { count };
-        let square = (cells * knob("K_ASPECT", 4) / 4).isqrt().max(cells / height.min(limit(&rows)));
-        let widest = square.min(limit(&columns)).min(cells);
-        let (tile_columns, overhang) = if width <= (widest + widest / 2).min(limit(&columns)).min(cells) {
-            (width, 0)
-        } else {
-            let tile_columns = round(widest.min(limit(&columns).min(cells) - overhang));
-            let ragged = streaming && !lined_up(tile_columns * plan.cell(0));
-            (tile_columns, if ragged { CACHE_LINE.div_ceil(plan.cell(0)) } else { overhang })
-        };
-        let tile_rows = round((cells / (tile_columns + overhang)).max(1).min(limit(&rows))).min(height);
+        let quantum = CACHE_LINE >> plan.cell(0).trailing_zeros().min(CACHE_LINE.ilog2());
+        let round = |count: usize| if count > quantum { count - count % quantum } else { count.max(1) };
+
+        let short = width.min(height);
+        let narrow = short <= NARROW_SIDE && width * height * cell > capacity;
+        let bytes =
+            if narrow && streaming { (short * NARROW_RUN_BYTES).clamp(NARROW_TILE_BYTES, capacity) } else { capacity };
+        let cells = bytes / cell;
+        let usual_rows = (cells / 2).isqrt();
+        let first_rows = if height <= 2 * usual_rows || (narrow && height == short) { height } else { usual_rows };
+        let most_columns = (cells / first_rows).min(limit(&columns));
+
+        let (mut tile_columns, mut overhang) = (width, 0);
+        if width > (most_columns * if first_rows < height { 2 } else { 1 }).min(limit(&columns)) {
+            let strides = rows.iter().chain(rest.iter()).map(|dim| dim.strides[0] as usize);
+            let aligned = most_columns >= quantum
+                && strides.chain([plan.bases[0].addr()]).all(|at| at.is_multiple_of(CACHE_LINE));
+            if streaming && !aligned && columns[0].strides[0] == plan.cell(0) as isize {
+                overhang = CACHE_LINE.div_ceil(plan.cell(0));
+            }
+            tile_columns = round(most_columns.saturating_sub(overhang));
+            // Rows of scratch memory that are a large power of two apart would evict each other.
+            if tile_columns > 2 * quantum && ((tile_columns + overhang) * plan.cell(1)).is_multiple_of(CONFLICT_PITCH) {
+                tile_columns -= quantum;
+            }
+        }
+        let most_rows = (cells / (tile_columns + overhang)).min(limit(&rows));
+        let tile_rows = if height <= most_rows { height } else { round(most_rows) };
 
         let mut tiles = Dims::EMPTY;
         tiles.push(Dim { extent: height.div_ceil(tile_rows), ..Dim::UNIT });
         tiles.push(Dim { extent: width.div_ceil(tile_columns), ..Dim::UNIT });
         rest.iter().for_each(|&dim| tiles.push(dim));
-        Self { columns, rows, tiles, tile_columns, tile_rows, overhang }
+        Self { columns, rows, tiles, width, height, tile_columns, tile_rows, overhang }
     }
 }
 
@@ -80,7 +85,7 @@ fn sides(plan: &Plan<'_>, cell: usize, capacity: usize) -> (Dims, Dims, Dims) {
         next.filter(|&next| tables && rest[next].extent <= longest).map(|next| side.push(rest.remove(next))).is_some()
     };
     if crossing.is_some() {
-        let enough = (capacity / cell).isqrt() * knob("K_ENOUGH", 4) / 4;
+        let enough = (capacity / cell).isqrt();
         loop {
             let mut order = [(&mut columns, 0), (&mut rows, 1)];
             order.sort_by_key(|(side, _)| side.iterations());
@@ -89,7 +94,7 @@ fn sides(plan: &Plan<'_>, cell: usize, capacity: usize) -> (Dims, Dims, Dims) {
                 break;
             }
         }
-        if rest.is_empty() || !tables || columns.iterations() * rows.iterations() * cell >= knob("K_TINY", 1024) {
+        if rest.is_empty() || !tables || columns.iterations() * rows.iterations() * cell >= TINY_MATRIX_BYTES {
             return (columns, rows, rest);
         }
         // A batch of tiny matrices: one row of a tile holds a whole matrix, if the output allows it.
@@ -101,7 +106,7 @@ fn sides(plan: &Plan<'_>, cell: usize, capacity: usize) -> (Dims, Dims, Dims) {
         } {}
     }
     // Long columns make a tile by themselves.
-    let short = columns.iterations() * cell < knob("K_SMALL", 4096);
+    let short = columns.iterations() * cell < NARROW_TILE_BYTES;
     rows.push(if short && !rest.is_empty() { rest.remove(0) } else { Dim::UNIT });
     (columns, rows, rest)
 }

@@ -16,6 +16,24 @@ pub(super) const LONG_RUN_BYTES: usize = 512;
 /// Results pass through a buffer of this size on their way to streaming stores.
 pub(super) const STREAM_BLOCK_BYTES: usize = 512;
 
+/// One operand's tile in a job that fits the cache, where the scratch memory is on the stack, and in a larger one.
+pub(super) const CACHED_TILE_BYTES: usize = 16 << 10;
+pub(super) const STREAMED_TILE_BYTES: usize = 64 << 10;
+/// Up to this much traffic, a transpose gains nothing from scratch memory. Beyond it, the lines of the output that a
+/// tile writes evict each other.
+pub(super) const DIRECT_TRAFFIC: usize = 512 << 10;
+/// A matrix with a side this short is a few long streams. Small tiles then overlap reads and writes best: each stream
+/// gets `NARROW_RUN_BYTES`, and a tile at least `NARROW_TILE_BYTES`.
+pub(super) const NARROW_SIDE: usize = 32;
+pub(super) const NARROW_RUN_BYTES: usize = 1 << 10;
+pub(super) const NARROW_TILE_BYTES: usize = 8 << 10;
+/// With an input of items this short, the hardware's own prefetching does better than ours.
+pub(super) const UNPREFETCHED_ROWS: usize = 4;
+/// A matrix smaller than this costs more to set up as a tile than to move cell by cell.
+pub(super) const TINY_MATRIX_BYTES: usize = 1 << 10;
+/// Lines that are a multiple of this apart fall into few sets of the first-level cache.
+pub(super) const CONFLICT_PITCH: usize = 512;
+
 /// Bytes read plus written beyond which the output would not stay in the cache anyway, so that streaming stores,
 /// which skip reading it first, win. The bounds guard against virtual machines that misreport the cache.
 static STREAMED_TRAFFIC: LazyLock<usize> = LazyLock::new(|| {
@@ -72,8 +90,4 @@ impl Settings {
             streaming: streaming && !plan.in_place && !plan.serial,
         }
     }
-}
-
-pub(super) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }

@@ -1,8 +1,8 @@
 // W samples by value, as one packet for each element.
 #pragma once
 
-#include "aether/expr/Operations.h"
 #include "aether/backend/cpu/simd/Packet.h"
+#include "aether/expr/Operations.h"
 
 namespace aether {
 

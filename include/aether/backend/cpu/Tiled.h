@@ -38,12 +38,14 @@ inline size_t teamSize()
 }
 
 // Calls `run(first, last)` with this thread's share of the pieces of `step` samples that make up [begin, end).
-template <class F> void share(size_t begin, size_t end, [[maybe_unused]] size_t step, [[maybe_unused]] bool parallel, const F& run)
+template <class F>
+void share(size_t begin, size_t end, [[maybe_unused]] size_t step, [[maybe_unused]] bool parallel, const F& run)
 {
     if (begin >= end) return;
 #ifdef _OPENMP
     const auto runShare = [&] {
-        const auto threads = static_cast<size_t>(omp_get_num_threads()), thread = static_cast<size_t>(omp_get_thread_num());
+        const auto threads = static_cast<size_t>(omp_get_num_threads()),
+                   thread = static_cast<size_t>(omp_get_thread_num());
         const size_t pieces = (end - begin - 1) / step + 1, each = pieces / threads, extra = pieces % threads;
         const auto start = [&](size_t who) {
             const size_t piece = who * each + (who < extra ? who : extra);
@@ -86,12 +88,14 @@ template <class T, class F> void packetFlatFor(size_t begin, size_t end, F&& bod
 
 template <class T, class F> void packetFor(size_t begin, size_t end, F&& body, bool parallel = false)
 {
-    detail::share(begin, end, simd::PreferredWidth<T>, parallel, [&](size_t first, size_t last) { aether::packetFlatFor<T>(first, last, body); });
+    detail::share(begin, end, simd::PreferredWidth<T>, parallel,
+                  [&](size_t first, size_t last) { aether::packetFlatFor<T>(first, last, body); });
 }
 
 // Cuts the range into tiles first; each may end in a tail.
 template <class T, class F>
-void packetBatchedFor(size_t begin, size_t end, F&& body, size_t bytesPerSample, bool parallel = false, size_t tileOverride = 0)
+void packetBatchedFor(size_t begin, size_t end, F&& body, size_t bytesPerSample, bool parallel = false,
+                      size_t tileOverride = 0)
 {
     constexpr size_t W = simd::PreferredWidth<T>;
     size_t tile = tileOverride != 0 ? tileOverride : optimalTileSize<T>(bytesPerSample);
@@ -114,16 +118,20 @@ template <class L, class R>
     requires detail::Assignable<L, R>
 void packetEval(L& dest, const R& expr)
 {
-    aether::packetFlatFor<detail::ElementOf<L>>(0, dest.samples(), [&](const auto& index) __attribute__((always_inline)) {
-        aether::packetAssign(dest, expr, index);
-    });
+    aether::packetFlatFor<detail::ElementOf<L>>(
+        0, dest.samples(), [&](const auto& index) __attribute__((always_inline)) {
+            aether::packetAssign(dest, expr, index);
+        });
 }
 
 template <class L, class R>
     requires detail::Assignable<L, R>
 void packetEvalParallel(L& dest, const R& expr)
 {
-    const auto body = [&](const auto& index) __attribute__((always_inline)) { aether::packetAssign(dest, expr, index); };
+    const auto body = [&](const auto& index) __attribute__((always_inline))
+    {
+        aether::packetAssign(dest, expr, index);
+    };
     aether::packetFor<detail::ElementOf<L>>(0, dest.samples(), body, true);
 }
 

@@ -1,8 +1,9 @@
-// Assigning a packet of samples at once. Whatever `v[i] = e` accepts works here, and a tail touches only its live lanes.
+// Assigning a packet of samples at once. Whatever `v[i] = e` accepts works here, and a tail touches only its live
+// lanes.
 #pragma once
 
-#include "aether/view/View.h"
 #include "aether/backend/cpu/PacketItem.h"
+#include "aether/view/View.h"
 
 namespace aether {
 namespace detail {
@@ -42,7 +43,8 @@ template <size_t... Is, class E, size_t W> auto packetGet(const E& expr, const P
 }
 
 // Stores the live lanes of one component.
-template <size_t... Is, class V, class T, size_t W> void packetStore(V& view, const PacketIndex<W>& index, const simd::Packet<T, W>& packet)
+template <size_t... Is, class V, class T, size_t W>
+void packetStore(V& view, const PacketIndex<W>& index, const simd::Packet<T, W>& packet)
 {
     constexpr size_t element = Shape<ExtentsOf<V>>::flatten(Is...);
     const PacketGroup<W> at{index.base_, index.base_};

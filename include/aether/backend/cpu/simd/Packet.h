@@ -47,8 +47,14 @@ public:
 
     static Packet zero() { return {}; }
     static Packet broadcast(T value) { return repeat(value, detail::Below<Width>{}); }
-    static Packet load(const T* from) { return Packet(Register(*reinterpret_cast<const typename Storage::Unaligned*>(from))); }
-    static void store(T* to, const Packet& packet) { *reinterpret_cast<typename Storage::Unaligned*>(to) = packet.value(); }
+    static Packet load(const T* from)
+    {
+        return Packet(Register(*reinterpret_cast<const typename Storage::Unaligned*>(from)));
+    }
+    static void store(T* to, const Packet& packet)
+    {
+        *reinterpret_cast<typename Storage::Unaligned*>(to) = packet.value();
+    }
 
     // Clear lanes are zero.
     static Packet maskLoad(const T* from, MaskT mask)
@@ -118,7 +124,8 @@ private:
             if (mask.lane(k)) to[k] = from[k];
     }
 
-    template <size_t... Ks> static Packet fused(const Packet& a, const Packet& b, const Packet& c, detail::Indices<Ks...> /*lanes*/)
+    template <size_t... Ks>
+    static Packet fused(const Packet& a, const Packet& b, const Packet& c, detail::Indices<Ks...> /*lanes*/)
     {
         if constexpr (sizeof(T) == 8)
             return Packet(Register{__builtin_fma(a.reg_[Ks], b.reg_[Ks], c.reg_[Ks])...});
@@ -147,21 +154,27 @@ private:
             return mask(flags);
 #if defined(__SSE2__) && !defined(__CUDACC__)
         } else if constexpr (detail::Real<T> && kBytes == 16) {
-            if constexpr (sizeof(T) == 8) return mask(__builtin_ia32_movmskpd(reinterpret_cast<Register>(flags)));
-            else return mask(__builtin_ia32_movmskps(reinterpret_cast<Register>(flags)));
+            if constexpr (sizeof(T) == 8)
+                return mask(__builtin_ia32_movmskpd(reinterpret_cast<Register>(flags)));
+            else
+                return mask(__builtin_ia32_movmskps(reinterpret_cast<Register>(flags)));
 #endif
 #if defined(__AVX__) && !defined(__CUDACC__)
         } else if constexpr (detail::Real<T> && kBytes == 32) {
-            if constexpr (sizeof(T) == 8) return mask(__builtin_ia32_movmskpd256(reinterpret_cast<Register>(flags)));
-            else return mask(__builtin_ia32_movmskps256(reinterpret_cast<Register>(flags)));
+            if constexpr (sizeof(T) == 8)
+                return mask(__builtin_ia32_movmskpd256(reinterpret_cast<Register>(flags)));
+            else
+                return mask(__builtin_ia32_movmskps256(reinterpret_cast<Register>(flags)));
 #endif
 #if defined(__AVX512F__) && !defined(__CUDACC__)
         } else if constexpr (detail::Real<T> && kBytes == 64) {
             // A set lane has every bit, which as a number is NaN.
             constexpr int unordered = 3, currentRounding = 4;
             const auto lanes = reinterpret_cast<Register>(flags);
-            if constexpr (sizeof(T) == 8) return mask(__builtin_ia32_cmppd512_mask(lanes, lanes, unordered, 0xff, currentRounding));
-            else return mask(__builtin_ia32_cmpps512_mask(lanes, lanes, unordered, 0xffff, currentRounding));
+            if constexpr (sizeof(T) == 8)
+                return mask(__builtin_ia32_cmppd512_mask(lanes, lanes, unordered, 0xff, currentRounding));
+            else
+                return mask(__builtin_ia32_cmpps512_mask(lanes, lanes, unordered, 0xffff, currentRounding));
 #endif
         } else {
             uint64_t bits = 0;

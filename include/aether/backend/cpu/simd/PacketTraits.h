@@ -17,9 +17,11 @@ inline constexpr ISA DetectedISA = ISA::SSE2;
 inline constexpr ISA DetectedISA = ISA::Scalar;
 #endif
 
-inline constexpr size_t RegisterBytes = DetectedISA == ISA::Scalar ? 0 : size_t{8} << static_cast<unsigned>(DetectedISA);
+inline constexpr size_t RegisterBytes =
+    DetectedISA == ISA::Scalar ? 0 : size_t{8} << static_cast<unsigned>(DetectedISA);
 
-template <class T> inline constexpr size_t PreferredWidth = detail::Real<T> && RegisterBytes > 0 ? RegisterBytes / sizeof(T) : 1;
+template <class T>
+inline constexpr size_t PreferredWidth = detail::Real<T> && RegisterBytes > 0 ? RegisterBytes / sizeof(T) : 1;
 
 template <class T> struct PacketTraits {
     static constexpr size_t Width = PreferredWidth<T>;

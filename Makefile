@@ -1,0 +1,116 @@
+# The entry points; docs/testing.md describes them all. CMake and cargo do the work.
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 600
+export AETHER_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/aether
+
+NVCC := $(AETHER_TOOLS)/cuda-12.0/bin/nvcc
+PTX := $(NVCC) -ptx -arch=compute_50 -std=c++17 --fmad=false -Werror all-warnings kernels/kernels.cu -o
+CONFIGURE := cmake -S . -DAETHER_TOOLS=$(AETHER_TOOLS) $(CMAKE_FLAGS) --log-level=NOTICE -DCMAKE_RULE_MESSAGES=OFF
+CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
+MAKEFLAGS += --no-print-directory
+
+.PHONY: run library install test configure build lint format header kernels check-kernels test-headers test-package \
+        test-valgrind sanitized test-sanitizers fuzz test-large test-mpich test-torch-jax gpu-bundle bench clean
+.NOTPARALLEL:
+
+library:
+	@.ci/install build
+	@$(CONFIGURE) -B $(BUILD) -DBUILD_TESTING=OFF
+	@cmake --build $(BUILD)
+
+run: library
+	@$(CC) -O2 -Iinclude examples_c/particles.c -o $(BUILD)/particles -L$(BUILD)/lib -laether -Wl,-rpath,'$$ORIGIN/lib'
+	@$(BUILD)/particles
+
+install: library
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+configure:
+	@.ci/install build test
+	$(CONFIGURE) -B $(BUILD) -DBUILD_TESTING=ON
+
+build: configure
+	cmake --build $(BUILD) -j $(JOBS)
+
+test: build
+	cargo test --locked --features simulator
+	$(CTEST) $(BUILD) -LE slow
+
+lint: configure
+	@.ci/install lint
+	.ci/lint $(BUILD)
+
+format:
+	@.ci/install lint
+	.ci/lint --fix
+
+header:
+	AETHER_WRITE_HEADER=1 cargo test --locked --features simulator --lib the_committed_header_is_current
+
+kernels:
+	@.ci/install cuda
+	$(PTX) kernels/kernels.ptx
+
+check-kernels:
+	@.ci/install cuda
+	@mkdir -p $(BUILD)
+	$(PTX) $(BUILD)/kernels.ptx
+	cmp kernels/kernels.ptx $(BUILD)/kernels.ptx
+	! grep -m 1 'fma\.' kernels/kernels.ptx
+	$(dir $(NVCC))ptxas -arch=sm_90 --warning-as-error kernels/kernels.ptx -o $(BUILD)/kernels.cubin
+
+test-headers:
+	@.ci/install lint cuda peers mpi
+	ctest/check_headers.sh
+
+test-package: build
+	@.ci/install package
+	$(CTEST) $(BUILD) -L slow
+
+test-valgrind: build
+	@.ci/install sanitizers
+	for example in chunks views dlpack partitions 'particles 200000' simulation; do \
+	  AETHER_CACHE=0 valgrind -q --error-exitcode=1 --leak-check=full --show-leak-kinds=definite,indirect \
+	    --errors-for-leak-kinds=definite,indirect $(BUILD)/bin/$$example >/dev/null || exit; \
+	done
+
+sanitized:
+	@.ci/install build test sanitizers
+	CC=clang-16 CXX=clang++-16 $(CONFIGURE) -B $(BUILD)/sanitized -DAETHER_SANITIZE=ON
+	RUSTC_BOOTSTRAP=1 cmake --build $(BUILD)/sanitized -j $(JOBS)
+
+test-sanitizers: sanitized
+	AETHER_CACHE=0 ASAN_OPTIONS=allocator_may_return_null=1 $(CTEST) $(BUILD)/sanitized
+
+fuzz: sanitized
+	for target in dlpack array_interface view calls; do \
+	  AETHER_CACHE=0 ASAN_OPTIONS=allocator_may_return_null=1 $(BUILD)/sanitized/bin/fuzz_$$target \
+	    -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(BUILD)/ || exit; \
+	done
+
+test-large: configure
+	cmake --build $(BUILD) -j $(JOBS) --target test_large
+
+test-mpich:
+	@.ci/install build test mpich
+	MPICH_CC=gcc $(CONFIGURE) -B $(BUILD)/mpich -DMPI_HOME=$(AETHER_TOOLS)/mpich -DAETHER_CARGO_TARGET_DIR=$(abspath $(BUILD))/cargo
+	cmake --build $(BUILD)/mpich -j $(JOBS) --target mpi_test mpi_partition simulator
+	$(CTEST) $(BUILD)/mpich -R 'mpi_test|example_mpi'
+
+test-torch-jax: library
+	@.ci/install test peers torch jax
+	ctest/peers/torch_and_jax.sh $(abspath $(BUILD))
+
+gpu-bundle: configure
+	cmake --build $(BUILD) -j $(JOBS) --target gpu_bundle
+
+bench:
+	@.ci/install build test bench torch
+	$(CONFIGURE) -B $(BUILD) -DBUILD_TESTING=ON
+	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
+	benches/run.sh $(abspath $(BUILD))
+
+clean:
+	rm -rf $(BUILD) target

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Runs every host benchmark, for `make bench`, and redraws docs/performance.png. Usage: run.sh BUILD_DIR
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+python=$AETHER_TOOLS/torch/bin/python
+cmake --install "$1" --prefix "$1/bench-prefix" >/dev/null
+exec > >(tee "$1/bench.log")
+
+echo "== Beside a single-threaded memcpy"
+AETHER_NUM_THREADS=1 "$1/bin/host_bench"
+"$1/bin/host_bench"
+echo "== Beside the original"
+"$python" "$here/compare.py" "$1/bench-prefix" "$AETHER_TOOLS/peers/original"
+echo "== With the cache off"
+AETHER_CACHE=0 "$python" "$here/compare.py" "$1/bench-prefix" "$AETHER_TOOLS/peers/original" alloc_touch --rounds 3
+echo "== Beside hand-written MPI"
+if [[ -x $1/bin/mpi_bench ]]; then "$here/../ctest/mpi/run.sh" mpiexec 2 "$1/bin/mpi_bench"; else echo "skipped: there is no MPI"; fi
+echo "== Beside NumPy, PyTorch, Eigen and the best plain copy"
+KMP_BLOCKTIME=5 "$python" "$here/sweep.py" "$1/benches/libtimers.so" --json "$1/sweep.json"
+"$python" "$here/report.py" "$1/sweep.json" "$here/../docs/performance.png"

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Writes BUILD_DIR/aether-gpu-bundle.tar.gz. Usage: pack.sh BUILD_DIR PROGRAM...
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+bundle=$1/aether-gpu-bundle
+rm -rf "$bundle"
+mkdir -p "$bundle"/{bin,lib,simulator}
+for program in "${@:2}"; do strip -o "$bundle/bin/$program" "$1/bin/$program"; done
+strip -o "$bundle/simulator/libcuda.so.1" "$1/simulator/libcuda.so.1"
+cp -P "$1"/lib/libaether.so* "$bundle/lib/"
+cp -r "$root/include" "$root"/ctest/{bundle/run.sh,nvcc/consumer.cu,peers/binding.py} "$root/benches/gpu_peers.py" "$bundle/"
+tar -czf "$bundle.tar.gz" -C "$1" aether-gpu-bundle
+size=$(stat -c %s "$bundle.tar.gz")
+echo "$bundle.tar.gz: $((size / 1000000 + 1)) MB"
+((size < 50000000))

@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# Compiles the headers: each alone, beside other copies of dlpack.h, and under the library eagle.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+site=$(echo "$AETHER_TOOLS"/python/lib/python*/site-packages)
+cuda=$AETHER_TOOLS/cuda-12.0
+strict="-Wall -Wextra -Wpedantic -Werror -Iinclude -fsyntax-only"
+mpi="$(mpicc --showme:compile | sed 's/-I/-isystem /g')"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+commands() {
+  for header in $(cd include && find aether -name '*.h'); do
+    for compiler in {g++,clang++-16}\ -std=c++{20,2b}; do echo "$compiler $strict $mpi -include $header -x c++ /dev/null"; done
+  done
+  for compiler in g++ clang++-16; do
+    echo "$compiler -std=c++20 $strict -fopenmp -DAETHER_HAS_CUDA -isystem $cuda/targets/x86_64-linux/include -include aether/aether.h -x c++ /dev/null"
+  done
+  for header in c_api.h mpi.h; do echo "gcc -std=c99 $strict $mpi -include aether/$header -x c /dev/null"; done
+
+  # DLPack 0.6, 1.0, 1.3 and 1.4.
+  for other in /usr/include/dlpack/dlpack.h "$AETHER_TOOLS/peers/original/aether/dtype/dlpack.h" \
+    "$site/pyarrow/include/arrow/c/dlpack_abi.h" "$site/tvm_ffi/include/dlpack/dlpack.h"; do
+    for order in "$other -include aether/dtype/dlpack.h" "aether/dtype/dlpack.h -include $other"; do
+      echo "g++ -std=c++20 -Wall -Werror -Iinclude -fsyntax-only -include $order -include aether/dtype/Format.h examples_c/simulation.cpp"
+      echo "gcc -std=c99 -Wall -Werror -Iinclude -fsyntax-only -include $order examples_c/dlpack.c"
+    done
+  done
+
+  # device.h has no host-only names.
+  echo "! g++ -std=c++20 -Iinclude -fsyntax-only -include aether/device.h -x c++ - <<<'namespace e = aether::err;' 2>/dev/null"
+  echo "! g++ -std=c++20 -Iinclude -fsyntax-only -include aether/device.h -x c++ - <<<'using aether::make_view;' 2>/dev/null"
+  echo "$AETHER_TOOLS/python/bin/python ctest/nvcc/check_nvrtc.py include"
+
+  # Each of eagle's headers compiles against ours, unless it does not against the original either.
+  for header in $(cd "$AETHER_TOOLS/peers/eagle" && find plugin -name '*.h'); do
+    compile="g++ -std=c++20 -fopenmp -DEAGLE_CPU_ONLY=1 -DAETHER_CPP_MODE=1 -I$AETHER_TOOLS/peers/eagle -fsyntax-only -include $header -x c++ /dev/null"
+    echo "$compile -Iinclude 2>$work/${header//\//_} || ! $compile -I$AETHER_TOOLS/peers/original 2>/dev/null || ! cat $work/${header//\//_}"
+  done
+  for header in eagle cuda reduce filtering; do
+    compile="$cuda/bin/nvcc -std=c++20 -arch=sm_90 -Xcompiler -fopenmp -DAETHER_HAS_CUDA=1 -I$AETHER_TOOLS/peers/eagle -include eagle/$header.h -c -x cu /dev/null -o $work/$header.o"
+    echo "$compile -Iinclude &>$work/$header || ! $compile -I$AETHER_TOOLS/peers/original &>/dev/null || ! cat $work/$header"
+  done
+}
+
+commands >"$work/commands"
+xargs -a "$work/commands" -d '\n' -n 1 -P "$(nproc)" bash -c 'eval "$0" || { echo "failed: $0"; exit 1; }'
+echo "headers: $(wc -l <"$work/commands") passed, 0 failed"

@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# Builds and runs a consumer outside the checkout, in one of the usual ways. Usage: check.sh WAY
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+root=$(cd "$here/../.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+# The ways that build from source share their dependencies' builds.
+export CARGO_TARGET_DIR=$AETHER_BUILD/consumers
+
+# Our tests and flags must not reach the consumer.
+with_cmake() {
+  cmake -S "$here/cxx" -B build -DEXAMPLES="$root/examples_c" -DBUILD_TESTING=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+    -DAETHER_CARGO_TARGET_DIR="$CARGO_TARGET_DIR" "$@"
+  cmake --build build
+  if grep -E 'Werror|-Wall|-march|_test' build/compile_commands.json; then exit 1; fi
+  grep -q -- '-O3' build/compile_commands.json
+  build/in_c
+}
+
+# A repository with what the working tree has now.
+repository() {
+  git init -q -b main source
+  git -C "$root" ls-files -z --cached --others --exclude-standard | tar -C "$root" --null -T - -c | tar -C source -x
+  git -C source add -A
+  git -C source -c user.name=test -c user.email=test@example.com commit -qm snapshot
+}
+
+with_cargo() {
+  cp -r "$here/rust" program
+  printf '[package]\nname = "program"\nedition = "2024"\n[dependencies]\naether = %s\n' "$1" >program/Cargo.toml
+  cp "$root/Cargo.lock" program/
+  cargo run --quiet --manifest-path program/Cargo.toml
+}
+
+case $1 in
+  find_package) with_cmake -DCMAKE_PREFIX_PATH="$AETHER_PREFIX"; build/in_cxx ;;
+  static)
+    with_cmake -DCMAKE_PREFIX_PATH="$AETHER_PREFIX" -DAETHER_STATIC=ON
+    build/in_cxx
+    if readelf -d build/in_c | grep libaether; then exit 1; fi
+    ;;
+  cuda)
+    with_cmake -DCMAKE_PREFIX_PATH="$AETHER_PREFIX" -DCMAKE_CUDA_COMPILER="$AETHER_TOOLS/cuda-12.0/bin/nvcc" \
+      -DCMAKE_CUDA_ARCHITECTURES=90 -DCUDAToolkit_ROOT="$AETHER_TOOLS/cuda-12.0/targets/x86_64-linux"
+    grep simulation.cpp build/compile_commands.json | grep AETHER_HAS_CUDA=1
+    LD_LIBRARY_PATH=$AETHER_BUILD/simulator build/in_cxx | grep CUDAHost
+    ;;
+  modes)
+    # Files of different modes do not link.
+    echo 'void use(aether::Chunk&) {}' >one.cpp
+    echo 'void use(aether::Chunk&); int main() { aether::Chunk chunk; use(chunk); }' >two.cpp
+    compile=(g++ -std=c++20 -I"$AETHER_PREFIX/include" -I"$AETHER_TOOLS/cuda-12.0/targets/x86_64-linux/include" -include aether/chunk/Chunk.h -c)
+    "${compile[@]}" one.cpp two.cpp
+    g++ one.o two.o -L"$AETHER_LIBDIR" -laether
+    "${compile[@]}" -DAETHER_HAS_CUDA one.cpp
+    (g++ one.o two.o -L"$AETHER_LIBDIR" -laether 2>&1 || true) | grep 'undefined reference.*cpp_mode'
+    ;;
+  pkg_config)
+    read -ra flags < <(PKG_CONFIG_PATH=$AETHER_LIBDIR/pkgconfig pkg-config --cflags --libs aether)
+    cc "$root/examples_c/views.c" "${flags[@]}" -o views
+    LD_LIBRARY_PATH=$AETHER_LIBDIR ./views
+    ;;
+  cpack)
+    cpack --config "$AETHER_BUILD/CPackConfig.cmake" -B .
+    tar -xzf aether-*.tar.gz
+    if find aether-*/ -name 'libcuda*' | grep .; then exit 1; fi
+    mkdir tools && ln -s "$(command -v cmake)" tools/
+    PATH=$work/tools:/usr/bin:/bin
+    if command -v cargo; then echo "skipped: cargo is a system program here" && exit 77; fi
+    with_cmake -DCMAKE_PREFIX_PATH="$(echo "$work"/aether-*/)"
+    build/in_cxx
+    ;;
+  subdirectory) with_cmake -DWAY=subdirectory -DFROM="$root"; build/in_cxx ;;
+  fetch) repository; with_cmake -DWAY=fetch -DFROM="file://$work/source"; build/in_cxx ;;
+  old_cargo)
+    printf '#!/bin/sh\necho cargo 1.60.0\n' >cargo && chmod +x cargo
+    (cmake -S "$root" -B old -DAETHER_CARGO="$work/cargo" 2>&1 || true) | grep 'needs cargo .* is 1.60.0'
+    (cmake -S "$root" -B none -DAETHER_CARGO="$work/missing" 2>&1 || true) | grep 'none was found'
+    ;;
+  rust_git) repository; with_cargo "{ git = \"file://$work/source\" }" ;;
+  rust_package)
+    repository
+    cargo package --quiet --no-verify --manifest-path source/Cargo.toml --target-dir packed
+    tar -xzf packed/package/aether-*.crate
+    with_cargo "{ path = \"$(echo "$work"/aether-*)\" }"
+    ;;
+esac

@@ -1,0 +1,200 @@
+// Runs under mpirun, on any number of processes. The small staging size makes every staged transfer take many rounds.
+#ifndef AETHER_TEST_LARGE
+#define AETHER_MPI_STAGE_BYTES_ 1000
+#endif
+
+#include "support/driver.h"
+
+#include <aether/mpi.h>
+
+using namespace test;
+using Values = std::vector<double>;
+using Distributed = Owned<aether_mpi_partition, aether_mpi_partition_free>;
+
+namespace {
+
+int rank = 0, processes = 0;
+
+Distributed distributed(size_t samples, aether_device device = AETHER_CPU, uint32_t flags = 0,
+                        aether_item item = vectors(2))
+{
+    return Distributed(aether_mpi_partition_create, MPI_COMM_WORLD, &item, samples, 4, device, flags);
+}
+
+aether_view local(const Distributed& array)
+{
+    return get<aether_view>(aether_mpi_partition_view, static_cast<aether_mpi_partition*>(array));
+}
+
+} // namespace
+
+#ifdef AETHER_TEST_LARGE
+
+TEST(Mpi, BlocksAboveTwoGiB)
+{
+    // 2^29 doubles are counted in an int and go directly; 2^32 bytes are not, and go in windows.
+    for (const aether_dtype dtype : {AETHER_F64, AETHER_U8}) {
+        const int64_t bytes = (int64_t{1} << 32) + 4096, samples = bytes / (dtype.bits / 8);
+        const Distributed array = distributed(samples, AETHER_CPU, 0, vectors(1, dtype));
+        const Chunk memory = allocate(AETHER_CPU, rank == 0 ? bytes : 0);
+        auto* const words = static_cast<uint64_t*>(info(memory).data);
+        const aether_view whole = rank == 0 ? view(memory, dtype, {1, samples}) : aether_view{};
+        if (rank == 0) std::iota(words, words + bytes / 8, 0);
+        ASSERT_OK(aether_mpi_partition_scatter(array, &whole, 0, nullptr));
+        ASSERT_OK(aether_mpi_partition_exchange(array, 0, 1, nullptr));
+        ASSERT_OK(aether_mpi_partition_gather(array, &whole, 0, nullptr));
+        int64_t wrong = 0;
+        for (int64_t k = 0; rank == 0 && k < bytes / 8; ++k)
+            wrong += words[k] != static_cast<uint64_t>((k + bytes / 16) % (bytes / 8)) ? 1 : 0;
+        EXPECT_EQ(wrong, 0);
+        aether_memory_trim();
+    }
+}
+
+#else
+
+TEST(Mpi, ScattersAndGathersInEveryLayoutAndPlace)
+{
+    const int root = processes - 1;
+    for (const int64_t samples : {0, 5, 1001}) { // 5 leaves trailing blocks empty
+        for (const aether_device device : {AETHER_CPU, AETHER_PINNED, rank % 2 == 0 ? gpu(rank) : AETHER_CPU}) {
+            const Distributed array = distributed(samples, device);
+            const auto range =
+                get<aether_part_range>(aether_mpi_partition_locate, static_cast<aether_mpi_partition*>(array));
+            Values mine = counting(range.samples, static_cast<double>(range.first));
+            for (size_t i = 0; i < range.samples; ++i) mine.push_back(mine[i] + static_cast<double>(samples));
+
+            const Chunk host = allocate(AETHER_CPU, 16 * samples + 64), far = allocate(gpu(1), 16 * samples);
+            const Shape shape{2, samples};
+            for (const aether_view& whole : {view(host, AETHER_F64, shape, {samples + 3, 1}),
+                                             view(host, AETHER_F32, shape, {1, 2}), view(far, AETHER_F64, shape)}) {
+                count(whole, rank == root ? 0 : -7);
+                count(local(array), -1);
+                ASSERT_OK(aether_mpi_partition_scatter(array, rank == root ? &whole : nullptr, root, nullptr));
+                EXPECT_EQ(values(local(array)), mine);
+                for (const int to : {0, AETHER_MPI_ALL}) {
+                    count(whole, -5);
+                    ASSERT_OK(aether_mpi_partition_gather(array, &whole, to, nullptr));
+                    EXPECT_EQ(values(whole), counting(2 * samples, to == rank || to == AETHER_MPI_ALL ? 0 : -5));
+                }
+            }
+        }
+    }
+}
+
+TEST(Mpi, ACudaAwareMpiGetsTheDevicePointer)
+{
+    // This MPI is not CUDA-aware, so managed memory stands in for memory that only such an MPI could take.
+    const Current current(gpu(0));
+    void* managed = nullptr;
+    ASSERT_EQ(driver("cuMemAllocManaged", &managed, size_t{80}, 1U), 0);
+    const Chunk replica(aether_chunk_borrow, managed, 80, aether_device{AETHER_KIND_MANAGED, 0}, 8);
+    for (const uint32_t flags : {0U, AETHER_MPI_CUDA_AWARE}) {
+        count(view(replica, AETHER_F64, {10}), rank + flags);
+        ASSERT_OK(aether_memory_reset_peak(AETHER_PINNED));
+        ASSERT_OK(aether_mpi_broadcast(MPI_COMM_WORLD, replica, 0, flags, nullptr));
+        EXPECT_EQ(stats(AETHER_PINNED).peak, flags == 0 ? 80U : 0U);
+        EXPECT_EQ(values(view(replica, AETHER_F64, {10})), counting(10, flags));
+    }
+    driver("cuMemFree_v2", managed);
+}
+
+TEST(Mpi, TheRootNeedsNoSecondCopy)
+{
+    const Distributed array = distributed(100'000, gpu(rank));
+    Values pairs(200'000);
+    const aether_view whole = view(pairs.data(), AETHER_F64, {2, 100'000}, {1, 2});
+    ASSERT_OK(aether_memory_reset_peak(AETHER_PINNED));
+    ASSERT_OK(aether_mpi_partition_scatter(array, &whole, 0, nullptr));
+    EXPECT_LE(stats(AETHER_PINNED).peak, 2200U);
+}
+
+TEST(Mpi, BroadcastsBetweenAnyDevices)
+{
+    for (const int root : {0, processes - 1}) {
+        const Chunk replica = allocate(rank % 2 == 0 ? gpu(rank) : AETHER_CPU, 8008);
+        count(view(replica, AETHER_F64, {1001}), rank);
+        ASSERT_OK(aether_mpi_broadcast(MPI_COMM_WORLD, replica, root, 0, nullptr));
+        EXPECT_EQ(values(view(replica, AETHER_F64, {1001})), counting(1001, root));
+    }
+}
+
+TEST(Mpi, AnExchangeSwapsBlocksAndLeavesAnExportAlone)
+{
+    const int last = processes - 1;
+    const Distributed array = distributed(size_t{200} * processes, rank == 0 ? gpu(0) : AETHER_CPU);
+    count(local(array), 1000 * rank);
+    const Buffer buffer(aether_mpi_partition_buffer, static_cast<aether_mpi_partition*>(array));
+    auto* const tensor =
+        get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, static_cast<aether_buffer*>(buffer), nullptr);
+    ASSERT_OK(aether_mpi_partition_exchange(array, 0, last, nullptr));
+    EXPECT_EQ(values(local(array)), counting(400, 1000 * (rank == 0 ? last : rank == last ? 0 : rank)));
+    EXPECT_EQ(values(info(Buffer(aether_buffer_from_dlpack, tensor, nullptr, nullptr)).view),
+              counting(400, 1000 * rank));
+}
+
+TEST(Mpi, OneProcessesErrorReachesAll)
+{
+    const bool odd = rank == processes - 1;
+    const std::string place = "on rank " + std::to_string(processes - 1);
+    const auto create = [](aether_item item, size_t samples, aether_device device) {
+        aether_mpi_partition* out = nullptr;
+        return aether_mpi_partition_create(MPI_COMM_WORLD, &item, samples, 4, device, 0, &out);
+    };
+    EXPECT_REFUSED(create(vectors(2), 8, odd ? AETHER_CUDA(99) : AETHER_CPU), INVALID_ARGUMENT, "ordinal 99");
+    EXPECT_REFUSED(create(vectors(2), odd ? size_t{1} << 55 : 8, AETHER_CPU), OUT_OF_MEMORY, place);
+
+    const Distributed array = distributed(8, gpu(0));
+    count(local(array));
+    const Values before = values(local(array));
+    Values memory(32);
+    const aether_view good = view(memory.data(), AETHER_F64, {2, 8}), wide = view(memory.data(), AETHER_F64, {3, 8});
+    EXPECT_REFUSED(aether_mpi_partition_scatter(array, &wide, processes - 1, nullptr), INVALID_ARGUMENT,
+                   "shape mismatch");
+    EXPECT_REFUSED(aether_mpi_partition_gather(array, odd ? nullptr : &good, AETHER_MPI_ALL, nullptr), INVALID_ARGUMENT,
+                   place);
+    EXPECT_REFUSED(aether_mpi_partition_exchange(array, 0, odd ? processes : 0, nullptr), INVALID_ARGUMENT,
+                   "not a rank");
+    EXPECT_REFUSED(aether_mpi_broadcast(MPI_COMM_WORLD, odd ? Chunk() : allocate(AETHER_CPU, 8), 0, 0, nullptr),
+                   INVALID_ARGUMENT, place);
+
+    aether_memory_trim();
+    const long capacity = sim("simSetCapacity", odd ? 1L : 1L << 30);
+    EXPECT_REFUSED(aether_mpi_partition_scatter(array, &good, 0, nullptr), OUT_OF_MEMORY, place);
+    sim("simSetCapacity", capacity);
+    if (processes > 1) {
+        EXPECT_REFUSED(create(vectors(odd ? 3 : 2), 8, AETHER_CPU), INVALID_ARGUMENT, "disagree");
+        EXPECT_REFUSED(create(vectors(2, odd ? AETHER_I64 : AETHER_F64), 8, AETHER_CPU), INVALID_ARGUMENT, "disagree");
+        EXPECT_REFUSED(aether_mpi_partition_scatter(array, &good, odd ? 1 : 0, nullptr), INVALID_ARGUMENT, "disagree");
+        EXPECT_REFUSED(aether_mpi_broadcast(MPI_COMM_WORLD, allocate(AETHER_CPU, odd ? 4 : 8), 0, 0, nullptr),
+                       INVALID_ARGUMENT, "disagree");
+    }
+    EXPECT_EQ(values(local(array)), before);
+}
+
+TEST(Mpi, TheCppFaceThrowsEverywhere)
+{
+    using aether::dyn;
+    aether::mpi::PartitionedArray<double, 2, 2, dyn> array(MPI_COMM_WORLD, 70);
+    Values in = counting(280), out(280);
+    array.scatter(aether::make_view<const double, 2, 2, dyn>(in.data(), {}, 70));
+    EXPECT_TRUE(array.range().samples == 0 ||
+                array.localView()(1, 0, 0) == static_cast<double>(140 + array.range().first));
+    EXPECT_EQ(array.share().size(), 4 * array.range().samples);
+    array.allGather(aether::make_view<double, 2, 2, dyn>(out.data(), {}, 70));
+    EXPECT_EQ(out, in);
+    EXPECT_THROW(array.gather(aether::RuntimeView{}), aether::Error);
+}
+
+#endif
+
+int main(int argc, char** argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &processes);
+    testing::InitGoogleTest(&argc, argv);
+    const int failed = RUN_ALL_TESTS();
+    MPI_Finalize();
+    return failed;
+}

@@ -1,0 +1,42 @@
+// A particle simulation in C++ that grows its arrays, then splits them over devices: the GPUs in CUDA mode, else the
+// CPU.
+#include <aether/aether.h>
+
+#include <cstdio>
+
+using namespace aether;
+
+static std::vector<Device> twoDevices()
+{
+    int32_t gpus = 0;
+    if (!backend_enabled<kDLCUDA> || aether_cuda_device_count(&gpus) != AETHER_OK) return {Device(), Device()};
+    return {Device(kDLCUDA, 0), Device(kDLCUDA, 1 % gpus)};
+}
+
+int main()
+try {
+    Array<double, 3> position(0), velocity(0);
+    for (int k = 0; k < 1000; ++k) {
+        position.push_back({k, 0, 100});
+        velocity.push_back({1, 2, 0});
+    }
+    auto x = position.hostView(), v = velocity.hostView();
+    packetEval(v, v + 0.5 * Vec3d(0, 0, -10)); // every sample, with SIMD
+    x[SampleIndex::make(7)] += 0.5 * v;        // or one at a time
+
+    const size_t count = position.samples();
+    PartitionedArray<double, 3, dyn> xs(twoDevices(), count), vs(twoDevices(), count);
+    xs.scatterFrom(x);
+    vs.scatterFrom(v);
+    for (size_t part = 0; part < xs.parts(); ++part) {
+        const RuntimeView block = fromView(xs.deviceView(part));
+        eval::runtimeEval(eval::RuntimeOp::AddScaled, block, fromView(vs.deviceView(part)), block, 2.0);
+    }
+    xs.gatherInto(x);
+
+    std::printf("%s\n%s\n", Tensor::shareHost(position).format().c_str(), memoryStats(Device()).format().c_str());
+    return x[SampleIndex::make(999)].get() == Vec3d(1001, 4, 90) && x(0, 7) == 9.5 ? 0 : 1;
+} catch (const Error& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+}

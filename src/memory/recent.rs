@@ -1,0 +1,61 @@
+//! Each thread keeps the last few small chunks that C code freed on it, handle and all. Making one takes two `malloc`s
+//! and its drop two atomic operations, which together cost twice what a plain `operator new` does.
+
+use std::cell::RefCell;
+use std::sync::atomic::{Ordering, fence};
+
+use super::cache;
+use super::chunk::Chunk;
+use super::space::Space;
+use crate::device::Device;
+
+const MAX_BYTES: usize = 4096;
+const MAX_CHUNKS: usize = 4;
+
+/// A chunk that the statistics count as freed.
+struct Parked(Option<Chunk>);
+
+impl Drop for Parked {
+    fn drop(&mut self) {
+        // The chunk's own drop counts its release.
+        self.0.iter().for_each(|chunk| Space::Host.count_unparked(chunk.size()));
+    }
+}
+
+thread_local! {
+    static RECENT: RefCell<[Parked; MAX_CHUNKS]> = const { RefCell::new([const { Parked(None) }; MAX_CHUNKS]) };
+}
+
+impl Chunk {
+    /// Drops the chunk, or keeps it for [`Self::reuse`].
+    #[inline(always)]
+    pub(crate) fn recycle(self) {
+        if self.size().max(self.alignment()) > MAX_BYTES
+            || !self.is_plain_host()
+            || self.is_shared()
+            || !cache::enabled()
+        {
+            return;
+        }
+        // Orders the next owner's writes after the reads of owners that have let go.
+        fence(Ordering::Acquire);
+        _ = RECENT.try_with(|recent| {
+            let mut recent = recent.borrow_mut();
+            // With none free, the size picks the chunk to give up.
+            let slot = recent.iter().position(|parked| parked.0.is_none()).unwrap_or(self.size() / 8 % MAX_CHUNKS);
+            Space::Host.count_release(self.size());
+            recent[slot] = Parked(Some(self));
+        });
+    }
+
+    /// A chunk of exactly this kind that the thread has recycled.
+    #[inline(always)]
+    pub(crate) fn reuse(device: Device, size: usize, alignment: usize) -> Option<Self> {
+        let fits = |chunk: &mut Self| (chunk.size(), chunk.alignment(), chunk.device()) == (size, alignment, device);
+        let found = RECENT.try_with(|recent| recent.borrow_mut().iter_mut().find_map(|parked| parked.0.take_if(fits)));
+        found.ok().flatten().filter(|_| {
+            Space::Host.count_allocation(size);
+            cache::enabled()
+        })
+    }
+}
