@@ -78,7 +78,7 @@ test-valgrind: build
 
 sanitized:
 	@.ci/install build test sanitizers
-	CC=clang-16 CXX=clang++-16 $(CONFIGURE) -B $(BUILD)/sanitized -DAETHER_SANITIZE=ON
+	CC=clang-16 CXX=clang++-16 $(CONFIGURE) -B $(BUILD)/sanitized -DBUILD_TESTING=ON -DAETHER_SANITIZE=ON
 	RUSTC_BOOTSTRAP=1 cmake --build $(BUILD)/sanitized -j $(JOBS)
 
 test-sanitizers: sanitized
@@ -95,7 +95,8 @@ test-large: configure
 
 test-mpich:
 	@.ci/install build test mpich
-	MPICH_CC=gcc $(CONFIGURE) -B $(BUILD)/mpich -DMPI_HOME=$(AETHER_TOOLS)/mpich -DAETHER_CARGO_TARGET_DIR=$(abspath $(BUILD))/cargo
+	MPICH_CC=gcc $(CONFIGURE) -B $(BUILD)/mpich -DBUILD_TESTING=ON -DMPI_HOME=$(AETHER_TOOLS)/mpich \
+	  -DAETHER_CARGO_TARGET_DIR=$(abspath $(BUILD))/cargo
 	cmake --build $(BUILD)/mpich -j $(JOBS) --target mpi_test mpi_partition simulator
 	$(CTEST) $(BUILD)/mpich -R 'mpi_test|example_mpi'
 

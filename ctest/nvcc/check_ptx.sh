@@ -12,11 +12,12 @@ has() {
   grep -q "$2" "$work/entry" || { echo "$1 has no $2" && exit 1; }
 }
 has readOnlyViews 'ld.global.nc.f64'
-has doubleBundles 'ld.global.v4.u32'
-has doubleBundles 'st.global.v4.u32'
-has floatBundles 'ld.global.v4.u32'
-has floatBundles 'st.global.v4.u32'
+for kernel in doubleBundles floatBundles; do
+  has $kernel 'ld.global.\(v2..64\|v4..32\)'
+  has $kernel 'st.global.\(v2..64\|v4..32\)'
+done
 has tables 'ld.global.nc.f64'
 has tables 'tex.1d'
 has tables 'st.volatile.shared'
 has append 'atom.global.add'
+if grep -m 1 '\.local' "$work/consumer.ptx"; then echo "a value has left the registers" && exit 1; fi

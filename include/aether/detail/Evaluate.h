@@ -91,6 +91,28 @@ private:
     }
 };
 
+// Between a vector and a local array. On a GPU, load and store look at the address, which would force the array out of
+// the registers.
+template <class Values, class T, size_t W> AETHER_INLINE_ constexpr Values fromLanes(const T (&lanes)[W])
+{
+    if constexpr (kSame<Values, Lanes<T, W>>) {
+        Values values{};
+        for (size_t k = 0; k < W; ++k) values.lanes[k] = lanes[k];
+        return values;
+    } else {
+        return Values::load(lanes);
+    }
+}
+
+template <class Values, class T, size_t W> AETHER_INLINE_ constexpr void toLanes(T (&lanes)[W], const Values& values)
+{
+    if constexpr (kSame<Values, Lanes<T, W>>) {
+        for (size_t k = 0; k < W; ++k) lanes[k] = values.lanes[k];
+    } else {
+        Values::store(lanes, values);
+    }
+}
+
 // W consecutive samples from `base` on, held in `Vector`s. Lane k's SampleIndex has `workBase + k` as its work().
 template <template <class, size_t> class Vector, size_t W> struct Group {
     static constexpr size_t width = W;
@@ -138,7 +160,7 @@ template <size_t K, class E, class At> AETHER_INLINE_ constexpr auto read(const 
     } else if constexpr (IsGroup<At>) {
         T lanes[At::width] = {};
         for (size_t k = 0; k < At::width; ++k) lanes[k] = detail::read<K>(e, at.lane(k));
-        return At::template Values<T>::load(lanes);
+        return fromLanes<typename At::template Values<T>>(lanes);
     } else {
         // A user's node may already give the working type.
         auto value = evalFlat<K>(e, at, Below<ExtentsOf<E>::Rank>{});
@@ -157,7 +179,7 @@ AETHER_INLINE_ constexpr void write(E& e, const At& at, const Value& value)
         Access::write<K>(e, at, value);
     } else if constexpr (IsGroup<At>) {
         T lanes[At::width] = {};
-        Value::store(lanes, value);
+        toLanes(lanes, value);
         for (size_t k = 0; k < At::width; ++k) detail::write<K>(e, at.lane(k), lanes[k]);
     } else {
         evalFlat<K>(e, at, Below<ExtentsOf<E>::Rank>{}) = WorkingType<T>::fromWorking(value);

@@ -177,7 +177,7 @@ private:
         if (map_.stride(kLast) == 1) return Values::load(start);
         detail::Bare<T> lanes[At::width] = {};
         for (size_t k = 0; k < At::width; ++k) lanes[k] = start[k * map_.stride(kLast)];
-        return Values::load(lanes);
+        return detail::fromLanes<Values>(lanes);
     }
 
     template <size_t K, detail::IsGroup At, class Values>
@@ -187,7 +187,7 @@ private:
         T* const start = startOf<K>(at, detail::Below<kLast>{});
         if (map_.stride(kLast) == 1) return Values::store(start, values);
         T lanes[At::width] = {};
-        Values::store(lanes, values);
+        detail::toLanes(lanes, values);
         for (size_t k = 0; k < At::width; ++k) start[k * map_.stride(kLast)] = lanes[k];
     }
 
