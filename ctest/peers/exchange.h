@@ -28,6 +28,8 @@ template <class Take, class Give> void expectRoundTrip(aether_dtype dtype, const
     if (computed) count(view(memory.data(), dtype, {64}));
     const aether_view ours = view(reinterpret_cast<char*>(memory.data()) + layout.first * dtype.bits / 8 * dtype.lanes,
                                   dtype, layout.shape, layout.strides);
+    // A peer may let go of an empty tensor at once, as Arrow does.
+    const bool empty = get<aether_view_info>(aether_view_get_info, &ours).count == 0;
     std::atomic<int> freed = 0;
     Buffer back;
     {
@@ -36,14 +38,14 @@ template <class Take, class Give> void expectRoundTrip(aether_dtype dtype, const
             static_cast<aether_buffer*>(
                 Buffer(aether_buffer_from_view, &ours, AETHER_ACCESS_READ_WRITE, "test", countCall, &freed)),
             nullptr));
-        EXPECT_EQ(freed, 0);
+        EXPECT_TRUE(freed == 0 || empty);
         back = Buffer(aether_buffer_from_dlpack, give(theirs), "peer", nullptr);
     }
     const aether_view found = info(back).view;
-    EXPECT_EQ(freed, 0);
+    EXPECT_TRUE(freed == 0 || empty);
     EXPECT_EQ(shapeOf(found), layout.shape);
     EXPECT_TRUE(found.dtype.code == dtype.code && found.dtype.bits == dtype.bits && found.dtype.lanes == dtype.lanes);
-    EXPECT_TRUE(found.data == ours.data || get<aether_view_info>(aether_view_get_info, &found).count == 0);
+    EXPECT_TRUE(found.data == ours.data || empty);
     EXPECT_TRUE(!computed || values(found) == values(ours));
     back.reset();
     EXPECT_EQ(freed, 1);

@@ -56,7 +56,9 @@ impl Texture {
 
 impl Drop for Texture {
     fn drop(&mut self) {
-        // SAFETY: we own the object.
-        _ = self.gpu.enter(|| unsafe { call!(cuTexObjectDestroy(self.handle)) });
+        // SAFETY: we own the object, and this runs once at most.
+        let destroy = || self.gpu.enter(|| Ok(unsafe { call!(cuTexObjectDestroy(self.handle)) }));
+        // No failure can be reported from here, so one to enter the context gets a second try.
+        _ = destroy().or_else(|_| destroy());
     }
 }
