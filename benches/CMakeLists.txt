@@ -26,6 +26,7 @@ if(Eigen3_FOUND AND EXISTS ${AETHER_SITE_PACKAGES}/numpy AND CMAKE_SYSTEM_PROCES
   add_library(timers SHARED timers.cpp)
   target_include_directories(timers SYSTEM PRIVATE ${EIGEN3_INCLUDE_DIRS})
   target_link_libraries(timers PRIVATE aether::c)
+  target_compile_definitions(timers PRIVATE NDEBUG)
   # Eigen gets every instruction that this machine has. With AVX-512 it sets off a false warning in GCC 12.
   target_compile_options(timers PRIVATE -O3 -march=native $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   add_dependencies(benchmarks timers)

@@ -73,8 +73,11 @@ function(_aether_finish_cxx_target)
   else()
     target_compile_features(aether::aether INTERFACE cxx_std_20)
   endif()
-  if("CUDA" IN_LIST _aether_languages)
+  if("cuda_std_20" IN_LIST CMAKE_CUDA_COMPILE_FEATURES)
     target_compile_features(aether::aether INTERFACE cuda_std_20)
+  elseif("CUDA" IN_LIST _aether_languages)
+    # CMake knows of nvcc's C++20 only from 3.25.2 on.
+    target_compile_options(aether::aether INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
   endif()
 
   # Plain flags and paths, because OpenMP's own target is not visible in every directory.

@@ -7,7 +7,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # Otherwise our own headers would count as system headers, whose warnings are hidden.
 set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON)
-add_compile_options(-Wall -Wextra -Wpedantic -Werror $<$<CONFIG:>:-O1>)
+add_compile_options(-Wall -Wextra -Wpedantic -Werror $<$<AND:$<CONFIG:>,$<NOT:$<BOOL:${AETHER_SANITIZE}>>>:-O1>)
 set(AETHER_OPTIMIZE OFF)
 
 set(AETHER_TOOLS "" CACHE PATH "The folder that .ci/install fills; checks whose tool is not there are skipped")

@@ -23,7 +23,8 @@ commands() {
     "$site/pyarrow/include/arrow/c/dlpack_abi.h" "$site/tvm_ffi/include/dlpack/dlpack.h"; do
     for order in "$other -include aether/dtype/dlpack.h" "aether/dtype/dlpack.h -include $other"; do
       echo "g++ -std=c++20 -Wall -Werror -Iinclude -fsyntax-only -include $order -include aether/dtype/Format.h examples_c/simulation.cpp"
-      echo "gcc -std=c99 -Wall -Werror -Iinclude -fsyntax-only -include $order examples_c/dlpack.c"
+      # The original's copy is C++ only.
+      [[ $other == */original/* ]] || echo "gcc -std=c99 -Wall -Werror -Iinclude -fsyntax-only -include $order examples_c/dlpack.c"
     done
   done
 

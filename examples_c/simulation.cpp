@@ -22,20 +22,22 @@ try {
     }
     auto x = position.hostView(), v = velocity.hostView();
     packetEval(v, v + 0.5 * Vec3d(0, 0, -10)); // every sample, with SIMD
-    x[SampleIndex::make(7)] += 0.5 * v;        // or one at a time
+
+    Array<double> mass(0);
+    while (mass.samples() < position.samples()) mass.push_back(2.0);
+    const auto m = mass.hostView();
+    for (size_t k = 0; k < m.samples(); ++k) v[SampleIndex::make(k)] += Vec3d(4, 0, 0) / m(k);
 
     const size_t count = position.samples();
     PartitionedArray<double, 3, dyn> xs(twoDevices(), count), vs(twoDevices(), count);
     xs.scatterFrom(x);
     vs.scatterFrom(v);
-    for (size_t part = 0; part < xs.parts(); ++part) {
-        const RuntimeView block = fromView(xs.deviceView(part));
-        eval::runtimeEval(eval::RuntimeOp::AddScaled, block, fromView(vs.deviceView(part)), block, 2.0);
-    }
+    for (size_t part = 0; part < xs.parts(); ++part)
+        eval::into(xs.deviceView(part), eval::RuntimeOp::AddScaled, xs.deviceView(part), vs.deviceView(part), 2.0);
     xs.gatherInto(x);
 
     std::printf("%s\n%s\n", Tensor::shareHost(position).format().c_str(), memoryStats(Device()).format().c_str());
-    return x[SampleIndex::make(999)].get() == Vec3d(1001, 4, 90) && x(0, 7) == 9.5 ? 0 : 1;
+    return x[SampleIndex::make(999)].get() == Vec3d(1005, 4, 90) ? 0 : 1;
 } catch (const Error& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

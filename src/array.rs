@@ -1,5 +1,6 @@
 //! Growable struct-of-arrays storage, with an optional mirror on a GPU.
 
+use std::fmt;
 use std::ops::Range;
 
 use crate::cuda::Order;
@@ -25,7 +26,6 @@ pub enum Side {
 
 /// A growable batch of items, stored one component after another: component `c` of sample `i` is element
 /// `c * capacity + i`.
-#[derive(Debug)]
 pub struct Array {
     len: usize,
     host: Planes,
@@ -46,8 +46,8 @@ impl Array {
             item.validate()?;
             let capacity = len.checked_next_multiple_of(CAPACITY_QUANTUM);
             let capacity = capacity.ok_or_else(|| error!(Overflow, "a capacity of {len} samples overflows"))?;
-            let host = Planes::new(item, capacity, if device.is_cuda() { Device::PINNED } else { device }, init)?;
             let mirror = device.is_cuda().then(|| Planes::new(item, capacity, device, init)).transpose()?;
+            let host = Planes::new(item, capacity, if device.is_cuda() { Device::PINNED } else { device }, init)?;
             Ok(Self { len, host, mirror, init })
         };
         allocate().map_err(|error: Error| error.on("Array::allocate", device))
@@ -123,7 +123,12 @@ impl Array {
     pub fn push_bytes(&mut self, sample: &[u8], order: Order<'_>) -> Result {
         let (size, wanted) = (self.item().element_size(), self.item().size());
         if sample.len() != wanted {
-            let error = error!(InvalidArgument, "a sample has {wanted} bytes, not {}", sample.len());
+            let error = error!(
+                InvalidArgument,
+                "a sample of {} has {wanted} bytes, but {} were given",
+                self.item(),
+                sample.len()
+            );
             return Err(error.on("Array::push", self.device(Side::Host)));
         }
         if self.len == self.capacity() {
@@ -196,5 +201,12 @@ impl Array {
             self.mirror.as_ref().map_or(Ok(()), |_| unsafe { engine::copy_by(&dst, &src, order, Peering::Driver) })
         };
         transfer().map_err(|error| error.on(operation, self.device(Side::Device)))
+    }
+}
+
+impl fmt::Debug for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (item, device) = (self.item(), self.device(Side::Device));
+        write!(f, "array of {} samples of {item} on {device}, capacity {}", self.len, self.capacity())
     }
 }

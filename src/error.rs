@@ -30,11 +30,17 @@ pub enum ErrorKind {
 }
 
 /// A failed call. It prints as `<operation> failed on <place>, size=<bytes> bytes (<cause>)`.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[error("{0}")]
 pub struct Error(Box<Report>);
 
-#[derive(Debug)]
+/// This is what `unwrap` and a failing `main` show.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
 struct Report {
     kind: ErrorKind,
     cause: String,

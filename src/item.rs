@@ -1,5 +1,6 @@
 //! What a sample is, and a block of samples stored as a struct of arrays.
 
+use std::fmt;
 use std::ops::Range;
 
 use crate::device::Device;
@@ -16,7 +17,7 @@ pub struct Item {
     pub dtype: DType,
     /// The number of modes, 0 to 7.
     pub rank: i32,
-    /// The extent of each mode.
+    /// The extent of each mode; 0 beyond the rank.
     pub shape: [usize; 7],
     /// If not 0, each component is this many bytes of no known type. Views show it as lanes of `uint8`, which
     /// takes at most 65535 bytes.
@@ -47,6 +48,8 @@ impl Item {
         if self.opaque_size == 0 {
             self.dtype.validate()?;
         }
+        let unused = self.shape[rank as usize..].iter().all(|&extent| extent == 0);
+        ensure!(unused, InvalidArgument, "item shape {} has more extents than its rank, {rank}", Tuple(&self.shape));
         ensure!(!self.extents().contains(&0), InvalidArgument, "item shape {} is empty", Tuple(self.extents()));
         checked_size(&[checked_size(self.extents())?, self.element_size()]).map(drop)
     }
@@ -86,8 +89,17 @@ impl Item {
     }
 }
 
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shape = Tuple(self.shape.get(..self.rank as usize).unwrap_or(&self.shape));
+        match self.opaque_size {
+            0 => write!(f, "{shape} {}", self.dtype),
+            size => write!(f, "{shape} {size}-byte elements"),
+        }
+    }
+}
+
 /// One allocation with room for `pitch` samples of each component.
-#[derive(Debug)]
 pub(crate) struct Planes {
     pub item: Item,
     pub pitch: usize,

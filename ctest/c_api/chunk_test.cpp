@@ -131,6 +131,14 @@ TEST(Chunk, OverlappingCopiesReadFirst)
     }
 }
 
+TEST(Chunk, FormatShowsTheAddressOfItsData)
+{
+    char text[100];
+    aether_chunk_format(Chunk(aether_chunk_borrow, reinterpret_cast<void*>(0x1200), 12, AETHER_CPU, 4), text,
+                        sizeof text);
+    EXPECT_STREQ(text, "chunk of 12 bytes on CPU[0] at 0x1200, alignment 4, borrowed");
+}
+
 TEST(Chunk, FormatTruncatesAsSnprintfDoes)
 {
     char text[9];

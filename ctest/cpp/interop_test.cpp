@@ -142,3 +142,26 @@ TEST(Transfer, GoesBetweenTypedViewsRuntimeViewsAndTensors)
     EXPECT_EQ(out.hostView()[at(0)].get(), Vec3d::filled(2));
     EXPECT_ERROR(transfer(Tensor::wrap(out.hostView().as_const()), middle), "read-only");
 }
+
+template <class Dst>
+concept TakesResults = requires(Dst dst) { eval::into(dst, eval::RuntimeOp::Add, dst, dst); };
+static_assert(TakesResults<Array<double>::ViewT> && !TakesResults<Array<double>::ConstViewT>);
+
+TEST(EvalInto, MixesViewsAndTensorsAndKeepsConst)
+{
+    using enum eval::RuntimeOp;
+    Array<double> mass(0);
+    mass.push_back(1);
+    mass.push_back(2.5);
+    mass.push_back({4});
+    const Tensor sum = Tensor::allocate(dtype_of<double>(), {3});
+    eval::into(sum, AddScaled, mass.hostView(), Tensor::wrap(mass.hostView()).slice(0, 2, 3, -1), 10);
+    EXPECT_EQ(sum.as<ScalarView<double>>()(0), 41);
+    eval::into(mass.hostView(), Assign, sum, sum);
+    packetEval(mass.hostView(), 2 * mass.hostView());
+    EXPECT_EQ(mass.hostView()(2), 28);
+    EXPECT_ERROR(eval::into(Tensor::wrap(mass.hostView().as_const()), Scale, sum, sum, 2), "read-only");
+    EXPECT_EQ(Tensor::allocate(dtype_of<float>(), {2, 0}).data(), nullptr);
+    EXPECT_ERROR(Tensor::allocate(dtype_of<float>(), {INT64_MAX, 2}), "overflows");
+    EXPECT_ERROR(Tensor::allocate(dtype_of<float>(), {2}, Device(kDLCUDA)), "no CUDA backend");
+}

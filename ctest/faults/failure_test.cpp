@@ -112,6 +112,7 @@ const std::vector<Operation> kOperations{
         briefly(aether_chunk_free, aether_chunk_allocate, AETHER_CUDA(0), 100, 256, w.handoff.producer, AETHER_ASYNC)),
     OPERATION(
         briefly(aether_chunk_free, aether_chunk_allocate, AETHER_PINNED, 100, 256, w.handoff.producer, AETHER_ASYNC)),
+    OPERATION(briefly(aether_buffer_free, aether_buffer_allocate, AETHER_F32, AETHER_CUDA(1), 2, w.onGpu.shape, 0)),
     OPERATION(briefly(aether_array_free, aether_array_create, &w.item, 5, AETHER_CUDA(0))),
     OPERATION(briefly(aether_array_free, aether_array_create, &w.item, 5, AETHER_CPU)),
     OPERATION(briefly(aether_partition_free, aether_partition_create, &w.item, 5, w.devices.data(), 2, 4,

@@ -16,6 +16,7 @@
 #include "aether/version.h"
 #include "aether/view/Copy.h"
 #include "aether/view/Tile.h"
+#include "aether/view/Transfer.h"
 
 // Programs written for the original lean on these.
 #include <algorithm>

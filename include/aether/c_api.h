@@ -147,10 +147,6 @@ typedef struct aether_dtype {
   // The values in one element; usually 1.
   uint16_t lanes;
 } aether_dtype;
-// A pair of `f32`.
-#define aether_dtype_COMPLEX64 (aether_dtype){ .code = 5, .bits = 64, .lanes = 1 }
-// A pair of `f64`.
-#define aether_dtype_COMPLEX128 (aether_dtype){ .code = 5, .bits = 128, .lanes = 1 }
 
 // The type and shape of one sample. One that is filled in by hand must start zeroed.
 typedef struct aether_item {
@@ -158,7 +154,7 @@ typedef struct aether_item {
   struct aether_dtype dtype;
   // The number of modes, 0 to 7.
   int32_t rank;
-  // The extent of each mode.
+  // The extent of each mode; 0 beyond the rank.
   size_t shape[7];
   // If not 0, each component is this many bytes of no known type. Views show it as lanes of `uint8`, which
   // takes at most 65535 bytes.
@@ -167,14 +163,6 @@ typedef struct aether_item {
 
 // A kind of memory, numbered as in DLPack. The known kinds are 1 to 4 and 7 to 21.
 typedef int32_t aether_device_kind;
-// Pageable host memory.
-#define aether_device_kind_CPU 1
-// The memory of one GPU.
-#define aether_device_kind_CUDA 2
-// Pinned host memory, which every GPU can reach.
-#define aether_device_kind_CUDA_HOST 3
-// CUDA managed memory. It can be imported and used, but not allocated.
-#define aether_device_kind_CUDA_MANAGED 13
 
 // A place for memory, with the layout of DLPack's `DLDevice`.
 typedef struct aether_device {
@@ -183,10 +171,6 @@ typedef struct aether_device {
   // The GPU's ordinal. For host kinds it is only a label.
   int32_t id;
 } aether_device;
-// Pageable host memory.
-#define aether_device_CPU (aether_device){ .kind = aether_device_kind_CPU, .id = 0 }
-// Pinned host memory.
-#define aether_device_PINNED (aether_device){ .kind = aether_device_kind_CUDA_HOST, .id = 0 }
 
 // What `aether_array_get_info` reports. The pointers and the capacity change only when the array grows.
 typedef struct aether_array_info {
@@ -547,6 +531,14 @@ aether_status aether_array_download(struct aether_array *array,
                                     size_t count,
                                     aether_stream stream,
                                     aether_flags flags);
+
+// Allocates uninitialised row-major elements on a CPU, pinned or CUDA device. `flags` may be `AETHER_HOST_ONLY`.
+aether_status aether_buffer_allocate(struct aether_dtype dtype,
+                                     struct aether_device device,
+                                     int32_t rank,
+                                     const int64_t *shape,
+                                     aether_flags flags,
+                                     struct aether_buffer **out);
 
 // Wraps the caller's memory under the name `owner`, of at most 63 bytes; null means "external". `deleter(context)`
 // runs when the buffer and its exports are gone, or before a failure returns.
@@ -984,7 +976,7 @@ aether_status aether_replicas_broadcast(struct aether_replicas *replicas,
                                         aether_stream stream,
                                         aether_flags flags);
 
-// Describes and checks strided elements. Null `strides` means row-major with no gaps.
+// Describes and checks strided elements. Strides count elements, not bytes; null means row-major with no gaps.
 aether_status aether_view_make(void *data,
                                struct aether_dtype dtype,
                                struct aether_device device,

@@ -1,6 +1,10 @@
 // The build mode, and the qualifiers of code that serves both host and device.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "aether's C++ headers need C++20: add -std=c++20, or use <aether/c_api.h>"
+#endif
+
 // The mode is the consumer's choice. Without one, a CUDA compiler means CUDA mode.
 #if defined(AETHER_CPP_MODE) && defined(AETHER_HAS_CUDA)
 #error "define only one of AETHER_CPP_MODE and AETHER_HAS_CUDA"

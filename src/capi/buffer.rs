@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use super::array::{aether_array, aether_side, side_of};
 use super::chunk::{self, aether_chunk};
-use super::ffi::{guard, input, list, produce, release, text};
-use super::library::{aether_deleter, aether_status, aether_stream};
+use super::ffi::{check_backend, guard, input, list, order, produce, release, text};
+use super::library::{aether_deleter, aether_flags, aether_status, aether_stream};
 use super::partition::{aether_partition, part_of};
 use crate::error::{ensure, error};
 use crate::interop::Callback;
+use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init};
+use crate::view::checked_rank;
 use crate::{
     Access, ArrayInterface, Buffer, DLManagedTensor, DLManagedTensorVersioned, DType, Device, DeviceKind, Handoff,
     Managed, RawView, Requirements, Result, Stream,
@@ -183,6 +185,35 @@ unsafe fn produce_buffer(
 ) -> aether_status {
     // SAFETY: passed on from the caller.
     unsafe { produce(name, out, || make().map(|buffer| Arc::into_raw(buffer.0).cast_mut().cast())) }
+}
+
+/// Allocates uninitialised row-major elements on a CPU, pinned or CUDA device. `flags` may be `AETHER_HOST_ONLY`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_buffer_allocate(
+    dtype: DType,
+    device: Device,
+    rank: i32,
+    shape: *const i64,
+    flags: aether_flags,
+    out: *mut *mut aether_buffer,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe {
+        produce_buffer("aether_buffer_allocate", out, || {
+            // Any address serves to measure the view.
+            let view = RawView::new(
+                std::ptr::dangling_mut(),
+                dtype,
+                device,
+                list(shape, checked_rank(rank)?, "shape")?,
+                None,
+            )?;
+            let bytes = view.validate()?.count * dtype.size();
+            check_backend(device, bytes, order(std::ptr::null_mut(), flags)?)?;
+            let chunk = Chunk::new(device, bytes, DEFAULT_ALIGNMENT, None, Init::Untouched)?;
+            Buffer::sharing(&chunk, RawView { data: chunk.data().cast(), ..view })
+        })
+    }
 }
 
 /// Wraps the caller's memory under the name `owner`, of at most 63 bytes; null means "external". `deleter(context)`

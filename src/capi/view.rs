@@ -49,7 +49,7 @@ pub struct aether_view_info {
     pub contiguous: bool,
 }
 
-/// Describes and checks strided elements. Null `strides` means row-major with no gaps.
+/// Describes and checks strided elements. Strides count elements, not bytes; null means row-major with no gaps.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_view_make(
     data: *mut c_void,

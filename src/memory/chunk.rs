@@ -180,6 +180,6 @@ impl fmt::Debug for Chunk {
         let Block { data, size, alignment, device, stream, .. } = &*self.0;
         let ownership = if self.owns() { "owning" } else { "borrowed" };
         let order = if stream.is_some() { ", stream-ordered" } else { "" };
-        write!(f, "chunk of {size} bytes on {device} at {data:p}, alignment {alignment}, {ownership}{order}")
+        write!(f, "chunk of {size} bytes on {device} at {:p}, alignment {alignment}, {ownership}{order}", *data)
     }
 }

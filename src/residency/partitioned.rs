@@ -1,5 +1,7 @@
 //! A struct-of-arrays batch split over devices.
 
+use std::fmt;
+
 use super::partition::Partition;
 use super::transport::Transport;
 use crate::cuda::{Event, Order, Stream};
@@ -48,12 +50,10 @@ pub(crate) enum Direction {
 
 /// A block that a queued transfer may still be reading, and the event after which it is not. Without one, as in a
 /// captured graph, it is kept for the array's life.
-#[derive(Debug)]
 struct Retired(#[expect(dead_code, reason = "held for its drop")] Planes, Option<Event>);
 
 /// A batch of items split over devices by a [`Partition`]. Each part is a block of its own, with the partition's pitch
 /// between components and zeroed padding. There may also be a compact host copy of the whole.
-#[derive(Debug)]
 pub struct PartitionedArray {
     partition: Partition,
     host: Option<Planes>,
@@ -93,7 +93,7 @@ impl PartitionedArray {
             let array = Self { partition, host, blocks, retired: Vec::new(), padding_is_stale: false, init };
             (0..devices.len()).try_for_each(|part| array.zero_padding(part, Order::BLOCKING)).map(|()| array)
         };
-        allocate().map_err(|error: Error| error.on("PartitionedArray::allocate", "n/a"))
+        allocate().map_err(|error: Error| error.during("PartitionedArray::allocate"))
     }
 
     fn zero_padding(&self, part: usize, order: Order<'_>) -> Result {
@@ -108,10 +108,7 @@ impl PartitionedArray {
     }
 
     pub(crate) fn block(&self, part: usize) -> Result<&Planes> {
-        self.partition
-            .check(part)
-            .map(|()| &self.blocks[part])
-            .map_err(|error| error.sized("PartitionedArray", "n/a", 0))
+        self.partition.check(part).map(|()| &self.blocks[part]).map_err(|error| error.during("PartitionedArray"))
     }
 
     pub(crate) fn host(&self) -> Result<&Planes> {
@@ -302,6 +299,14 @@ impl PartitionedArray {
             }
         }
         Ok(())
+    }
+}
+
+impl fmt::Debug for PartitionedArray {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (samples, pitch, item) = (self.partition.samples(), self.partition.pitch(), self.blocks[0].item);
+        let devices: Vec<_> = self.blocks.iter().map(|block| block.chunk.device()).collect();
+        write!(f, "{samples} samples of {item} split over {}, pitch {pitch}", Tuple(&devices))
     }
 }
 

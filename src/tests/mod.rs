@@ -106,3 +106,44 @@ fn a_transport_cannot_shrink_a_block() -> Result {
     assert_eq!(array.view(1)?.to_vec::<f64>()?, [2.0, 3.0, 6.0, 7.0]);
     Ok(())
 }
+
+#[test]
+fn a_slice_is_given_only_of_contiguous_aligned_elements_of_its_type() -> Result {
+    let mut array = Array::new(vectors(), 3, Device::CPU)?;
+    array.view_mut(Side::Host)?.select(0, 1)?.into_slice::<f64>()?[2] = 7.0;
+    let all = array.view(Side::Host)?;
+    assert_eq!(all.select(0, 1)?.into_slice::<f64>()?, [0.0, 0.0, 7.0]);
+    assert!(all.slice(1, 0, 0, 1)?.into_slice::<f64>()?.is_empty());
+    assert!(all.into_slice::<f64>().unwrap_err().cause().contains("not contiguous"));
+    assert!(all.select(0, 1)?.into_slice::<i64>().unwrap_err().cause().contains("dtype mismatch"));
+
+    let row = *all.select(0, 1)?.raw();
+    // SAFETY: a byte further on is still within the array's capacity, and no slice is made.
+    let (shifted, remote, constant) = unsafe {
+        let shifted = View::from_raw(RawView { data: row.data.byte_add(1), ..row })?;
+        (shifted, View::from_raw(RawView { device: Device::cuda(0), ..row })?, ViewMut::from_raw(row)?)
+    };
+    assert!(shifted.into_slice::<f64>().unwrap_err().cause().contains("8-byte aligned"));
+    assert_eq!(remote.into_slice::<f64>().unwrap_err().kind(), ErrorKind::Unsupported);
+    assert_eq!(constant.into_slice::<f64>().unwrap_err().kind(), ErrorKind::ReadOnly);
+    Ok(())
+}
+
+#[test]
+fn debug_output_is_one_readable_line() -> Result {
+    let mut array = Array::new(vectors(), 3, Device::CPU)?;
+    assert_eq!(format!("{array:?}"), "array of 3 samples of (2,) float64 on CPU[0], capacity 32");
+    let parts = PartitionedArray::new(vectors(), 9, &[Device::CPU; 2], 4, None)?;
+    assert_eq!(format!("{parts:?}"), "9 samples of (2,) float64 split over (CPU[0], CPU[0]), pitch 8");
+    assert_eq!(
+        format!("{:?}", array.push(&[1.0]).unwrap_err()),
+        "InvalidArgument: Array::push failed on CPU[0] (a sample of (2,) float64 has 16 bytes, but 8 were given)"
+    );
+    Ok(())
+}
+
+#[test]
+fn an_item_whose_rank_was_forgotten_is_refused() {
+    let error = Array::new(Item { rank: 0, ..vectors() }, 1, Device::CPU).unwrap_err();
+    assert!(error.cause().contains("more extents than its rank"));
+}

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::raw::{MAX_RANK, RawView, checked_rank};
+use super::raw::{Footprint, MAX_RANK, RawView, checked_rank};
 use crate::device::Device;
 use crate::dtype::{DType, Element};
 use crate::error::{Result, Tuple, ensure};
@@ -50,7 +50,12 @@ impl RawView {
     pub(crate) fn inside(self, data: *const u8, bytes: usize) -> Result<Self> {
         let footprint = self.validate()?;
         let fits = footprint.count == 0 || (data.addr() <= footprint.start && footprint.end - data.addr() <= bytes);
-        ensure!(fits, InvalidArgument, "the {self} does not lie within the {bytes} bytes at {data:p}");
+        let span = footprint.end - footprint.start;
+        ensure!(
+            fits,
+            InvalidArgument,
+            "the {self} does not lie within the {bytes} bytes at {data:p}: it spans {span} bytes, as strides count elements"
+        );
         Ok(self)
     }
 }
@@ -138,6 +143,22 @@ impl<'a, const MUT: bool> Strided<'a, MUT> {
         self.transform("View::reinterpret", |raw| raw.reinterpret(dtype))
     }
 
+    /// The elements, if they can be a slice.
+    fn elements<T: Element>(&self) -> Result<*mut [T]> {
+        let raw = &self.raw;
+        let check = || {
+            ensure!(raw.dtype == T::DTYPE, InvalidArgument, "dtype mismatch: wanted {}, got {}", T::DTYPE, raw.dtype);
+            let Footprint { count, contiguous, .. } = raw.validate()?;
+            let data = if count == 0 { std::ptr::dangling_mut() } else { raw.data.cast::<T>() };
+            ensure!(count == 0 || raw.device.kind.is_host(), Unsupported, "a slice needs host memory");
+            ensure!(count == 0 || !MUT || !raw.is_read_only(), ReadOnly, "the view is read-only");
+            ensure!(contiguous, InvalidArgument, "the {raw} is not contiguous: select one component, or copy it");
+            ensure!(data.is_aligned(), InvalidArgument, "the data is not {}-byte aligned", align_of::<T>());
+            Ok(std::ptr::slice_from_raw_parts_mut(data, count))
+        };
+        check().map_err(|error: crate::Error| error.on("View::into_slice", raw.device))
+    }
+
     /// A view for reading that borrows this one.
     pub fn as_view(&self) -> View<'_> {
         View::trusted(self.raw)
@@ -150,6 +171,12 @@ impl<'a> View<'a> {
         Self::over(values.as_ptr().cast(), size_of_val(values), T::DTYPE, Device::CPU, shape)
     }
 
+    /// The elements of a contiguous view in host memory, such as one component of an array.
+    pub fn into_slice<T: Element>(self) -> Result<&'a [T]> {
+        // SAFETY: they are aligned, initialised values of `T` in host memory, which the view borrows for `'a`.
+        self.elements().map(|elements| unsafe { &*elements })
+    }
+
     /// Repeats the elements to fill `shape`: modes align at the end, and an extent of 1 stretches.
     pub fn broadcast(self, shape: &[usize]) -> Result<Self> {
         self.transform("View::broadcast", |raw| signed(shape, |shape| raw.broadcast(shape)))
@@ -160,6 +187,12 @@ impl<'a> ViewMut<'a> {
     /// Views the start of a slice as a row-major array.
     pub fn new<T: Element>(values: &'a mut [T], shape: &[usize]) -> Result<Self> {
         Self::over(values.as_mut_ptr().cast(), size_of_val(values), T::DTYPE, Device::CPU, shape)
+    }
+
+    /// Like [`View::into_slice`], for writing.
+    pub fn into_slice<T: Element>(self) -> Result<&'a mut [T]> {
+        // SAFETY: as for a shared view; this one's borrow is exclusive, and it is used up.
+        self.elements().map(|elements| unsafe { &mut *elements })
     }
 
     /// A view for writing that borrows this one, so that a transform does not use it up.

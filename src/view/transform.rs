@@ -56,6 +56,12 @@ impl RawView {
 
     /// Fixes a mode at one index, and drops it.
     pub(crate) fn select(self, mode: usize, index: i64) -> Result<Self> {
+        let extent = self.extent(mode)?;
+        ensure!(
+            (0..extent).contains(&index),
+            InvalidArgument,
+            "index {index} is out of range for mode {mode} of extent {extent}"
+        );
         let mut view = self.slice(mode, index, 1, 1)?;
         for list in [&mut view.shape, &mut view.strides] {
             list.copy_within(mode + 1.., mode);

@@ -18,6 +18,8 @@ inline namespace AETHER_MODE_ {
 // In CUDA mode it has a pinned host copy and a copy on a GPU; in CPP mode both names mean one CPU copy. The accessors,
 // and a push_back within the capacity, do not call the library.
 template <class T, size_t... Es> class Array {
+    static_assert(((Es != dyn) && ...), "the extents are those of one item, without dyn, as in Array<double, 3>");
+
 public:
     using Extents = extents<Es..., dyn>;
     using ViewT = View<T, Extents, layout_stride>;
@@ -79,6 +81,14 @@ public:
                 __builtin_memcpy(static_cast<void*>(slot + c * pitch), item.data() + c, sizeof(T));
         }
         state_.samples = index + 1;
+    }
+
+    // An array of scalars also takes a plain value.
+    template <class U = T>
+        requires(sizeof...(Es) == 0 && (std::is_arithmetic_v<U> || std::is_same_v<U, T>))
+    void push_back(const U& value)
+    {
+        push_back(Item<T>(static_cast<T>(value)));
     }
 
     ViewT hostView() { return view(AETHER_SIDE_HOST, 0, samples()); }

@@ -1,4 +1,4 @@
-// A strided view that shares ownership of its memory, and the copy between any two views.
+// A strided view that shares ownership of its memory.
 #pragma once
 
 #include "aether/array/Array.h"
@@ -23,14 +23,8 @@ public:
     // Row-major and uninitialised.
     static Tensor allocate(DType dtype, const Shape& shape, Device device = {})
     {
-        // Any address serves to measure the view.
-        int placeholder = 0;
-        auto view = detail::get<aether_view>(aether_view_make, &placeholder, detail::toC(dtype), detail::toC(device),
-                                             rankOf(shape), shape.data(), nullptr);
-        const auto extent = detail::get<aether_view_info>(aether_view_get_info, &view);
-        const Chunk chunk = Chunk::allocate(device, extent.count * extent.element_size);
-        view.data = chunk.data();
-        return make(aether_buffer_from_chunk, chunk.handle(), &view);
+        return make(aether_buffer_allocate, detail::toC(dtype), detail::toC(device), rankOf(shape), shape.data(),
+                    detail::kBlocking);
     }
 
     // Over a typed or runtime view. The memory stays valid for as long as `keepAlive` does.
@@ -165,37 +159,5 @@ namespace detail {
 
 inline const aether_view& toC(const Tensor& tensor) { return tensor.view(); }
 
-// A typed view, a RuntimeView, a BufferView or a Tensor.
-template <class V>
-concept Describable = requires(const V& view) { aether_view(detail::toC(view)); };
-
-template <class V>
-concept Writable = Describable<V> && !requires { requires V::isReadOnly || kIsConst<typename V::element_type>; };
-
-template <class Dst, class Src> void transfer(const Dst& dst, const Src& src, aether_stream stream, aether_flags flags)
-{
-    const aether_view to = detail::toC(dst), from = detail::toC(src);
-    check(aether_view_copy(&to, &from, stream, flags));
-}
-
 } // namespace detail
-
-inline namespace AETHER_MODE_ {
-
-// Copies between any two typed views, runtime views or tensors of one shape: in any layout, on any devices, and with a
-// cast if their types differ. Gaps are not written, and overlap gives the result of reading first.
-template <detail::Writable Dst, detail::Describable Src> void transfer(const Dst& dst, const Src& src)
-{
-    detail::transfer(dst, src, detail::defaultStream(), detail::kBlocking);
-}
-
-#ifdef AETHER_HAS_CUDA
-// Queued on `stream`. Pageable memory is done with on return.
-template <detail::Writable Dst, detail::Describable Src> void transfer(const Dst& dst, const Src& src, Stream stream)
-{
-    detail::transfer(dst, src, detail::toC(stream), AETHER_ASYNC);
-}
-#endif
-
-} // namespace AETHER_MODE_
 } // namespace aether

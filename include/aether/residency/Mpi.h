@@ -4,7 +4,7 @@
 #ifndef AETHER_RESIDENCY_MPI_H
 #define AETHER_RESIDENCY_MPI_H
 
-#include "aether/interop/Tensor.h"
+#include "aether/view/Transfer.h"
 
 namespace aether::mpi {
 inline namespace AETHER_MODE_ {

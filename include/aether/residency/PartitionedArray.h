@@ -1,9 +1,9 @@
 // A batch split over devices, with a compact host copy of the whole.
 #pragma once
 
-#include "aether/interop/Tensor.h"
 #include "aether/residency/Partition.h"
 #include "aether/residency/Transport.h"
+#include "aether/view/Transfer.h"
 
 #include <vector>
 
@@ -11,9 +11,9 @@ namespace aether {
 inline namespace AETHER_MODE_ {
 
 // `Es` ends with `dyn`, unlike Array's. Each entry of `devices` gets a block of its own, of padded() samples.
-template <class T, size_t... Es>
-    requires detail::Batch<extents<Es...>>
-class PartitionedArray {
+template <class T, size_t... Es> class PartitionedArray {
+    static_assert(detail::Batch<extents<Es...>>,
+                  "the extents end with one dyn, as in PartitionedArray<double, 3, dyn>");
     using Extents = extents<Es...>;
 
 public:

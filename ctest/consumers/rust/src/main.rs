@@ -10,6 +10,10 @@ fn main() -> aether::Result {
         velocity.push(&[1.0, 2.0, -5.0])?;
     }
 
+    for vx in velocity.view_mut(Side::Host)?.select(0, 0)?.into_slice::<f64>()? {
+        *vx += 2.0;
+    }
+
     let devices = match aether::cuda::device_count() {
         Ok(gpus) => [Device::cuda(0), Device::cuda(1 % gpus as i32)],
         Err(_) => [Device::CPU; 2],
@@ -27,6 +31,6 @@ fn main() -> aether::Result {
 
     let last = position.view(Side::Host)?.select(1, 999)?;
     println!("{last:?}\n{}", aether::memory::stats(Device::CPU)?);
-    assert_eq!(last.to_vec::<f64>()?, [1001.0, 4.0, 90.0]);
+    assert_eq!(last.to_vec::<f64>()?, [1005.0, 4.0, 90.0]);
     Ok(())
 }

@@ -113,10 +113,10 @@ void packetBatchedFor(size_t begin, size_t end, F&& body, size_t bytesPerSample,
     });
 }
 
-// Assigns all of dest.samples(), on the calling thread.
+// Assigns all of dest.samples(), on the calling thread. Each operand must have as many; AETHER_DEBUG_MODE checks that.
 template <class L, class R>
-    requires detail::Assignable<L, R>
-void packetEval(L& dest, const R& expr)
+    requires detail::Assignable<detail::Bare<L>, R>
+void packetEval(L&& dest, const R& expr)
 {
     aether::packetFlatFor<detail::ElementOf<L>>(
         0, dest.samples(), [&](const auto& index) __attribute__((always_inline)) {
@@ -125,8 +125,8 @@ void packetEval(L& dest, const R& expr)
 }
 
 template <class L, class R>
-    requires detail::Assignable<L, R>
-void packetEvalParallel(L& dest, const R& expr)
+    requires detail::Assignable<detail::Bare<L>, R>
+void packetEvalParallel(L&& dest, const R& expr)
 {
     const auto body = [&](const auto& index) __attribute__((always_inline))
     {

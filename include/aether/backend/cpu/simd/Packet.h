@@ -49,7 +49,9 @@ public:
     static Packet broadcast(T value) { return repeat(value, detail::Below<Width>{}); }
     static Packet load(const T* from)
     {
-        return Packet(Register(*reinterpret_cast<const typename Storage::Unaligned*>(from)));
+        // A copy, since a reference to a register would claim its alignment.
+        const Register value = *reinterpret_cast<const typename Storage::Unaligned*>(from);
+        return Packet(value);
     }
     static void store(T* to, const Packet& packet)
     {

@@ -1,0 +1,74 @@
+// Copies and arithmetic between any typed views, runtime views and tensors.
+#pragma once
+
+#include "aether/eval/Runtime.h"
+#include "aether/interop/Tensor.h"
+
+namespace aether {
+namespace detail {
+
+// A typed view, a RuntimeView, a BufferView or a Tensor.
+template <class V>
+concept Describable = requires(const V& view) { aether_view(detail::toC(view)); };
+
+template <class V>
+concept Writable = Describable<V> && !requires { requires V::isReadOnly || kIsConst<typename V::element_type>; };
+
+template <class Dst, class Src> void transfer(const Dst& dst, const Src& src, aether_stream stream, aether_flags flags)
+{
+    const aether_view to = detail::toC(dst), from = detail::toC(src);
+    check(aether_view_copy(&to, &from, stream, flags));
+}
+
+template <class Dst, class A, class B>
+void evalInto(const Dst& dst, eval::RuntimeOp op, const A& a, const B& b, double scale, aether_stream stream,
+              aether_flags flags)
+{
+    if (op == eval::RuntimeOp::Assign) return detail::transfer(dst, a, stream, flags);
+    const aether_view out = detail::toC(dst), first = detail::toC(a), second = detail::toC(b);
+    check(aether_view_eval(&out, static_cast<aether_op>(op), &first, &second, {scale, 0}, stream, flags));
+}
+
+} // namespace detail
+
+inline namespace AETHER_MODE_ {
+
+// Copies between any two typed views, runtime views or tensors of one shape: in any layout, on any devices, and with a
+// cast if their types differ. Gaps are not written, and overlap gives the result of reading first.
+template <detail::Writable Dst, detail::Describable Src> void transfer(const Dst& dst, const Src& src)
+{
+    detail::transfer(dst, src, detail::defaultStream(), detail::kBlocking);
+}
+
+#ifdef AETHER_HAS_CUDA
+// Queued on `stream`. Pageable memory is done with on return.
+template <detail::Writable Dst, detail::Describable Src> void transfer(const Dst& dst, const Src& src, Stream stream)
+{
+    detail::transfer(dst, src, detail::toC(stream), AETHER_ASYNC);
+}
+#endif
+
+} // namespace AETHER_MODE_
+
+namespace eval {
+inline namespace AETHER_MODE_ {
+
+// runtimeEval for any views or tensors, with the output first. It refuses an output that is const or read-only.
+template <detail::Writable Dst, detail::Describable A, detail::Describable B>
+void into(const Dst& dst, RuntimeOp op, const A& a, const B& b, double scale = 1)
+{
+    detail::evalInto(dst, op, a, b, scale, detail::defaultStream(), detail::kBlocking);
+}
+
+#ifdef AETHER_HAS_CUDA
+// Queued on `stream`.
+template <detail::Writable Dst, detail::Describable A, detail::Describable B>
+void into(const Dst& dst, RuntimeOp op, const A& a, const B& b, double scale, Stream stream)
+{
+    detail::evalInto(dst, op, a, b, scale, detail::toC(stream), AETHER_ASYNC);
+}
+#endif
+
+} // namespace AETHER_MODE_
+} // namespace eval
+} // namespace aether
