@@ -61,7 +61,7 @@ def rows(size: int) -> Iterator[Case]:
 
 
 def permutations(size: int) -> Iterator[Case]:
-    orders = {
+    orders: dict[int, list[tuple[int, ...]]] = {
         3: [(0, 2, 1), (1, 0, 2), (2, 1, 0)],
         4: [(0, 2, 1, 3), (0, 3, 2, 1), (3, 2, 1, 0), (1, 3, 0, 2)],
         5: [(0, 3, 2, 1, 4), (4, 3, 2, 1, 0), (2, 0, 4, 1, 3), (0, 4, 2, 1, 3)],

@@ -23,9 +23,8 @@ def table(results: list[Result]) -> None:
         shares = [(case.of_copy, case.goal) for case in cases if case.of_copy is not None]
         leads = [case.best_peer()[1] for case in cases]
         below, behind = sum(share < goal for share, goal in shares), sum(lead < 1 for lead in leads)
-        print(
-            f"| {group} | {len(cases)} | {span([s for s, _ in shares], '.0%')} | {below} | {span(leads, '.2f')} | {behind} |"
-        )
+        cells = (group, len(cases), span([share for share, _ in shares], ".0%"), below, span(leads, ".2f"), behind)
+        print("|", " | ".join(map(str, cells)), "|")
 
 
 def chart(results: list[Result], path: Path) -> None:

@@ -123,12 +123,7 @@ impl Array {
     pub fn push_bytes(&mut self, sample: &[u8], order: Order<'_>) -> Result {
         let (size, wanted) = (self.item().element_size(), self.item().size());
         if sample.len() != wanted {
-            let error = error!(
-                InvalidArgument,
-                "a sample of {} has {wanted} bytes, but {} were given",
-                self.item(),
-                sample.len()
-            );
+            let error = error!(InvalidArgument, "a sample of {} has {wanted} bytes, not {}", self.item(), sample.len());
             return Err(error.on("Array::push", self.device(Side::Host)));
         }
         if self.len == self.capacity() {

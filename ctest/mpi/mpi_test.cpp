@@ -21,7 +21,7 @@ Distributed distributed(size_t samples, aether_device device = AETHER_CPU, uint3
     return Distributed(aether_mpi_partition_create, MPI_COMM_WORLD, &item, samples, 4, device, flags);
 }
 
-aether_view local(const Distributed& array)
+[[maybe_unused]] aether_view local(const Distributed& array)
 {
     return get<aether_view>(aether_mpi_partition_view, static_cast<aether_mpi_partition*>(array));
 }

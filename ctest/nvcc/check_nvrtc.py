@@ -9,7 +9,8 @@ SOURCE = b"""
 #include <aether/device.h>
 using namespace aether;
 using Points = View<double, extents<3, dyn>>;
-extern "C" AETHER_KERNEL() void step(Points x, Points v, Item<double, 3, 3> m, RuntimeView extra, TableHandle<float, Texture> t)
+extern "C" AETHER_KERNEL() void step(Points x, Points v, Item<double, 3, 3> m, RuntimeView extra,
+                                     TableHandle<float, Texture> t)
 {
     const auto i = SampleIndex::make(threadIdx.x, blockIdx.x, blockDim.x);
     x[i] = m.inverse() * v.as_readonly().cross(x) + cwiseSin(v.head<3>()).unitVector();

@@ -43,8 +43,9 @@ pub unsafe extern "C" fn aether_compat_fail(
     bytes: usize,
     cause: *const c_char,
 ) {
-    // SAFETY: the conventions.
     let text = |text: *const c_char| {
+        // SAFETY: the conventions.
+
         if text.is_null() { "".into() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy() }
     };
     report(&Error::new(ErrorKind::InvalidArgument, text(cause)).sized(&text(operation), text(place), bytes));

@@ -92,8 +92,8 @@ pub(super) unsafe fn list<'a, T>(pointer: *const T, count: usize, name: &str) ->
 }
 
 /// # Safety
-/// `pointer` is null or a C string for `'a`.
-pub(super) unsafe fn text<'a>(pointer: *const c_char, default: &'a str) -> Result<&'a str> {
+/// `pointer` is null or a C string for as long as the result is used.
+pub(super) unsafe fn text(pointer: *const c_char, default: &str) -> Result<&str> {
     if pointer.is_null() {
         return Ok(default);
     }

@@ -53,10 +53,8 @@ impl<'a> Queue<'a> {
         const IMPLICIT: u32 = CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT as u32;
         let (driver, mut status) = (driver()?, 0u32);
         // SAFETY: the stream is live. The enum is a `u32` in the ABI, and is only read as one.
-        match self
-            .gpu
-            .enter(|| Ok(unsafe { (driver.cuStreamIsCapturing)(self.stream.handle(), (&raw mut status).cast()) }))?
-        {
+        let ask = || Ok(unsafe { (driver.cuStreamIsCapturing)(self.stream.handle(), (&raw mut status).cast()) });
+        match self.gpu.enter(ask)? {
             IMPLICIT => Ok(true),
             code => driver.check(code, "cuStreamIsCapturing").map(|()| status != 0),
         }

@@ -117,9 +117,8 @@ unsafe fn run_all(jobs: &[Job<'_>], order: Order<'_>, peering: Peering) -> Resul
         }
     }
     // SAFETY: passed on from the caller.
-    Lanes::run(all_gpus, order, |lanes| {
-        jobs.clone().try_for_each(|job| unsafe { run_reading_first(job, lanes, peering) })
-    })
+    let run = |job, lanes: &Lanes<'_>| unsafe { run_reading_first(job, lanes, peering) };
+    Lanes::run(all_gpus, order, |lanes| jobs.clone().try_for_each(|job| run(job, lanes)))
 }
 
 /// The GPUs that take part in a job; none if the host does it.

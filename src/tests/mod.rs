@@ -137,7 +137,7 @@ fn debug_output_is_one_readable_line() -> Result {
     assert_eq!(format!("{parts:?}"), "9 samples of (2,) float64 split over (CPU[0], CPU[0]), pitch 8");
     assert_eq!(
         format!("{:?}", array.push(&[1.0]).unwrap_err()),
-        "InvalidArgument: Array::push failed on CPU[0] (a sample of (2,) float64 has 16 bytes, but 8 were given)"
+        "InvalidArgument: Array::push failed on CPU[0] (a sample of (2,) float64 has 16 bytes, not 8)"
     );
     Ok(())
 }

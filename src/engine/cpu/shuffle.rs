@@ -130,11 +130,8 @@ impl<const SIZE: usize, const TABLE: bool> Transpose<SIZE, TABLE> {
     #[inline(always)]
     unsafe fn line(swap: &Swap, index: usize) -> *const u8 {
         // SAFETY: the table has an entry for each line.
-        swap.src.wrapping_offset(if TABLE {
-            unsafe { *swap.src_offsets.add(index) }
-        } else {
-            index as isize * swap.src_pitch
-        })
+        let offset = if TABLE { unsafe { *swap.src_offsets.add(index) } } else { index as isize * swap.src_pitch };
+        swap.src.wrapping_offset(offset)
     }
 
     /// Each lane takes its own source lines, so that a vector ends as a piece of one destination line.
