@@ -28,9 +28,11 @@ pub(super) use {
     tuning::{FORCED, Settings},
 };
 
+use self::cells::{Grid, Move};
 use super::job::{Action, Job};
 use super::plan::Plan;
 use crate::error::Result;
+use crate::view::{Footprint, RawView};
 
 /// # Safety
 /// The plan's memory is host-accessible and valid, and each input is the output or apart from it.
@@ -48,20 +50,22 @@ pub(super) unsafe fn run(plan: &Plan<'_>) -> Result {
     }
 }
 
-/// The short way for a job whose cost would be all planning: small, contiguous, and not partly overlapping. False if
-/// the job is not one, and was not run.
+/// The short way for a job whose cost would be all planning: small, not partly overlapping, and contiguous or a copy of
+/// one matrix. False if the job is not one, and was not run.
 ///
 /// # Safety
 /// The job's memory is host-accessible and valid.
 #[inline(always)]
 pub(super) unsafe fn run_if_small(job: &Job<'_>) -> bool {
     let [out, a, b] = job.footprints;
-    let fits = |input: crate::view::Footprint| {
+    let fits = |input: Footprint| {
         input.contiguous && (input.is_apart_from(out) || (input.start, input.end) == (out.start, out.end))
     };
     let bytes = out.end - out.start;
     if !(out.contiguous && fits(a) && fits(b) && is_small(bytes.max(a.end - a.start).saturating_mul(3))) {
-        return false;
+        let matrix = job.action == Action::Copy && (1..=2).contains(&job.views[0].rank) && a.is_apart_from(out);
+        // SAFETY: passed on from the caller.
+        return matrix && unsafe { move_if_one_tile(job.views[0], job.views[1], out.count) };
     }
     let pointers = job.views.map(|view| view.data.cast::<u8>());
     // SAFETY: each operand is one run of `count` elements, and is the output or apart from it.
@@ -72,6 +76,30 @@ pub(super) unsafe fn run_if_small(job: &Job<'_>) -> bool {
             action => map::Map::new(action, tier::Tier::best()).apply(pointers, out.count),
         }
     }
+    true
+}
+
+/// # Safety
+/// The views are valid, apart, of rank 1 or 2, and have `count` elements.
+#[inline(never)]
+unsafe fn move_if_one_tile(dst: &RawView, src: &RawView, count: usize) -> bool {
+    let cell = dst.dtype.size();
+    if count * cell > tuning::CACHED_TILE_BYTES || !is_small(count * cell) {
+        return false;
+    }
+    let extent = |mode: usize| dst.shape().get(mode).map_or(1, |&extent| extent as usize);
+    let step = |view: &RawView, mode| if extent(mode) > 1 { view.strides[mode] as isize * cell as isize } else { 0 };
+    // The columns follow the output.
+    let column = usize::from(extent(0) == 1 || (extent(1) > 1 && step(dst, 1).abs() <= step(dst, 0).abs()));
+    let grid = |view: &RawView| Grid {
+        base: view.data.cast(),
+        row_step: step(view, 1 - column),
+        column_step: step(view, column),
+        column_offsets: None,
+    };
+    let cells = Move { dst: grid(dst), src: grid(src), rows: extent(1 - column), columns: extent(column), cell };
+    // SAFETY: the grids name the elements of the views.
+    unsafe { cells.run(tier::Tier::best()) };
     true
 }
 
