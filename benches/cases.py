@@ -54,7 +54,17 @@ def matrices(size: int) -> Iterator[Case]:
 
 def rows(size: int) -> Iterator[Case]:
     yield Case("rows", "unaligned run", (size - 1,), (0,), "uint8", offset=3)
-    for width, padding in ((100_003, 29), (4001, 95), (1000, 24), (250, 6), (64, 16), (15, 1), (3, 1)):
+    for width, padding in (
+        (100_003, 29),
+        (4001, 95),
+        (1000, 24),
+        (250, 6),
+        (64, 16),
+        (32, 16),
+        (50, 7),
+        (15, 1),
+        (3, 1),
+    ):
         yield Case("rows", f"{width} of {width + padding}", (size // 4 // width, width), (0, 1), padding=padding)
     side = isqrt(size // 4)
     yield Case("rows", "pitched transpose", (side, side), (1, 0), padding=7, offset=1)

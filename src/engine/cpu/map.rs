@@ -76,6 +76,12 @@ unsafe fn copy_bytes(args: &Args) {
 }
 
 fn cast_kernel(from: Numeric, to: Numeric, tier: Tier) -> Instance<Args> {
+    #[cfg(target_arch = "x86_64")]
+    match (from, to) {
+        (Numeric::F32, Numeric::F16) if tier >= Tier::Avx2 => return f16c::narrow,
+        (Numeric::F16, Numeric::F32) if tier >= Tier::Avx2 => return f16c::widen,
+        _ => {}
+    }
     with_type!(from, From => with_type!(to, To => tier.instance::<Elementwise<Cast<From, To>>>()))
 }
 
@@ -170,4 +176,38 @@ unsafe fn blocks<R: Rule, const N: usize>(args: &Args, mut done: usize) -> usize
         done += N;
     }
     done
+}
+
+/// Casts between `f32` and `f16` by the CPU's own instructions, which every tier above the baseline has. They give the
+/// same bits as [`F16`]'s rules, NaN payloads aside, and several times as fast.
+#[cfg(target_arch = "x86_64")]
+mod f16c {
+    use std::arch::x86_64::*;
+
+    use super::{Args, Cast, F16, blocks};
+
+    #[target_feature(enable = "avx2,f16c")]
+    pub(super) unsafe fn narrow(args: &Args) {
+        let ([out, a, _], whole) = (args.pointers, args.count / 8 * 8);
+        // SAFETY: every block lies within `count` elements.
+        unsafe {
+            for at in (0..whole).step_by(8) {
+                let halves = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_loadu_ps(a.add(4 * at).cast()));
+                _mm_storeu_si128(out.add(2 * at).cast(), halves);
+            }
+            blocks::<Cast<f32, F16>, 1>(args, whole);
+        }
+    }
+
+    #[target_feature(enable = "avx2,f16c")]
+    pub(super) unsafe fn widen(args: &Args) {
+        let ([out, a, _], whole) = (args.pointers, args.count / 8 * 8);
+        // SAFETY: every block lies within `count` elements.
+        unsafe {
+            for at in (0..whole).step_by(8) {
+                _mm256_storeu_ps(out.add(4 * at).cast(), _mm256_cvtph_ps(_mm_loadu_si128(a.add(2 * at).cast())));
+            }
+            blocks::<Cast<F16, f32>, 1>(args, whole);
+        }
+    }
 }

@@ -41,13 +41,21 @@ pub(super) unsafe fn run(plan: &Plan<'_>) -> Result {
     let widest = plan.cell(0).max(plan.cell(1));
     // SAFETY: passed on from the caller.
     unsafe {
-        if plan.dims.is_empty() || widest >= tuning::LONG_RUN_BYTES {
+        if plan.dims.is_empty() || widest >= tuning::LONG_RUN_BYTES || (settings.streaming && has_whole_lines(plan)) {
             rows::run(plan, settings);
             Ok(())
         } else {
             tiles::run(plan, settings)
         }
     }
+}
+
+/// Whether the output's runs have gaps between them, and are a few whole cache lines each.
+fn has_whole_lines(plan: &Plan<'_>) -> bool {
+    let (cell, strides) = (plan.cell(0), plan.dims.iter().map(|dim| dim.strides[0] as usize));
+    cell >= tuning::STREAMED_RUN_BYTES
+        && plan.dims[0].strides[0] != cell as isize
+        && strides.chain([cell, plan.bases[0].addr()]).all(|bytes| bytes.is_multiple_of(vector::CACHE_LINE))
 }
 
 /// The short way for a job whose cost would be all planning: small, not partly overlapping, and contiguous or a copy of

@@ -3,7 +3,7 @@
 use super::map::Map;
 use super::pool;
 use super::stream::{Aligned, Writer, prefetch, to_next_line};
-use super::tuning::{STREAM_BLOCK_BYTES, Settings};
+use super::tuning::{STREAM_AHEAD_BYTES, STREAM_BLOCK_BYTES, Settings};
 use super::vector::CACHE_LINE;
 use crate::engine::job::Action;
 use crate::engine::plan::{Cursor, Plan};
@@ -91,6 +91,11 @@ unsafe fn map_streaming(plan: &Plan<'_>, map: Map, pointers: [*mut u8; 3], count
     let (whole, mut step, mut done) = (STREAM_BLOCK_BYTES / size, to_next_line(pointers[0]) / size, 0);
     while done < count {
         let ([out, a, b], elements) = (skip(plan, pointers, done), step.min(count - done));
+        for (input, size) in [(a, plan.sizes[1]), (b, plan.sizes[2])] {
+            (0..elements * size)
+                .step_by(CACHE_LINE)
+                .for_each(|at| prefetch(input.wrapping_add(at + STREAM_AHEAD_BYTES)));
+        }
         // SAFETY: the elements lie within the span, and fit the block.
         unsafe {
             map.apply([block.data(), a, b], elements);

@@ -44,7 +44,7 @@ impl Tier {
         [Self::Baseline, Self::Avx2, Self::Avx512].into_iter().take_while(|tier| match tier {
             Self::Baseline => true,
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => is_x86_feature_detected!("avx2"),
+            Self::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c"),
             #[cfg(target_arch = "x86_64")]
             Self::Avx512 => {
                 is_x86_feature_detected!("avx512bw")

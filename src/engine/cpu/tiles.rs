@@ -22,11 +22,9 @@ use crate::error::Result;
 use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init};
 
 struct Runner<'a> {
-    plan: Plan<'a>,
-    tiling: Tiling,
+    plan: &'a Plan<'a>,
+    tiling: &'a Tiling,
     settings: Settings,
-    /// The size of one operand's tile in scratch memory.
-    capacity: usize,
 }
 
 /// The offsets of the cells along a side that is made of several loops.
@@ -34,27 +32,38 @@ type Table = [MaybeUninit<isize>; MAX_TABLE + 64];
 
 /// # Safety
 /// As for [`super::run`].
-pub(super) unsafe fn run(plan: &Plan<'_>, settings: Settings) -> Result {
+pub(super) unsafe fn run(plan: &Plan<'_>, mut settings: Settings) -> Result {
     let (mut plan, mut block) = (*plan, Aligned::<LONG_RUN_BYTES>::NEW);
     if let Action::Fill(element) = plan.action {
         // Every cell is a copy of the same bytes.
         plan.bases[1] = rows::repeat(element, plan.run, &mut block).as_ptr().cast_mut();
         plan = Plan { action: Action::Copy, operands: 2, run: plan.cell(0), sizes: [1, 1, 0], ..plan };
     }
-    let capacity = if settings.streaming { STREAMED_TILE_BYTES } else { CACHED_TILE_BYTES };
-    let runner = Runner { tiling: Tiling::new(&plan, capacity, settings.streaming), plan, settings, capacity };
-    let (tiles, Tiling { rows, columns, width, height, .. }) = (runner.tiling.tiles.iterations(), &runner.tiling);
-    let compact = *width.min(height) <= NARROW_SIDE || plan.traffic() <= DIRECT_TRAFFIC;
+    let cut =
+        |streaming| Tiling::new(&plan, if streaming { STREAMED_TILE_BYTES } else { CACHED_TILE_BYTES }, streaming);
+    let mut tiling = cut(settings.streaming);
+    let narrow = tiling.width.min(tiling.height) <= NARROW_SIDE;
+    if !narrow && !settings.streaming {
+        settings = settings.for_wide_tiles(&plan);
+        if settings.streaming {
+            tiling = cut(true);
+        }
+    }
+    let simple = plan.action == Action::Copy && tiling.rows.len() == 1 && tiling.columns.len() == 1;
+    // Stores cannot stream into an output with gaps, so scratch memory would gain nothing.
+    let streamed = settings.streaming && tiling.columns[0].strides[0] == plan.cell(0) as isize;
+    let direct = simple && !streamed && (narrow || plan.traffic() <= DIRECT_TRAFFIC);
+    let (tiles, runner) = (tiling.tiles.iterations(), Runner { plan: &plan, tiling: &tiling, settings });
     // SAFETY: passed on from the caller. Each task has its own tiles, and each thread its own scratch memory.
     unsafe {
-        if settings.streaming {
+        if direct {
+            pool::split(tiles, settings.tasks, &|_, tiles| runner.direct(tiles));
+        } else if settings.streaming {
             let (each, threads) = (runner.scratch_bytes(), pool::thread_count().min(settings.tasks));
             let scratch = Chunk::new(Device::CPU, threads * each, DEFAULT_ALIGNMENT, None, Init::Untouched)?;
             pool::split(tiles, settings.tasks, &|thread, tiles| {
                 runner.staged(tiles, scratch.data().add(thread * each))
             });
-        } else if plan.action == Action::Copy && rows.len() == 1 && columns.len() == 1 && compact {
-            pool::split(tiles, settings.tasks, &|_, tiles| runner.direct(tiles));
         } else {
             pool::split(tiles, settings.tasks, &|_, tiles| runner.staged_on_stack(tiles));
         }
@@ -85,11 +94,11 @@ fn offsets<'a>(side: &Dims, operand: usize, range: Range<usize>, table: &'a mut 
 
 impl Runner<'_> {
     fn scratch_bytes(&self) -> usize {
-        self.capacity * if self.plan.action == Action::Copy { 1 } else { self.plan.operands }
+        self.tiling.capacity * if self.plan.action == Action::Copy { 1 } else { self.plan.operands }
     }
 
     fn tile(&self, cursor: &Cursor<'_>) -> Tile {
-        let Tiling { width, height, tile_rows, tile_columns, overhang, .. } = self.tiling;
+        let Tiling { width, height, tile_rows, tile_columns, overhang, .. } = *self.tiling;
         let (row, column) = (cursor.indices[0] * tile_rows, cursor.indices[1] * tile_columns);
         Tile {
             origins: cursor.pointers(self.plan.bases),
@@ -131,10 +140,10 @@ impl Runner<'_> {
     }
 
     unsafe fn staged(&self, tiles: Range<usize>, scratch: *mut u8) {
-        let (plan, writer) = (&self.plan, Writer::new(self.settings.tier, self.settings.streaming));
+        let (plan, writer) = (self.plan, Writer::new(self.settings.tier, self.settings.streaming));
         let map = (plan.action != Action::Copy).then(|| Map::new(plan.action, self.settings.tier));
         let stages: [_; 3] =
-            std::array::from_fn(|k| scratch.wrapping_add(if map.is_some() { k * self.capacity } else { 0 }));
+            std::array::from_fn(|k| scratch.wrapping_add(if map.is_some() { k * self.tiling.capacity } else { 0 }));
         let mut tables = [[MaybeUninit::uninit(); _]; 2];
         let [column_table, row_table] = &mut tables;
         let mut cursor = Cursor::at(&self.tiling.tiles, tiles.start);

@@ -23,6 +23,8 @@ pub(super) struct Tiling {
     pub tile_rows: usize,
     /// Further columns that a tile computes, so that it can end each of its rows on a cache line.
     pub overhang: usize,
+    /// The most bytes in one operand's tile.
+    pub capacity: usize,
 }
 
 impl Tiling {
@@ -66,7 +68,7 @@ impl Tiling {
         tiles.push(Dim { extent: height.div_ceil(tile_rows), ..Dim::UNIT });
         tiles.push(Dim { extent: width.div_ceil(tile_columns), ..Dim::UNIT });
         rest.iter().for_each(|&dim| tiles.push(dim));
-        Self { columns, rows, tiles, width, height, tile_columns, tile_rows, overhang }
+        Self { columns, rows, tiles, width, height, tile_columns, tile_rows, overhang, capacity }
     }
 }
 

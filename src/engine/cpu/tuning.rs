@@ -1,6 +1,7 @@
 //! The engine's thresholds, and the settings that they give a job.
 //!
-//! Each was chosen by running `benches/sweep.py` on both sides of it, on the machine in `docs/performance.md`.
+//! Each was chosen by running `benches/sweep.py` or `benches/host.cpp` on both sides of it, on two-core virtual machines
+//! with AMD Zen 3 or Zen 5 processors and a 32 MiB last-level cache.
 
 use std::sync::LazyLock;
 
@@ -13,8 +14,12 @@ const THREADED_TRAFFIC: usize = 4 << 20;
 const TASK_TRAFFIC: usize = 1 << 20;
 /// A run of this many bytes is worth a kernel call of its own; shorter ones are gathered into tiles.
 pub(super) const LONG_RUN_BYTES: usize = 512;
+/// So is a run of this many, if it is whole cache lines between gaps: a tile could not stream to it.
+pub(super) const STREAMED_RUN_BYTES: usize = 256;
 /// Results pass through a buffer of this size on their way to streaming stores.
 pub(super) const STREAM_BLOCK_BYTES: usize = 512;
+/// How far ahead of that block its inputs are asked for. At four times this, a cast is no faster than without.
+pub(super) const STREAM_AHEAD_BYTES: usize = 512;
 
 /// One operand's tile in a job that fits the cache, where the scratch memory is on the stack, and in a larger one.
 pub(super) const CACHED_TILE_BYTES: usize = 16 << 10;
@@ -79,6 +84,13 @@ impl Settings {
         let large = !is_small(traffic);
         let tasks = if large { traffic / TASK_TRAFFIC } else { 1 };
         Self { tier: Tier::best(), tasks, streaming: large && traffic > *STREAMED_TRAFFIC }
+    }
+
+    /// For a matrix with two long sides. Its rows are written in short pieces, and the hardware does not fetch those
+    /// ahead of a plain store, so streaming wins from a quarter of the usual traffic.
+    pub(super) fn for_wide_tiles(self, plan: &Plan<'_>) -> Self {
+        let early = self.tasks > 1 && plan.traffic() > *STREAMED_TRAFFIC / 4 && !plan.in_place;
+        Self { streaming: self.streaming || early, ..self }
     }
 
     /// An output that is also an input is in the cache already, and a tile may not read beyond its own part of it.

@@ -231,6 +231,19 @@ fn transposes_of_many_tiles_are_right() {
 }
 
 #[test]
+fn rows_of_whole_cache_lines_leave_their_gaps() {
+    for task in [
+        Task::Copy { from: DType::F32, to: DType::F32 },
+        Task::Copy { from: DType::U16, to: DType::F32 },
+        Task::Fill(DType::F32),
+    ] {
+        let mut case = Case { task, ..relayout(DType::F32, &[50, 64], &[1, 0], &[1, 0], 0) };
+        case.layouts[0].modes[1].2 = 16;
+        case.check();
+    }
+}
+
+#[test]
 fn every_cast_is_right_at_the_edges() {
     let powers = (0..=64).flat_map(|power| [-1.5, -1.0, -0.5, 0.0, 0.5, 1.0].map(|nudge| 2f64.powi(power) + nudge));
     let odd =
