@@ -28,6 +28,13 @@ commands() {
     done
   done
 
+  # Classes that users may declare ahead refuse bad arguments with a static_assert, which no concept can test.
+  for refusal in 'Item<double, dyn>:has no dyn' 'Array<double, 3, dyn>:without dyn' 'PartitionedArray<double, 3>:end with one dyn' \
+    'View<double, extents<dyn>, layout_right, true, true>:both volatile and read-only'; do
+    echo "g++ -std=c++20 -Iinclude -fsyntax-only -include aether/aether.h -x c++ - <<<'using namespace aether; auto size = sizeof(${refusal%:*});' 2>&1 | grep -q 'assertion failed: .*${refusal#*:}'"
+  done
+  echo "g++ -std=c++20 -Iinclude -DAETHER_NO_FORCED_INLINE -S -o /dev/null -include aether/aether.h -x c++ - <<<'[[gnu::target(\"arch=haswell\")]] double f(aether::Vec3dView v) { return v(1, 1); }'"
+
   # device.h has no host-only names.
   echo "! g++ -std=c++20 -Iinclude -fsyntax-only -include aether/device.h -x c++ - <<<'namespace e = aether::err;' 2>/dev/null"
   echo "! g++ -std=c++20 -Iinclude -fsyntax-only -include aether/device.h -x c++ - <<<'using aether::make_view;' 2>/dev/null"

@@ -24,7 +24,7 @@ try {
     packetEval(v, v + 0.5 * Vec3d(0, 0, -10)); // every sample, with SIMD
 
     Array<double> mass(0);
-    while (mass.samples() < position.samples()) mass.push_back(2.0);
+    while (mass.samples() < position.samples()) mass.push_back(Item<double>(2.0));
     const auto m = mass.hostView();
     for (size_t k = 0; k < m.samples(); ++k) v[SampleIndex::make(k)] += Vec3d(4, 0, 0) / m(k);
 

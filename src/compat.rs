@@ -25,7 +25,8 @@ pub(crate) unsafe fn eval(
     order: Order<'_>,
 ) -> Result {
     const NAME: &str = "aether::eval::runtimeEval";
-    let within_the_limit = || {
+    let admit = || {
+        ensure!(op != 0 || a.dtype.validate().is_ok(), Unsupported, "unsupported input dtype {}", a.dtype);
         let count = out.shape().iter().fold(1u64, |count, &extent| count.saturating_mul(extent as u64));
         if count > most {
             return Err(error!(Overflow, "the flat element count exceeds {most}").sized(
@@ -42,7 +43,7 @@ pub(crate) unsafe fn eval(
         let is_float = out.dtype.numeric().is_some_and(Numeric::is_float);
         let scale = if is_float { Scalar::Float(scale) } else { Scalar::Int(scale as i64) };
         // SAFETY: passed on from the caller.
-        unsafe { engine::eval_if(out, op, [a, b], scale, order, within_the_limit) }
+        unsafe { engine::eval_if(out, op, [a, b], scale, order, admit) }
     };
     run().map_err(|error| error.sized(NAME, out.device, 0))
 }

@@ -88,7 +88,7 @@ TEST_F(CudaMode, AnArrayIsMirroredOnAChosenGpu)
                                    fromView(make_view<double, 2, dyn>(counting(64).data(), cpu, 32)), onGpu),
                  "all on one GPU");
     array.push_back({0, 0});
-    array.download(3, 1, stream);
+    array.downloadRange(3, 1, stream);
     synchronize();
     EXPECT_TRUE(array.hostView()(1, 3) == -30 && array.hostView()(1, 4) == -4);
 }

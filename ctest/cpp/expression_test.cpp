@@ -229,3 +229,57 @@ TEST(CompensatedSums, KeepTheRoundingError)
     steps::neumaierAdd_(hi, compensation, HUGE_VAL);
     EXPECT_EQ(compensation, 0);
 }
+
+namespace user {
+
+// What programs wrote to fill the original's gaps.
+using Pair = Item<short, 2>;
+struct State : Vec3d {
+    using Vec3d::Vec3d;
+};
+template <size_t N> bool operator==(const Item<short, N>& a, const Item<short, N>& b) { return a(0) == b(0); }
+template <size_t N, class E> int operator+=(Item<short, N>&, const E&) { return 7; }
+
+struct Counted : Expression<Counted, double> {
+    using element_extents = extents<3>;
+    static constexpr bool isLeaf = false;
+    int* calls = nullptr;
+    template <size_t I> double eval(const SampleIndex&) const { return ++*calls, I + 1.0; }
+    template <size_t K, class At> double read(const At&) const { return -1; }
+};
+
+TEST(UsersCode, ItsOperatorsWinAndItsItemsMayBeDerived)
+{
+    Pair a(1, 2), b(1, 3);
+    EXPECT_TRUE(a == b);
+    EXPECT_EQ(a += b, 7);
+    State state(1, 2, 3);
+    state += state.cross(State(0, 0, 1)) * state.dot(state);
+    EXPECT_EQ(state(0), 29);
+}
+
+TEST(UsersCode, AProductEvaluatesEachElementOfANodeOnce)
+{
+    int calls = 0;
+    Counted node;
+    node.calls = &calls;
+    const Vec3d product = Mat33d::Ones() * (Mat33d::Identity() * node);
+    EXPECT_EQ(product(2), 6);
+    EXPECT_EQ(node.squaredNorm(), 14);
+    EXPECT_EQ(calls, 6);
+}
+
+struct Half {
+    uint16_t bits;
+};
+
+} // namespace user
+
+template <> constexpr DType aether::dtype_of<user::Half>() { return {kDLFloat, 16}; }
+
+TEST(UsersCode, ItsOwnTypeMayHaveADtype)
+{
+    Array<user::Half> halves(2);
+    transfer(halves.hostView(), make_view<double, dyn>(counting(2).data(), cpu, 2));
+    EXPECT_EQ(halves.hostView()(1).bits, 0x3c00);
+}

@@ -151,9 +151,7 @@ TEST(EvalInto, MixesViewsAndTensorsAndKeepsConst)
 {
     using enum eval::RuntimeOp;
     Array<double> mass(0);
-    mass.push_back(1);
-    mass.push_back(2.5);
-    mass.push_back({4});
+    for (const double value : {1.0, 2.5, 4.0}) mass.push_back(Item<double>(value));
     const Tensor sum = Tensor::allocate(dtype_of<double>(), {3});
     eval::into(sum, AddScaled, mass.hostView(), Tensor::wrap(mass.hostView()).slice(0, 2, 3, -1), 10);
     EXPECT_EQ(sum.as<ScalarView<double>>()(0), 41);

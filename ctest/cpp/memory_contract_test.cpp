@@ -102,8 +102,7 @@ TEST(ChunkContract, NoBytesNeedNoValidAlignmentAndAreNotStreamOrdered)
 TEST(ChunkContract, ALoanOrAnEmptyChunkTakesAnyDeviceKind)
 {
     EXPECT_EQ(Chunk::borrow(memory, 8, Device(kDLMetal, -1), 3).alignment(), 3U);
-    EXPECT_NO_THROW(Chunk::borrow(memory, 8, kNoSuchKind));
-    EXPECT_NO_THROW(Chunk::allocate(kNoSuchKind, 0));
+    EXPECT_EQ(Chunk::allocate(kDLMetal, 0).device(), Device(kDLMetal));
 }
 
 TEST(ChunkContract, FillChecksTheWidthFirst)

@@ -83,6 +83,13 @@ TEST(Sizes, WhatATypedViewCannotAddressIsRefused)
     EXPECT_ERROR(fromView(far), "Tensor");
 }
 
+TEST(Chunks, ANumberThatIsNoDeviceKindIsRefused)
+{
+    double value = 0;
+    EXPECT_ERROR(Chunk::borrow(&value, 8, static_cast<DLDeviceType>(5)), "type=5");
+    EXPECT_ERROR(Chunk::allocate(static_cast<DLDeviceType>(5), 0), "type=5");
+}
+
 TEST(Chunks, SelfAssignmentChangesNothing)
 {
     Chunk chunk = Chunk::allocate(Device(kDLCPU, 7), 16), &same = chunk;

@@ -49,12 +49,8 @@ ONLY_FIRST(Vec3d, Vec4d, X(1, 2, 3));
 ONLY_FIRST(Item<double>, Vec3d, X(1.0));
 ONLY_FIRST(Mat33d, Mat36d, X::Identity());
 ONLY_FIRST(Mat33d, Mat22d, x.template get<0, 2>());
-template <size_t N> constexpr bool kItemExists = requires { typename Item<double, N>; };
-static_assert(kItemExists<3> && !kItemExists<dyn>);
 
 // Kinds of view.
-template <bool Both> constexpr bool kViewExists = requires { typename View<double, Shape1, layout_right, true, Both>; };
-static_assert(kViewExists<false> && !kViewExists<true>);
 ONLY_FIRST(Vec3dView, ReadOnly, x.as_volatile());
 ONLY_FIRST(Vec3dView, Volatile, x.as_readonly());
 ONLY_FIRST(Vec3dView, Vec2dView, x.template component<2>());

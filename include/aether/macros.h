@@ -72,7 +72,12 @@
 #define AETHER_GRID_CONSTANT(...)
 #endif
 #define AETHER_HD_
+// GCC refuses to force inlining into a function with its own target("arch=...").
+#ifdef AETHER_NO_FORCED_INLINE
+#define AETHER_INLINE_ inline
+#else
 #define AETHER_INLINE_ __attribute__((always_inline)) inline
+#endif
 #endif
 
 // AETHER_BITCOPY copies bytes. AETHER_NO_UNROLL keeps the next loop rolled. AETHER_FP_BARRIER stops the host compiler

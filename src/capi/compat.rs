@@ -169,7 +169,7 @@ pub unsafe extern "C" fn aether_compat_read_dlpack(
                 describe(tensor.cast::<DLManagedTensorVersioned>(), limits, allow_offset)
             }
             .map(imported)
-            .map_err(|error| error.sized("aether::interop::fromDLPack", "DLPack", 0))
+            .map_err(|error| limits.name(error))
         })
     }
 }

@@ -32,9 +32,7 @@ fn parse_typestr(typestr: &str, limits: Limits) -> Result<DType> {
     ensure!(!digits.is_empty(), InvalidArgument, "{}", malformed());
     let native = matches!(order, b'<' | b'|' | b'=') || (*order == b'>' && digits == b"1");
     ensure!(native, Unsupported, "typestr {typestr:?} is not little-endian");
-    let size =
-        typestr.get(2..).filter(|_| digits.iter().all(u8::is_ascii_digit)).and_then(|size| size.parse::<u32>().ok());
-    let size = size.ok_or_else(malformed)?;
+    ensure!(digits[0].is_ascii_digit(), InvalidArgument, "{}", malformed());
     let code = match kind {
         b'i' => DType::I8.code,
         b'u' => DType::U8.code,
@@ -43,6 +41,7 @@ fn parse_typestr(typestr: &str, limits: Limits) -> Result<DType> {
         b'c' if limits == Limits::View => DType::COMPLEX64.code,
         _ => return Err(error!(Unsupported, "typestr {typestr:?} has an unsupported kind")),
     };
+    let size = typestr.get(2..).and_then(|size| size.parse::<u32>().ok()).ok_or_else(malformed)?;
     ensure!((1..=16).contains(&size), Unsupported, "unsupported dtype: typestr {typestr:?} has {size}-byte items");
     Ok(DType { code, bits: size as u8 * 8, lanes: 1 })
 }
@@ -58,7 +57,8 @@ impl ArrayInterface<'_> {
             *stride = bytes / size;
         }
         let strides = strides.get(..given).filter(|strides| !strides.is_empty());
-        let view = limits.admit(self.data, dtype, self.device, self.shape, strides)?;
+        let view =
+            limits.admit(self.data, dtype, self.device, self.shape, strides).map_err(|error| limits.name(error))?;
         Ok((view, if self.read_only { Access::ReadOnly } else { Access::ReadWrite }))
     }
 

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use crate::device::Device;
 use crate::dtype::DType;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::view::{MAX_RANK, RawView};
 
 /// What the receiving type can hold.
@@ -41,6 +41,11 @@ impl Limits {
         if plain || self == Self::View { Ok(()) } else { Err(dtype.unsupported(USE_TENSOR)) }
     }
 
+    /// The original reports what any import refuses under the name of `fromDLPack`.
+    pub(crate) fn name(self, error: Error) -> Error {
+        if self == Self::View { error } else { error.sized("aether::interop::fromDLPack", "DLPack", 0) }
+    }
+
     /// Builds a view, checking in the order that callers of the original rely on: dtype, device, each mode, span.
     #[inline(always)]
     pub(crate) fn admit(
@@ -56,6 +61,12 @@ impl Limits {
         device.kind.validate()?;
         let mut view = RawView::unchecked(data, dtype, device, shape, strides)?;
         if let Self::RuntimeView { offset_max } = self {
+            // Like a typed view's, these strides are the products of the later extents, also when that is 0.
+            if strides.is_none()
+                && let Some(empty) = shape.iter().rposition(|&extent| extent == 0)
+            {
+                view.strides[..empty].fill(0);
+            }
             narrow(&mut view, offset_max)?;
         }
         view.validate_inline()?;

@@ -146,14 +146,14 @@ impl RawView {
         self.shape().iter().zip(self.strides()).map(|(&extent, &stride)| (extent, stride)).filter(|mode| mode.0 > 1)
     }
 
-    /// The last mode whose stride is not that of a row-major view with no gaps. Strides that are never used do
+    /// The first mode whose stride is not that of a row-major view with no gaps. Strides that are never used do
     /// not count.
     pub(crate) fn first_gap(&self) -> Option<usize> {
         let mut dense = 1i64;
-        (0..self.rank()).rev().filter(|_| !self.is_empty()).find(|&mode| {
+        (0..self.rank()).filter(|_| !self.is_empty()).rfold(None, |first, mode| {
             let wrong = self.shape[mode] != 1 && self.strides[mode] != dense;
             dense = dense.saturating_mul(self.shape[mode]);
-            wrong
+            if wrong { Some(mode) } else { first }
         })
     }
 

@@ -33,8 +33,8 @@ public:
     Array(size_t samples, Device device) : state_{{}, {detail::toC(device), detail::toC(device)}, 0, 0}
     {
         if (!backend_enabled<kDLCUDA> && !device.is_cpu())
-            err::fail("Array", err::device_label(device), 0, "no CUDA backend in AETHER_CPP_MODE",
-                      AETHER_ERROR_NO_CUDA);
+            detail::fail("Array", err::device_label(device), 0, "no CUDA backend in AETHER_CPP_MODE",
+                         AETHER_ERROR_NO_CUDA);
         create(samples);
     }
 
@@ -83,14 +83,6 @@ public:
         state_.samples = index + 1;
     }
 
-    // An array of scalars also takes a plain value.
-    template <class U = T>
-        requires(sizeof...(Es) == 0 && (std::is_arithmetic_v<U> || std::is_same_v<U, T>))
-    void push_back(const U& value)
-    {
-        push_back(Item<T>(static_cast<T>(value)));
-    }
-
     ViewT hostView() { return view(AETHER_SIDE_HOST, 0, samples()); }
     ViewT deviceView() { return view(AETHER_SIDE_DEVICE, 0, samples()); }
     ConstViewT hostView() const { return view(AETHER_SIDE_HOST, 0, samples()); }
@@ -108,26 +100,26 @@ public:
     ConstPackedViewT hostPacked() const { return packed(AETHER_SIDE_HOST); }
     ConstPackedViewT devicePacked() const { return packed(AETHER_SIDE_DEVICE); }
 
-    // Without a range, these move the whole capacity, spare included.
-    void upload() { upload(0, capacity()); }
-    void download() { download(0, capacity()); }
-    void upload(size_t first, size_t count)
+    // The plain forms move the whole capacity, spare included.
+    void upload() { uploadRange(0, capacity()); }
+    void download() { downloadRange(0, capacity()); }
+    void uploadRange(size_t first, size_t count)
     {
         change(aether_array_upload, first, count, detail::defaultStream(), detail::kBlocking);
     }
-    void download(size_t first, size_t count)
+    void downloadRange(size_t first, size_t count)
     {
         change(aether_array_download, first, count, detail::defaultStream(), detail::kBlocking);
     }
 
 #ifdef AETHER_HAS_CUDA
-    void upload(Stream stream) { upload(0, capacity(), stream); }
-    void download(Stream stream) { download(0, capacity(), stream); }
-    void upload(size_t first, size_t count, Stream stream)
+    void upload(Stream stream) { uploadRange(0, capacity(), stream); }
+    void download(Stream stream) { downloadRange(0, capacity(), stream); }
+    void uploadRange(size_t first, size_t count, Stream stream)
     {
         change(aether_array_upload, first, count, detail::toC(stream), detail::kAsync);
     }
-    void download(size_t first, size_t count, Stream stream)
+    void downloadRange(size_t first, size_t count, Stream stream)
     {
         change(aether_array_download, first, count, detail::toC(stream), detail::kAsync);
     }

@@ -3,6 +3,10 @@
 
 #include "aether/detail/Handle.h"
 
+// Programs written for the original get these from the chunk headers.
+#include <cstring>
+#include <vector>
+
 namespace aether {
 inline namespace AETHER_MODE_ {
 

@@ -132,16 +132,22 @@ concept IsGroup = requires { At::width; };
 // The library's own expressions keep their evaluation private, and befriend this.
 struct Access {
     template <size_t K, class E, class At>
-    AETHER_INLINE_ static constexpr auto read(const E& e, const At& at) -> decltype(e.template read<K>(at))
+    AETHER_INLINE_ static constexpr auto read(const E& e, const At& at) -> decltype(e.template readElement_<K>(at))
     {
-        return e.template read<K>(at);
+        return e.template readElement_<K>(at);
+    }
+
+    template <class Result, class E, class At>
+    AETHER_INLINE_ static constexpr auto readAll(const E& e, const At& at) -> decltype(e.template readAll_<Result>(at))
+    {
+        return e.template readAll_<Result>(at);
     }
 
     template <size_t K, class E, class At, class Value>
     AETHER_INLINE_ static constexpr auto write(E& e, const At& at, const Value& value)
-        -> decltype(e.template write<K>(at, value))
+        -> decltype(e.template writeElement_<K>(at, value))
     {
-        return e.template write<K>(at, value);
+        return e.template writeElement_<K>(at, value);
     }
 };
 
@@ -195,12 +201,41 @@ template <class At, class T> AETHER_INLINE_ constexpr auto spread(const T& value
         return value;
 }
 
+// Every element of the expression E at one place. It can stand in for E there.
+template <class E, class V> struct Snapshot {
+    using element_type = ElementOf<E>;
+    using element_extents = ExtentsOf<E>;
+    using Value = V;
+
+    V values[kSizeOf<E>];
+
+    template <size_t K, class At> AETHER_INLINE_ constexpr V readElement_(const At& /*at*/) const { return values[K]; }
+};
+
+template <class E, class Result, class At>
+concept ReadsAll = requires(const E& e, const At& at) { Access::readAll<Result>(e, at); };
+
+template <class E, class At, size_t... Ks>
+AETHER_INLINE_ constexpr auto snapshot(const E& e, const At& at, Indices<Ks...> /*elements*/)
+{
+    using Result = Snapshot<E, decltype(detail::read<0>(e, at))>;
+    if constexpr (ReadsAll<E, Result, At>)
+        return Access::readAll<Result>(e, at);
+    else
+        return Result{{detail::read<Ks>(e, at)...}};
+}
+
+template <class E, class At> AETHER_INLINE_ constexpr auto snapshot(const E& e, const At& at)
+{
+    return detail::snapshot(e, at, Below<kSizeOf<E>>{});
+}
+
 // Computes the whole right side before it stores, so the target may appear in it.
 template <class L, class R, class At, size_t... Ks>
-AETHER_INLINE_ constexpr void assignAll(L& dest, const R& expr, const At& at, Indices<Ks...> /*elements*/)
+AETHER_INLINE_ constexpr void assignAll(L& dest, const R& expr, const At& at, Indices<Ks...> all)
 {
-    const decltype(detail::read<0>(expr, at)) values[] = {detail::read<Ks>(expr, at)...};
-    (detail::write<Ks>(dest, at, values[Ks]), ...);
+    const auto right = detail::snapshot(expr, at, all);
+    (detail::write<Ks>(dest, at, right.values[Ks]), ...);
 }
 
 template <class L, class R, class At> AETHER_INLINE_ constexpr void assign(L& dest, const R& expr, const At& at)

@@ -8,10 +8,15 @@
 namespace aether::detail {
 
 struct Vectorised {
-    static constexpr bool vectorised = true;
+    static constexpr bool vectorised = true, rereads = false;
 };
 struct PerSample {
-    static constexpr bool vectorised = false;
+    static constexpr bool vectorised = false, rereads = false;
+};
+
+// For a rule that reads an operand's elements several times: when it is a whole right side, they are computed first.
+template <class Kind> struct Rereading : Kind {
+    static constexpr bool rereads = true;
 };
 
 #define AETHER_RULE_(...)                                                                                              \
@@ -52,7 +57,7 @@ AETHER_INLINE_ constexpr auto sumOfProducts(const At& at, const X& x, const Y& y
 }
 
 // A matrix product. A vector is one column, a dot product one row by one column, and an outer product has Inner 1.
-template <size_t Inner, size_t Columns> struct Product : Vectorised {
+template <size_t Inner, size_t Columns> struct Product : Rereading<Vectorised> {
     AETHER_RULE_(const auto& a, const auto& b)
     {
         return sumOfProducts<K / Columns * Inner, K % Columns, Columns>(at, a, b, Below<Inner>{});
@@ -67,7 +72,8 @@ AETHER_INLINE_ constexpr auto sumOf(const At& at, const E& e, Indices<Ks...> /*t
 
 template <class At, class E> AETHER_INLINE_ constexpr auto squaredNormOf(const At& at, const E& e)
 {
-    return Product<kSizeOf<E>, 1>::template element<0>(at, e, e);
+    const auto values = detail::snapshot(e, at);
+    return Product<kSizeOf<E>, 1>::template element<0>(at, values, values);
 }
 
 template <class At, class E, size_t... Ks>
@@ -91,14 +97,14 @@ AETHER_INLINE_ constexpr auto difference(const At& at, const A& a, const B& b)
     return detail::read<I>(a, at) * detail::read<J>(b, at) - detail::read<P>(a, at) * detail::read<Q>(b, at);
 }
 
-struct Cross : Vectorised {
+struct Cross : Rereading<Vectorised> {
     AETHER_RULE_(const auto& a, const auto& b)
     {
         return difference<(K + 1) % 3, (K + 2) % 3, (K + 2) % 3, (K + 1) % 3>(at, a, b);
     }
 };
 
-struct Unit : PerSample {
+struct Unit : Rereading<PerSample> {
     AETHER_RULE_(const auto& e) { return detail::read<K>(e, at) * (1 / math::sqrt(squaredNormOf(at, e))); }
 };
 
@@ -124,16 +130,23 @@ template <size_t N, class At, class M> AETHER_INLINE_ constexpr auto determinant
         return two + detail::read<2>(m, at) * minorOf<N, 0, 2>(at, m);
 }
 
-template <size_t N> struct Inverse : Vectorised {
+template <size_t N> struct Inverse : Rereading<Vectorised> {
     AETHER_RULE_(const auto& m)
     {
-        const auto entry = minorOf<N, K % N, K / N>(at, m);
-        return ((K % N + K / N) % 2 == 0 ? entry : -entry) / determinant<N>(at, m);
+        if constexpr (N == 2) {
+            const auto entry = minorOf<N, K % N, K / N>(at, m);
+            return (K == 0 || K == 3 ? entry : -entry) / determinant<N>(at, m);
+        } else {
+            // Taken cyclically, a cofactor needs no negation, which would turn its zeroes into -0.
+            constexpr size_t top = (K + 1) % N * N, bottom = (K + 2) % N * N, left = (K / N + 1) % N,
+                             right = (K / N + 2) % N;
+            return difference<top + left, bottom + right, top + right, bottom + left>(at, m, m) / determinant<N>(at, m);
+        }
     }
 };
 
 // Quaternions are (w, x, y, z). In the Hamilton product, p[I] meets q[I xor K].
-struct QuatProduct : Vectorised {
+struct QuatProduct : Rereading<Vectorised> {
     template <size_t I, size_t K, class At, class V>
     AETHER_INLINE_ static constexpr V add(const V& sum, const At& at, const auto& p, const auto& q)
     {
@@ -151,7 +164,7 @@ struct QuatConjugate : Vectorised {
     AETHER_RULE_(const auto& q) { return K == 0 ? detail::read<K>(q, at) : -detail::read<K>(q, at); }
 };
 
-struct QuatReciprocal : PerSample {
+struct QuatReciprocal : Rereading<PerSample> {
     AETHER_RULE_(const auto& q)
     {
         const auto norm = squaredNormOf(at, q);
@@ -170,7 +183,7 @@ struct PureQuat : Vectorised {
 };
 
 // With u = (x, y, z) and t = 2 (u cross v), the result is (v + w t) + (u cross t).
-struct QuatRotate : Vectorised {
+struct QuatRotate : Rereading<Vectorised> {
     template <size_t I, class At> AETHER_INLINE_ static constexpr auto t(const At& at, const auto& q, const auto& v)
     {
         const auto cross = difference<(I + 1) % 3 + 1, (I + 2) % 3, (I + 2) % 3 + 1, (I + 1) % 3>(at, q, v);

@@ -33,11 +33,16 @@ namespace detail {
 inline constexpr uint8_t kBoolCode = 6;
 
 template <class T>
-concept HasDType = Real<T> || Integer<T> || kSame<T, bool>;
+concept Builtin = Real<T> || Integer<T> || kSame<T, bool>;
 
 } // namespace detail
 
-template <detail::HasDType T> AETHER_HD_ constexpr DType dtype_of()
+// A program may specialise it for a type of its own.
+template <class T> AETHER_HD_ constexpr DType dtype_of() = delete;
+
+template <class T>
+    requires detail::Builtin<T>
+AETHER_HD_ constexpr DType dtype_of()
 {
     if constexpr (detail::kSame<T, bool>)
         return {detail::kBoolCode, 8};
@@ -45,4 +50,10 @@ template <detail::HasDType T> AETHER_HD_ constexpr DType dtype_of()
         return {static_cast<uint8_t>(detail::Real<T> ? kDLFloat : T(-1) < T(1) ? kDLInt : kDLUInt), 8 * sizeof(T)};
 }
 
+namespace detail {
+
+template <class T>
+concept HasDType = requires { dtype_of<T>(); };
+
+} // namespace detail
 } // namespace aether

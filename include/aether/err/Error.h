@@ -50,6 +50,13 @@ inline void check(aether_status status)
     if (status != AETHER_OK) raise(status);
 }
 
+[[noreturn]] inline void fail(const std::string& operation, const std::string& where, size_t bytes,
+                              const std::string& cause, aether_status status)
+{
+    aether_compat_fail(operation.c_str(), where.c_str(), bytes, cause.c_str());
+    raise(status);
+}
+
 // Throws "<prefix>: <cause>".
 inline void checkPlain(aether_status status, const char* prefix)
 {
@@ -74,16 +81,15 @@ inline std::string device_type_name(DLDeviceType type)
 
 // Throws "<operation> failed on <where>, size=<bytes> bytes (<detail>)".
 [[noreturn]] inline void fail(const std::string& operation, const std::string& where, size_t bytes,
-                              const std::string& detail = "", aether_status status = AETHER_ERROR_INVALID_ARGUMENT)
+                              const std::string& detail = "")
 {
-    aether_compat_fail(operation.c_str(), where.c_str(), bytes, detail.c_str());
-    aether::detail::raise(status);
+    aether::detail::fail(operation, where, bytes, detail, AETHER_ERROR_INVALID_ARGUMENT);
 }
 
 #ifdef AETHER_HAS_CUDA
 inline void checkCuda(cudaError_t code, const std::string& operation, const std::string& where, size_t bytes)
 {
-    if (code != cudaSuccess) fail(operation, where, bytes, cudaGetErrorString(code), AETHER_ERROR_CUDA);
+    if (code != cudaSuccess) aether::detail::fail(operation, where, bytes, cudaGetErrorString(code), AETHER_ERROR_CUDA);
 }
 #endif
 
@@ -96,7 +102,7 @@ inline void check(aether_status status, const char* operation, Device where)
 {
     if (status == AETHER_OK) return;
     const std::string cause = aether_last_error_cause();
-    err::fail(operation, err::device_label(where), 0, cause, status);
+    fail(operation, err::device_label(where), 0, cause, status);
 }
 
 } // namespace detail

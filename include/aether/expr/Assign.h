@@ -161,7 +161,7 @@ template <class V> class ConstSampleRef : public detail::Reader<V, SampleIndex> 
 public:
     AETHER_INLINE_ constexpr ConstSampleRef(V& view, const SampleIndex& i) : detail::Reader<V, SampleIndex>(view, i) {}
 
-    template <size_t... Is> AETHER_INLINE_ constexpr detail::ElementOf<V> eval() const
+    template <size_t... Is> AETHER_INLINE_ constexpr decltype(auto) eval() const
     {
         return this->view_.template eval<Is...>(this->index_);
     }

@@ -21,9 +21,12 @@ namespace detail {
 
 template <class T, class Extents, class Rule, class... Held> class Node;
 
-// The expression that an argument is, which may have been passed as its base class.
+// The expression that an argument is. It may have been passed as its base class, or be of a class derived from it.
+template <class Derived, class T> AETHER_HD_ Type<Derived> derivedOf(const Expression<Derived, T>*);
 template <class A> struct Unwrap : Type<A> {};
-template <class Derived, class T> struct Unwrap<Expression<Derived, T>> : Type<Derived> {};
+template <class A>
+    requires requires(const A* argument) { detail::derivedOf(argument); }
+struct Unwrap<A> : decltype(detail::derivedOf(static_cast<const A*>(nullptr))) {};
 template <class A> using Expr = typename Unwrap<Bare<A>>::type;
 
 template <class A>
@@ -193,6 +196,22 @@ struct Operands<Indices<Positions...>, Held...> : Slot<Positions, Held>... {
     {
         return Rule::template element<K>(at, static_cast<const Slot<Positions, Held>&>(*this).operand...);
     }
+
+    // Every element, from operands that are each computed once.
+    template <class Rule, class Result, class At, size_t... Ks>
+    AETHER_INLINE_ constexpr Result applyToAll(const At& at, Indices<Ks...> all) const
+    {
+        return fromSnapshots<Rule, Result>(
+            at, all, detail::snapshot(static_cast<const Slot<Positions, Held>&>(*this).operand, at)...);
+    }
+
+private:
+    template <class Rule, class Result, class At, size_t... Ks, class... Snapshots>
+    AETHER_INLINE_ static constexpr Result fromSnapshots(const At& at, Indices<Ks...> /*all*/,
+                                                         const Snapshots&... operands)
+    {
+        return {{static_cast<typename Result::Value>(Rule::template element<Ks>(at, operands...))...}};
+    }
 };
 
 // Every lazy operation is one of these: a rule and its operands.
@@ -211,7 +230,7 @@ public:
         requires kInside<Extents, Is...>
     AETHER_INLINE_ constexpr working_type_t<T> eval(const SampleIndex& i) const
     {
-        return read<Shape<Extents>::flatten(Is...)>(i);
+        return readElement_<Shape<Extents>::flatten(Is...)>(i);
     }
 
 private:
@@ -219,16 +238,23 @@ private:
 
     template <size_t K, class At>
         requires(!IsGroup<At>)
-    AETHER_INLINE_ constexpr working_type_t<T> read(const At& at) const
+    AETHER_INLINE_ constexpr working_type_t<T> readElement_(const At& at) const
     {
         return static_cast<working_type_t<T>>(operands_.template apply<Rule, K>(at));
     }
 
     template <size_t K, IsGroup At>
         requires Rule::vectorised
-    AETHER_INLINE_ constexpr typename At::template Values<T> read(const At& at) const
+    AETHER_INLINE_ constexpr typename At::template Values<T> readElement_(const At& at) const
     {
         return operands_.template apply<Rule, K>(at);
+    }
+
+    template <class Result, class At>
+        requires(Rule::rereads && (Rule::vectorised || !IsGroup<At>))
+    AETHER_INLINE_ constexpr Result readAll_(const At& at) const
+    {
+        return operands_.template applyToAll<Rule, Result>(at, Below<Shape<Extents>::size>{});
     }
 
     Operands<Below<sizeof...(Held)>, Held...> operands_;
@@ -249,7 +275,7 @@ public:
 
 private:
     friend Access;
-    template <size_t K, class At> AETHER_INLINE_ constexpr auto read(const At& /*at*/) const
+    template <size_t K, class At> AETHER_INLINE_ constexpr auto readElement_(const At& /*at*/) const
     {
         return spread<At>(value_);
     }

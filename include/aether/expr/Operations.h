@@ -23,6 +23,31 @@ template <class Rule, class A, class... Rest> AETHER_INLINE_ constexpr auto zip(
 template <class A>
 concept RealOperand = Operand<A> && Real<working_type_t<ScalarFor<A>>>;
 
+// Integers divide. Anything else is multiplied by the reciprocal, taken once, so 49 / 49 is just below 1; cwiseDiv
+// is a true division.
+template <class A> AETHER_INLINE_ constexpr auto quotient(A&& a, const ScalarFor<A>& s)
+{
+    using T = ScalarFor<A>;
+    if constexpr (Integer<working_type_t<T>>) {
+        return detail::zip<Divide>(static_cast<A&&>(a), like<A>(s));
+    } else {
+        using Factor = Constant<T, ExtentsOf<Expr<A>>>;
+        return detail::zip<Multiply>(Factor(working_type_t<T>(1) / WorkingType<T>::toWorking(s)), static_cast<A&&>(a));
+    }
+}
+
+// A matrix, and a vector or a matrix that it can multiply.
+template <class A, class B>
+concept Conformable =
+    OfRank<A, 2> && SameElements<A, B> && (OfRank<B, 1> || OfRank<B, 2>)&&(kExtent<A, 1> == kExtent<B, 0>);
+
+template <class A, class B> AETHER_INLINE_ constexpr auto product(A&& a, B&& b)
+{
+    constexpr size_t rows = kExtent<A, 0>, columns = OfRank<B, 1> ? 1 : kExtent<B, 1>;
+    using Extents = If<OfRank<B, 1>, extents<rows>, extents<rows, columns>>;
+    return detail::node<Product<kExtent<A, 1>, columns>, Extents>(static_cast<A&&>(a), static_cast<B&&>(b));
+}
+
 } // namespace detail
 
 #define AETHER_OF_PAIR_(name, Rule, Concept)                                                                           \
@@ -45,13 +70,10 @@ concept RealOperand = Operand<A> && Real<working_type_t<ScalarFor<A>>>;
     }
 
 // clang-format off
-AETHER_OF_PAIR_(operator+, Add, Operand)
-AETHER_OF_PAIR_(operator-, Subtract, Operand)
 AETHER_OF_PAIR_(cwiseDiv, Divide, Operand)
 AETHER_OF_PAIR_(cwiseMin, Min, Operand) AETHER_WITH_SCALAR_(cwiseMin, Min, Operand)
 AETHER_OF_PAIR_(cwiseMax, Max, Operand) AETHER_WITH_SCALAR_(cwiseMax, Max, Operand)
 AETHER_OF_PAIR_(cwisePow, Pow, RealOperand) AETHER_WITH_SCALAR_(cwisePow, Pow, RealOperand)
-AETHER_WITH_SCALAR_(operator*, Multiply, Operand)
 
 AETHER_OF_EACH_(Abs, abs) AETHER_OF_EACH_(Sign, sign) AETHER_OF_EACH_(Sqrt, sqrt) AETHER_OF_EACH_(Rsqrt, rsqrt)
 AETHER_OF_EACH_(Exp, exp) AETHER_OF_EACH_(Log, log) AETHER_OF_EACH_(Tanh, tanh)
@@ -62,45 +84,51 @@ AETHER_OF_EACH_(Asin, asin) AETHER_OF_EACH_(Acos, acos) AETHER_OF_EACH_(Atan, at
 #undef AETHER_WITH_SCALAR_
 #undef AETHER_OF_PAIR_
 
-template <detail::Operand A> AETHER_INLINE_ constexpr auto operator-(A&& a)
-// clang-format on
-{
-    return detail::zip<detail::Negate>(static_cast<A&&>(a));
-}
-
-template <detail::Operand A> AETHER_INLINE_ constexpr auto operator*(const detail::ScalarFor<A>& s, A&& a)
-{
-    return detail::zip<detail::Multiply>(detail::like<A>(s), static_cast<A&&>(a));
-}
-
-// Integers divide. Anything else is multiplied by the reciprocal, taken once, so 49 / 49 is just below 1; cwiseDiv
-// is a true division.
-template <detail::Operand A> AETHER_INLINE_ constexpr auto operator/(A&& a, const detail::ScalarFor<A>& s)
-{
-    using T = detail::ScalarFor<A>;
-    if constexpr (detail::Integer<working_type_t<T>>) {
-        return detail::zip<detail::Divide>(static_cast<A&&>(a), detail::like<A>(s));
-    } else {
-        using Factor = detail::Constant<T, detail::ExtentsOf<detail::Expr<A>>>;
-        return detail::zip<detail::Multiply>(Factor(working_type_t<T>(1) / WorkingType<T>::toWorking(s)),
-                                             static_cast<A&&>(a));
+// The operators take the base class, named or temporary, so that a user's own operator on some Item is a better match.
+#define AETHER_ONE_OPERAND_(Ref) \
+    template <detail::Operand A, class T> AETHER_INLINE_ constexpr auto operator-(Expression<A, T> Ref a) \
+    { \
+        return detail::zip<detail::Negate>(static_cast<A Ref>(a)); \
+    } \
+    template <detail::Operand A, class T> \
+    AETHER_INLINE_ constexpr auto operator*(Expression<A, T> Ref a, const detail::ScalarFor<A>& s) \
+    { \
+        return detail::zip<detail::Multiply>(static_cast<A Ref>(a), detail::like<A>(s)); \
+    } \
+    template <detail::Operand A, class T> \
+    AETHER_INLINE_ constexpr auto operator*(const detail::ScalarFor<A>& s, Expression<A, T> Ref a) \
+    { \
+        return detail::zip<detail::Multiply>(detail::like<A>(s), static_cast<A Ref>(a)); \
+    } \
+    template <detail::Operand A, class T> \
+    AETHER_INLINE_ constexpr auto operator/(Expression<A, T> Ref a, const detail::ScalarFor<A>& s) \
+    { \
+        return detail::quotient(static_cast<A Ref>(a), s); \
     }
-}
+#define AETHER_BETWEEN_(RefA, RefB, op, Concept, make) \
+    template <class A, class T, class B, class U> \
+        requires detail::Concept<A, B> \
+    AETHER_INLINE_ constexpr auto operator op(Expression<A, T> RefA a, Expression<B, U> RefB b) \
+    { \
+        return detail::make(static_cast<A RefA>(a), static_cast<B RefB>(b)); \
+    }
+#define AETHER_TWO_OPERANDS_(RefA, RefB) \
+    AETHER_BETWEEN_(RefA, RefB, +, Alike, zip<detail::Add>) \
+    AETHER_BETWEEN_(RefA, RefB, -, Alike, zip<detail::Subtract>) \
+    AETHER_BETWEEN_(RefA, RefB, *, Conformable, product)
 
-// A matrix times a vector or a matrix.
-template <detail::OfRank<2> A, detail::SameElements<A> B>
-    requires(detail::OfRank<B, 1> || detail::OfRank<B, 2>) && (detail::kExtent<A, 1> == detail::kExtent<B, 0>)
-AETHER_INLINE_ constexpr auto operator*(A&& a, B&& b)
-{
-    constexpr size_t rows = detail::kExtent<A, 0>, columns = detail::OfRank<B, 1> ? 1 : detail::kExtent<B, 1>;
-    using Extents = detail::If<detail::OfRank<B, 1>, extents<rows>, extents<rows, columns>>;
-    return detail::node<detail::Product<detail::kExtent<A, 1>, columns>, Extents>(static_cast<A&&>(a),
-                                                                                  static_cast<B&&>(b));
-}
+AETHER_ONE_OPERAND_(const&) AETHER_ONE_OPERAND_(const&&)
+AETHER_TWO_OPERANDS_(const&, const&) AETHER_TWO_OPERANDS_(const&, const&&)
+AETHER_TWO_OPERANDS_(const&&, const&) AETHER_TWO_OPERANDS_(const&&, const&&)
+
+#undef AETHER_TWO_OPERANDS_
+#undef AETHER_BETWEEN_
+#undef AETHER_ONE_OPERAND_
 
 template <detail::OfRank<1> A, detail::OfRank<1> B>
     requires detail::SameElements<A, B>
 AETHER_INLINE_ constexpr auto outer(A&& u, B&& v)
+// clang-format on
 {
     constexpr size_t rows = detail::kExtent<A, 0>, columns = detail::kExtent<B, 0>;
     return detail::node<detail::Product<1, columns>, extents<rows, columns>>(static_cast<A&&>(u), static_cast<B&&>(v));

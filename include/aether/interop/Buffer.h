@@ -166,8 +166,10 @@ inline BufferView fromArrayInterface(const ArrayInterface& fields)
                                            detail::toC(Device(fields.device)),
                                            fields.readOnly ? 1 : 0};
     aether_compat_import found;
-    detail::checkPlain(aether_compat_read_array_interface(&described, offset_max, &found),
-                       "aether::interop::fromArrayInterface");
+    const aether_status status = aether_compat_read_array_interface(&described, offset_max, &found);
+    // Some refusals already have the name that the original gives them.
+    if (status != AETHER_OK && std::string(aether_last_error()).starts_with("aether::")) detail::raise(status);
+    detail::checkPlain(status, "aether::interop::fromArrayInterface");
     return {detail::fromC(found.view), static_cast<Access>(found.access), false, kExternalOwner, fields.producer,
             fields.keepAlive};
 }

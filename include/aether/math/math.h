@@ -57,11 +57,11 @@ AETHER_INLINE_ constexpr T min(T a, T b)
 // 1, -1, or +0 for a zero and for NaN.
 template <detail::Real T> AETHER_INLINE_ constexpr T sign(T x) { return x > 0 ? T(1) : x < 0 ? T(-1) : T(0); }
 
-// NaN stays NaN, and `hi` wins over `lo`.
+// A NaN in any place gives NaN, and `hi` wins over `lo`.
 template <detail::Real T> AETHER_INLINE_ constexpr T clip(T x, T lo, T hi)
 {
-    const T raised = x < lo ? lo : x;
-    return raised > hi ? hi : raised;
+    const T raised = x < lo || lo != lo ? lo : x;
+    return raised > hi || hi != hi ? hi : raised;
 }
 
 // Floored modulo, not the IEEE remainder: the result has the sign of `b`.

@@ -24,9 +24,11 @@ View<T, Extents, layout_stride> partition_view(const View<T, Extents, Layout>& v
 {
     constexpr size_t last = Extents::Rank - 1;
     const auto& map = view.mapping();
-    aether_part_range range;
-    detail::check(aether_partition_locate(map.extents().extentWide(last), spec.parts, spec.pad_to, r, &range),
-                  "partition_view", view.device());
+    if (r >= spec.parts)
+        err::fail("partition_view", err::device_label(view.device()), 0,
+                  "block index " + std::to_string(r) + " >= parts=" + std::to_string(spec.parts));
+    const auto range = detail::get<aether_part_range>(aether_partition_locate, map.extents().extentWide(last),
+                                                      spec.parts, spec.pad_to, r);
     detail::Carray<size_t, Extents::Rank> strides{};
     for (size_t mode = 0; mode <= last; ++mode) strides[mode] = map.stride(mode);
     return {view.data() + (range.samples > 0 ? range.first * strides[last] : 0),

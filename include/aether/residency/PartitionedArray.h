@@ -58,10 +58,12 @@ public:
     // Between the host copy and all the parts at once.
     void scatter()
     {
+        if (!handle_) return;
         detail::check(aether_partition_scatter(handle(), nullptr, detail::defaultStream(), detail::kBlocking));
     }
     void gather()
     {
+        if (!handle_) return;
         detail::check(aether_partition_gather(handle(), nullptr, detail::defaultStream(), detail::kBlocking));
     }
 

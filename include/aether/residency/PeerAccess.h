@@ -1,7 +1,7 @@
 // How two devices reach each other.
 #pragma once
 
-#include "aether/detail/Handle.h"
+#include "aether/chunk/Chunk.h"
 
 namespace aether {
 

@@ -33,11 +33,11 @@ public:
     {
         aether_flags flags = AETHER_HOST_ONLY;
         for (const Chunk& replica : chunks_) flags &= detail::blockingFor(replica.device(), src.device());
-        broadcast(src, detail::defaultStream(), flags);
+        send(src, detail::defaultStream(), flags);
     }
 
 #ifdef AETHER_HAS_CUDA
-    void broadcast(const Chunk& src, Stream stream) { broadcast(src, detail::toC(stream), AETHER_ASYNC); }
+    void broadcast(const Chunk& src, Stream stream) { send(src, detail::toC(stream), AETHER_ASYNC); }
 #endif
 
 private:
@@ -49,7 +49,7 @@ private:
         return i;
     }
 
-    void broadcast(const Chunk& src, aether_stream stream, aether_flags flags)
+    void send(const Chunk& src, aether_stream stream, aether_flags flags)
     {
         std::vector<aether_chunk*> handles(size());
         for (size_t i = 0; i < size(); ++i) handles[i] = chunks_[i].handle();

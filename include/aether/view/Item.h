@@ -6,9 +6,8 @@
 namespace aether {
 
 // In an expression over views, an Item has the same value for every sample.
-template <class T, size_t... Es>
-    requires((Es != dyn) && ...)
-class Item : public Expression<Item<T, Es...>, T> {
+template <class T, size_t... Es> class Item : public Expression<Item<T, Es...>, T> {
+    static_assert(((Es != dyn) && ...), "an item has no dyn extent");
     using Shape = detail::Shape<extents<Es...>>;
 
 public:
@@ -39,17 +38,6 @@ public:
         detail::assign(*this, detail::unwrap(expr), SampleIndex{0, 0});
         return *this;
     }
-
-    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator+=(const E& expr)
-    {
-        return *this = *this + expr;
-    }
-    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator-=(const E& expr)
-    {
-        return *this = *this - expr;
-    }
-    AETHER_INLINE_ constexpr Item& operator*=(const T& scale) { return *this = *this * scale; }
-    AETHER_INLINE_ constexpr Item& operator/=(const T& scale) { return *this = *this / scale; }
 
     AETHER_HD_ static constexpr Item filled(const T& value)
     {
@@ -97,7 +85,7 @@ public:
 
 private:
     friend detail::Access;
-    template <size_t K, detail::IsGroup At> AETHER_INLINE_ constexpr auto read(const At& /*at*/) const
+    template <size_t K, detail::IsGroup At> AETHER_INLINE_ constexpr auto readElement_(const At& /*at*/) const
     {
         return detail::spread<At>(values_[K]);
     }
@@ -105,11 +93,27 @@ private:
     T values_[Size]{};
 };
 
-// Deduced on both sides, so that a user's own comparison of some Item is a better match.
-template <class T, size_t... Es> AETHER_HD_ constexpr bool operator==(const Item<T, Es...>& a, const Item<T, Es...>& b)
+// These take the base class, so that the operators that users wrote for the original's items are better matches.
+#define AETHER_COMPOUND_(op)                                                                                           \
+    template <class T, size_t... Es, class Right = T>                                                                  \
+        requires requires(Item<T, Es...>& item, const Right& right) { item = item op right; }                          \
+    AETHER_INLINE_ constexpr Item<T, Es...>& operator op##=(Expression<Item<T, Es...>, T>& base, const Right& right)   \
+    {                                                                                                                  \
+        auto& item = static_cast<Item<T, Es...>&>(base);                                                               \
+        return item = item op right;                                                                                   \
+    }
+AETHER_COMPOUND_(+)
+AETHER_COMPOUND_(-)
+AETHER_COMPOUND_(*)
+AETHER_COMPOUND_(/)
+#undef AETHER_COMPOUND_
+
+template <class T, size_t... Es>
+AETHER_HD_ constexpr bool operator==(const Expression<Item<T, Es...>, T>& a, const Expression<Item<T, Es...>, T>& b)
 {
+    const T *first = detail::unwrap(a).data(), *second = detail::unwrap(b).data();
     bool same = true;
-    for (size_t k = 0; k < a.size(); ++k) same = same && a.data()[k] == b.data()[k];
+    for (size_t k = 0; k < Item<T, Es...>::Size; ++k) same = same && first[k] == second[k];
     return same;
 }
 

@@ -9,10 +9,10 @@ namespace detail {
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void failSpan(const char* operation, size_t span, Device device)
 {
-    err::fail(operation, err::device_label(device), 0,
-              "required span " + std::to_string(span) + " exceeds the addressable maximum " +
-                  std::to_string(offset_max) + "; use aether::Tensor, or define a wider AETHER_INDEX_T",
-              AETHER_ERROR_OVERFLOW);
+    detail::fail(operation, err::device_label(device), 0,
+                 "required span " + std::to_string(span) + " exceeds the addressable maximum " +
+                     std::to_string(offset_max) + "; use aether::Tensor, or define a wider AETHER_INDEX_T",
+                 AETHER_ERROR_OVERFLOW);
 }
 
 inline void checkSpan(size_t span, Device device, const char* operation = "make_view")

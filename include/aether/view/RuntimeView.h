@@ -1,9 +1,8 @@
 // A view whose type and shape are known only at run time. aether::Tensor holds what this cannot.
 #pragma once
 
-#include "aether/device/Device.h"
 #include "aether/dtype/DType.h"
-#include "aether/index/Offset.h"
+#include "aether/view/View.h"
 
 namespace aether {
 

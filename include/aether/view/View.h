@@ -3,6 +3,7 @@
 
 #include "aether/device/Device.h"
 #include "aether/expr/Assign.h"
+#include "aether/expr/Reduce.h"
 #include "aether/layout/Layout.h"
 
 namespace aether {
@@ -34,8 +35,8 @@ using AddressOffset = size_t;
 // Its bytes are an ABI: the pointer, 64 bits for each dynamic extent, for layout_stride 64 bits for each stride, then
 // the device's type and id.
 template <class T, class Extents, class Layout = layout_right, bool Volatile = false, bool ReadOnly = false>
-    requires(!(Volatile && ReadOnly))
 class View : public Expression<View<T, Extents, Layout, Volatile, ReadOnly>, T> {
+    static_assert(!(Volatile && ReadOnly), "a view cannot be both volatile and read-only");
     static constexpr size_t kLast = Extents::Rank - 1;
     using Stored = detail::If<Volatile, volatile T, T>;
     template <class U> using Row = View<U, extents<dyn>, layout_stride, Volatile, ReadOnly>;
@@ -170,7 +171,7 @@ private:
 
     template <size_t K, detail::IsGroup At>
         requires kPlain
-    AETHER_INLINE_ constexpr auto read(const At& at) const
+    AETHER_INLINE_ constexpr auto readElement_(const At& at) const
     {
         using Values = typename At::template Values<detail::Bare<T>>;
         const T* const start = startOf<K>(at, detail::Below<kLast>{});
@@ -182,7 +183,7 @@ private:
 
     template <size_t K, detail::IsGroup At, class Values>
         requires kPlain
-    AETHER_INLINE_ constexpr void write(const At& at, const Values& values) const
+    AETHER_INLINE_ constexpr void writeElement_(const At& at, const Values& values) const
     {
         T* const start = startOf<K>(at, detail::Below<kLast>{});
         if (map_.stride(kLast) == 1) return Values::store(start, values);

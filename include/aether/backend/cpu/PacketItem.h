@@ -39,14 +39,14 @@ private:
     friend detail::Access;
     using Group = detail::Group<simd::Packet, W>;
 
-    template <size_t K> PacketT read(const Group& /*at*/) const { return packets_[K]; }
-    template <size_t K> void write(const Group& /*at*/, const PacketT& values) { packets_[K] = values; }
+    template <size_t K> PacketT readElement_(const Group& /*at*/) const { return packets_[K]; }
+    template <size_t K> void writeElement_(const Group& /*at*/, const PacketT& values) { packets_[K] = values; }
 
-    template <size_t K> AETHER_INLINE_ working_type_t<T> read(const detail::Lane& at) const
+    template <size_t K> AETHER_INLINE_ working_type_t<T> readElement_(const detail::Lane& at) const
     {
         return WorkingType<T>::toWorking(reinterpret_cast<const T*>(packets_ + K)[at.place]);
     }
-    template <size_t K> AETHER_INLINE_ void write(const detail::Lane& at, const working_type_t<T>& value)
+    template <size_t K> AETHER_INLINE_ void writeElement_(const detail::Lane& at, const working_type_t<T>& value)
     {
         reinterpret_cast<T*>(packets_ + K)[at.place] = WorkingType<T>::fromWorking(value);
     }

@@ -115,8 +115,8 @@ void packetBatchedFor(size_t begin, size_t end, F&& body, size_t bytesPerSample,
 
 // Assigns all of dest.samples(), on the calling thread. Each operand must have as many; AETHER_DEBUG_MODE checks that.
 template <class L, class R>
-    requires detail::Assignable<detail::Bare<L>, R>
-void packetEval(L&& dest, const R& expr)
+    requires detail::Assignable<L, R>
+void packetEval(L& dest, const R& expr)
 {
     aether::packetFlatFor<detail::ElementOf<L>>(
         0, dest.samples(), [&](const auto& index) __attribute__((always_inline)) {
@@ -125,14 +125,29 @@ void packetEval(L&& dest, const R& expr)
 }
 
 template <class L, class R>
-    requires detail::Assignable<detail::Bare<L>, R>
-void packetEvalParallel(L&& dest, const R& expr)
+    requires detail::Assignable<L, R>
+void packetEvalParallel(L& dest, const R& expr)
 {
     const auto body = [&](const auto& index) __attribute__((always_inline))
     {
         aether::packetAssign(dest, expr, index);
     };
     aether::packetFor<detail::ElementOf<L>>(0, dest.samples(), body, true);
+}
+
+// A view need not be named to be written through.
+template <class L, class R>
+    requires detail::Assignable<L, R>
+void packetEval(L&& dest, const R& expr)
+{
+    aether::packetEval(dest, expr);
+}
+
+template <class L, class R>
+    requires detail::Assignable<L, R>
+void packetEvalParallel(L&& dest, const R& expr)
+{
+    aether::packetEvalParallel(dest, expr);
 }
 
 } // namespace aether

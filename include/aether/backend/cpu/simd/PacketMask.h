@@ -6,10 +6,7 @@
 namespace aether::simd {
 
 template <class T, size_t Width = PreferredWidth<T>> struct PacketMask {
-    using StorageT =
-        detail::If<Width == 1, bool,
-                   detail::If<Width <= 8, uint8_t,
-                              detail::If<Width <= 16, uint16_t, detail::If<Width <= 32, uint32_t, uint64_t>>>>;
+    using StorageT = detail::If<Width == 1, bool, detail::If<Width <= 32, uint32_t, uint64_t>>;
 
     // Bit k is lane k.
     StorageT mask_{};
