@@ -12,7 +12,7 @@ AETHER_NUM_THREADS=1 "$1/bin/host_bench"
 echo "== Beside the original"
 "$python" "$here/compare.py" "$1/bench-prefix" "$AETHER_TOOLS/peers/original"
 echo "== With the cache off"
-AETHER_CACHE=0 "$python" "$here/compare.py" "$1/bench-prefix" "$AETHER_TOOLS/peers/original" alloc_touch --rounds 3
+AETHER_CACHE=0 "$python" "$here/compare.py" "$1/bench-prefix" "$AETHER_TOOLS/peers/original"  alloc_touch
 echo "== Beside hand-written MPI"
 if [[ -x $1/bin/mpi_bench ]]; then "$here/../ctest/mpi/run.sh" mpiexec 2 "$1/bin/mpi_bench"; else echo "skipped: there is no MPI"; fi
 echo "== Beside NumPy, PyTorch, Eigen and the best plain copy"

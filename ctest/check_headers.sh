@@ -40,15 +40,13 @@ commands() {
   echo "! g++ -std=c++20 -Iinclude -fsyntax-only -include aether/device.h -x c++ - <<<'using aether::make_view;' 2>/dev/null"
   echo "$AETHER_TOOLS/python/bin/python ctest/nvcc/check_nvrtc.py include"
 
-  # Each of eagle's headers compiles against ours, unless it does not against the original either.
+  # Each of eagle's plugin headers compiles against ours, unless it does not against the original either.
   for header in $(cd "$AETHER_TOOLS/peers/eagle" && find plugin -name '*.h'); do
-    compile="g++ -std=c++20 -fopenmp -DEAGLE_CPU_ONLY=1 -DAETHER_CPP_MODE=1 -I$AETHER_TOOLS/peers/eagle -fsyntax-only -include $header -x c++ /dev/null"
+    compile="g++ -std=c++20 -fopenmp -DEAGLE_CPU_ONLY=1 -DAETHER_CPP_MODE=1 -I$AETHER_TOOLS/peers/eagle -I$cuda/targets/x86_64-linux/include -fsyntax-only -include $header -x c++ /dev/null"
     echo "$compile -Iinclude 2>$work/${header//\//_} || ! $compile -I$AETHER_TOOLS/peers/original 2>/dev/null || ! cat $work/${header//\//_}"
   done
-  for header in eagle cuda reduce filtering; do
-    compile="$cuda/bin/nvcc -std=c++20 -arch=sm_90 -Xcompiler -fopenmp -DAETHER_HAS_CUDA=1 -I$AETHER_TOOLS/peers/eagle -include eagle/$header.h -c -x cu /dev/null -o $work/$header.o"
-    echo "$compile -Iinclude &>$work/$header || ! $compile -I$AETHER_TOOLS/peers/original &>/dev/null || ! cat $work/$header"
-  done
+  # Its CUDA headers need CUDA 12.3 or newer.
+  echo "$AETHER_TOOLS/cuda-12.9/bin/nvcc -std=c++20 -arch=sm_90 -w -Xcompiler -fopenmp -DEAGLE_BLOCKSIZE=256 -Iinclude -I$AETHER_TOOLS/peers/eagle $(printf -- '-include eagle/%s.h ' eagle cuda reduce filtering) -c -x cu /dev/null -o $work/eagle.o"
 }
 
 commands >"$work/commands"

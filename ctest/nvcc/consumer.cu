@@ -50,6 +50,8 @@ extern "C" AETHER_KERNEL() void append(Points spare, Points in, accum::AppendCou
         spare[SampleIndex::make(slot)] = in[i].get().unitVector();
 }
 
+static_assert(Vec3d(-(Vec3d(1, 2, 3) + 2.0 * Vec3d::Ones()).cross(Vec3d(0, 0, 1)))(0) == -4);
+
 int main()
 try {
     constexpr size_t n = 1001;

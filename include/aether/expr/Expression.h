@@ -89,6 +89,7 @@ template <class Rule, class Extents, class... A> AETHER_INLINE_ constexpr auto n
         return finish(__VA_ARGS__);                                                                                    \
     }
 
+// Our constructors name this empty base, or nvcc 12.0 would take it for uninitialised in a constant expression.
 template <class Derived, class T> class Expression {
 public:
     using element_type = T;
@@ -221,7 +222,8 @@ public:
     using element_extents = Extents;
     static constexpr bool isLeaf = false;
 
-    AETHER_INLINE_ constexpr explicit Node(const Bare<Held>&... operands) : operands_(operands...) {}
+    
+    AETHER_INLINE_ constexpr explicit Node(const Bare<Held>&... operands) : Expression<Node, T>(), operands_(operands...) {}
     Node(const Node&) = default;
     Node& operator=(const Node&) = delete;
     ~Node() = default;
@@ -266,7 +268,7 @@ public:
     using element_extents = Extents;
     static constexpr bool isLeaf = true;
 
-    AETHER_INLINE_ constexpr explicit Constant(const working_type_t<T>& value) : value_(value) {}
+    AETHER_INLINE_ constexpr explicit Constant(const working_type_t<T>& value) : Expression<Constant, T>(), value_(value) {}
 
     template <size_t... Is> AETHER_INLINE_ constexpr T eval(const SampleIndex& /*i*/) const
     {

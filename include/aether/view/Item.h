@@ -20,18 +20,18 @@ public:
 
     template <class... Vs>
         requires(sizeof...(Vs) == Size && Size >= 2 && (detail::CastsTo<Vs, T> && ...))
-    AETHER_INLINE_ constexpr Item(Vs... values) : values_{static_cast<T>(values)...}
+    AETHER_INLINE_ constexpr Item(Vs... values) : Expression<Item, T>(), values_{static_cast<T>(values)...}
     {
     }
 
     AETHER_INLINE_ constexpr explicit Item(const T& value)
         requires(Size == 1)
-        : values_{value}
+        : Expression<Item, T>(), values_{value}
     {
     }
 
     // Takes sample 0.
-    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item(const E& expr) { *this = expr; }
+    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item(const E& expr) : Expression<Item, T>() { *this = expr; }
 
     template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator=(const E& expr)
     {

@@ -53,7 +53,7 @@ public:
 
     constexpr View() = default;
     AETHER_INLINE_ constexpr View(pointer data, const mapping_type& map, Device device)
-        : data_(data), map_(map), device_(device)
+        : Expression<View, T>(), data_(data), map_(map), device_(device)
     {
     }
 
