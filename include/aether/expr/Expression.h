@@ -222,8 +222,10 @@ public:
     using element_extents = Extents;
     static constexpr bool isLeaf = false;
 
-    
-    AETHER_INLINE_ constexpr explicit Node(const Bare<Held>&... operands) : Expression<Node, T>(), operands_(operands...) {}
+    AETHER_INLINE_ constexpr explicit Node(const Bare<Held>&... operands)
+        : Expression<Node, T>(), operands_(operands...)
+    {
+    }
     Node(const Node&) = default;
     Node& operator=(const Node&) = delete;
     ~Node() = default;
@@ -268,7 +270,10 @@ public:
     using element_extents = Extents;
     static constexpr bool isLeaf = true;
 
-    AETHER_INLINE_ constexpr explicit Constant(const working_type_t<T>& value) : Expression<Constant, T>(), value_(value) {}
+    AETHER_INLINE_ constexpr explicit Constant(const working_type_t<T>& value)
+        : Expression<Constant, T>(), value_(value)
+    {
+    }
 
     template <size_t... Is> AETHER_INLINE_ constexpr T eval(const SampleIndex& /*i*/) const
     {

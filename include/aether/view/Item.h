@@ -31,7 +31,10 @@ public:
     }
 
     // Takes sample 0.
-    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item(const E& expr) : Expression<Item, T>() { *this = expr; }
+    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item(const E& expr) : Expression<Item, T>()
+    {
+        *this = expr;
+    }
 
     template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator=(const E& expr)
     {

@@ -1,6 +1,7 @@
 //! Stores that go past the cache, and prefetches.
 
 use super::tier::{Instance, Kernel, Tier};
+use super::tuning::PAIRED_BYTES;
 use super::vector::{CACHE_LINE, Vector};
 
 /// Scratch bytes at the start of a cache line.
@@ -85,11 +86,21 @@ impl Kernel for StreamCopy {
             if head > 0 {
                 std::ptr::copy_nonoverlapping(src, dst, head);
             }
-            let mut line = head;
-            while line < tail {
+            let stream_line = |line: usize| {
                 for part in 0..CACHE_LINE / V::BYTES {
                     V::load(src.add(line + part * V::BYTES)).stream(dst.add(line + part * V::BYTES));
                 }
+            };
+            let half = if bytes >= PAIRED_BYTES { (tail - head) / (4 * CACHE_LINE) * (2 * CACHE_LINE) } else { 0 };
+            for line in (head..head + half).step_by(2 * CACHE_LINE) {
+                for start in [line, line + half] {
+                    stream_line(start);
+                    stream_line(start + CACHE_LINE);
+                }
+            }
+            let mut line = head + 2 * half;
+            while line < tail {
+                stream_line(line);
                 line += CACHE_LINE;
             }
             if tail < bytes {

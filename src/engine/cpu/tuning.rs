@@ -18,7 +18,10 @@ pub(super) const LONG_RUN_BYTES: usize = 512;
 pub(super) const STREAMED_RUN_BYTES: usize = 256;
 /// Results pass through a buffer of this size on their way to streaming stores.
 pub(super) const STREAM_BLOCK_BYTES: usize = 512;
-/// How far ahead of that block its inputs are asked for. At four times this, a cast is no faster than without.
+/// A copy of this many bytes is streamed as two halves side by side, to keep more reads in flight. That gains 5 to 10%;
+/// three streams lose half, and casts gain nothing.
+pub(super) const PAIRED_BYTES: usize = 64 << 10;
+/// How far ahead of a result's block its inputs are asked for. At four times this, a cast is no faster than without.
 pub(super) const STREAM_AHEAD_BYTES: usize = 512;
 
 /// One operand's tile in a job that fits the cache, where the scratch memory is on the stack, and in a larger one.
