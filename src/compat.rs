@@ -122,6 +122,12 @@ pub(crate) fn export<M: Managed>(view: &RawView, access: Access, keep_alive: Cal
     let kind = view.device.kind;
     ensure!(kind.validate().is_ok(), Unsupported, "unsupported device {kind}: unknown/unsupported device kind");
     view.validate_inline()?;
-    let dtype = if view.dtype == DType::BOOL && !M::VERSIONED { DType::U8 } else { view.dtype };
-    interop::export(&RawView { dtype, ..*view }, access, !view.is_read_only(), Exporter::Compat(keep_alive))
+    let as_bytes;
+    let view = if view.dtype == DType::BOOL && !M::VERSIONED {
+        as_bytes = RawView { dtype: DType::U8, ..*view };
+        &as_bytes
+    } else {
+        view
+    };
+    interop::export(view, access, !view.is_read_only(), Exporter::Compat(keep_alive))
 }

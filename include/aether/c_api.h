@@ -730,7 +730,8 @@ aether_status aether_compat_promote(const struct aether_view *view,
                                     uint32_t options,
                                     struct aether_view *out);
 
-// For the C++ headers: checks a DLPack tensor for a `RuntimeView`, without taking it over.
+// For the C++ headers: checks a DLPack tensor for a `RuntimeView`, without taking it over. `out` is also written
+// on a failure.
 aether_status aether_compat_read_dlpack(void *tensor,
                                         uint64_t offset_max,
                                         uint32_t options,

@@ -151,7 +151,8 @@ pub unsafe extern "C" fn aether_compat_promote(
     }
 }
 
-/// For the C++ headers: checks a DLPack tensor for a `RuntimeView`, without taking it over.
+/// For the C++ headers: checks a DLPack tensor for a `RuntimeView`, without taking it over. `out` is also written
+/// on a failure.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_compat_read_dlpack(
     tensor: *mut c_void,
@@ -162,14 +163,16 @@ pub unsafe extern "C" fn aether_compat_read_dlpack(
     let (limits, allow_offset) = (Limits::RuntimeView { offset_max }, options & AETHER_COMPAT_OFFSET != 0);
     // SAFETY: the conventions.
     unsafe {
-        produce("aether_compat_read_dlpack", out, || {
-            if options & AETHER_COMPAT_LEGACY != 0 {
-                describe(tensor.cast::<DLManagedTensor>(), limits, allow_offset)
+        guard("aether_compat_read_dlpack", || {
+            ensure!(!out.is_null(), InvalidArgument, "the output pointer is null");
+            let place = &mut *(&raw mut (*out).view).cast();
+            let described = if options & AETHER_COMPAT_LEGACY != 0 {
+                describe(tensor.cast::<DLManagedTensor>(), limits, allow_offset, place)
             } else {
-                describe(tensor.cast::<DLManagedTensorVersioned>(), limits, allow_offset)
-            }
-            .map(imported)
-            .map_err(|error| limits.name(error))
+                describe(tensor.cast::<DLManagedTensorVersioned>(), limits, allow_offset, place)
+            };
+            (*out).access = described.map_err(|error| limits.name(error))?.1 as aether_access;
+            Ok(())
         })
     }
 }

@@ -57,8 +57,8 @@ impl ArrayInterface<'_> {
             *stride = bytes / size;
         }
         let strides = strides.get(..given).filter(|strides| !strides.is_empty());
-        let view =
-            limits.admit(self.data, dtype, self.device, self.shape, strides).map_err(|error| limits.name(error))?;
+        let mut view = RawView::blank(self.data, dtype, self.device);
+        limits.admit(&mut view, self.shape, strides).map_err(|error| limits.name(error))?;
         Ok((view, if self.read_only { Access::ReadOnly } else { Access::ReadWrite }))
     }
 

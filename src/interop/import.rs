@@ -1,6 +1,7 @@
 //! Taking DLPack tensors in.
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use dlpack_rs::ffi::{DLManagedTensor, DLManagedTensorVersioned, DLPACK_FLAG_BITMASK_READ_ONLY, DLTensor};
@@ -93,7 +94,8 @@ pub(crate) unsafe fn describe<M: Managed>(
     tensor: *mut M,
     limits: Limits,
     allow_offset: bool,
-) -> Result<(RawView, Access)> {
+    place: &mut MaybeUninit<RawView>,
+) -> Result<(&RawView, Access)> {
     let tensor = NonNull::new(tensor).ok_or_else(|| error!(InvalidArgument, "null DLManagedTensor"))?;
     // SAFETY: passed on from the caller.
     let (tensor, access) = unsafe { M::open(tensor) }?;
@@ -108,11 +110,12 @@ pub(crate) unsafe fn describe<M: Managed>(
     ensure!(shape.len() == rank, InvalidArgument, "null shape with ndim={rank}");
     let dtype = DType { code: tensor.dtype.code, bits: tensor.dtype.bits, lanes: tensor.dtype.lanes };
     let device = Device { kind: DeviceKind(tensor.device.device_type as i32), id: tensor.device.device_id };
-    let mut view = limits.admit(tensor.data, dtype, device, shape, strides)?;
+    let view = place.write(RawView::blank(tensor.data, dtype, device));
+    limits.admit(view, shape, strides)?;
     if offset > 0 && !view.is_empty() {
         let fits = i64::try_from(offset).is_ok() && view.data.addr().checked_add(offset as usize).is_some();
         ensure!(fits, Overflow, "byte_offset={offset} overflows the address space");
-        view = view.offset(offset as i64)?;
+        *view = view.offset(offset as i64)?;
         view.validate()?;
     }
     Ok((view, access))
@@ -149,8 +152,9 @@ impl Buffer {
     ) -> Result<Self> {
         let ownership = Callback::owning(tensor);
         let import = || {
+            let mut place = MaybeUninit::uninit();
             // SAFETY: passed on from the caller.
-            let (view, access) = unsafe { describe(tensor, Limits::View, true) }?;
+            let (&view, access) = unsafe { describe(tensor, Limits::View, true, &mut place) }?;
             handoff.map_or(Ok(()), |handoff| handoff.apply(view.device))?;
             // Holding on to our own export's source instead keeps any chain of round trips one link long.
             // SAFETY: `describe` has accepted the struct.

@@ -1,8 +1,5 @@
 //! The one validator for descriptors that come from, or go to, another library.
 
-use std::ffi::c_void;
-
-use crate::device::Device;
 use crate::dtype::DType;
 use crate::error::{Error, Result, ensure};
 use crate::view::{MAX_RANK, RawView};
@@ -46,20 +43,14 @@ impl Limits {
         if self == Self::View { error } else { error.sized("aether::interop::fromDLPack", "DLPack", 0) }
     }
 
-    /// Builds a view, checking in the order that callers of the original rely on: dtype, device, each mode, span.
+    /// Completes a blank view, checking in the order that callers of the original rely on: dtype, device, each mode,
+    /// span. It works in place because moving a descriptor that was just written takes as long as all the checks.
     #[inline(always)]
-    pub(crate) fn admit(
-        self,
-        data: *mut c_void,
-        dtype: DType,
-        device: Device,
-        shape: &[i64],
-        strides: Option<&[i64]>,
-    ) -> Result<RawView> {
+    pub(crate) fn admit(self, view: &mut RawView, shape: &[i64], strides: Option<&[i64]>) -> Result {
         self.check_rank(shape.len() as i64)?;
-        self.check_dtype(dtype)?;
-        device.kind.validate()?;
-        let mut view = RawView::unchecked(data, dtype, device, shape, strides)?;
+        self.check_dtype(view.dtype)?;
+        view.device.kind.validate()?;
+        view.set_modes(shape, strides)?;
         if let Self::RuntimeView { offset_max } = self {
             // Like a typed view's, these strides are the products of the later extents, also when that is 0.
             if strides.is_none()
@@ -67,10 +58,9 @@ impl Limits {
             {
                 view.strides[..empty].fill(0);
             }
-            narrow(&mut view, offset_max)?;
+            narrow(view, offset_max)?;
         }
-        view.validate_inline()?;
-        Ok(view)
+        view.validate_inline().map(drop)
     }
 }
 

@@ -87,19 +87,30 @@ impl RawView {
         shape: &[i64],
         strides: Option<&[i64]>,
     ) -> Result<Self> {
+        let mut view = Self::blank(data, dtype, device);
+        view.set_modes(shape, strides).map(|()| view)
+    }
+
+    /// A view of rank 0.
+    #[inline(always)]
+    pub(crate) fn blank(data: *mut c_void, dtype: DType, device: Device) -> Self {
+        Self { data, dtype, device, flags: 0, rank: 0, reserved: [0; 5], shape: [0; MAX_RANK], strides: [0; MAX_RANK] }
+    }
+
+    /// Gives a blank view its modes.
+    #[inline(always)]
+    pub(crate) fn set_modes(&mut self, shape: &[i64], strides: Option<&[i64]>) -> Result {
         let rank = checked_rank(shape.len())?;
         let given = strides.map_or(rank, <[i64]>::len);
         ensure!(given == rank, InvalidArgument, "strides has {given} entries for rank {rank}");
-        let zeroes = [0; MAX_RANK];
-        let mut view =
-            Self { data, dtype, device, flags: 0, rank: rank as i32, reserved: [0; 5], shape: zeroes, strides: zeroes };
+        self.rank = rank as i32;
         let mut dense = 1i64;
         for mode in (0..rank).rev() {
-            view.shape[mode] = shape[mode];
-            view.strides[mode] = strides.map_or(dense, |strides| strides[mode]);
+            self.shape[mode] = shape[mode];
+            self.strides[mode] = strides.map_or(dense, |strides| strides[mode]);
             dense = dense.saturating_mul(shape[mode].max(1));
         }
-        Ok(view)
+        Ok(())
     }
 
     /// `rows` runs of `width` bytes, `pitch` apart, which the caller knows to be in one allocation.
