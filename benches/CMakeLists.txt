@@ -27,8 +27,10 @@ if(Eigen3_FOUND AND EXISTS ${AETHER_SITE_PACKAGES}/numpy AND CMAKE_SYSTEM_PROCES
   target_include_directories(timers SYSTEM PRIVATE ${EIGEN3_INCLUDE_DIRS})
   target_link_libraries(timers PRIVATE aether::c)
   target_compile_definitions(timers PRIVATE NDEBUG)
-  # Eigen gets every instruction that this machine has. With AVX-512 it sets off a false warning in GCC 12.
-  target_compile_options(timers PRIVATE -O3 -march=native $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  # Eigen gets every instruction that this machine has. With AVX-512, GCC 12 warns about the vectors that its own
+  # intrinsics leave undefined on purpose.
+  target_compile_options(timers PRIVATE -O3 -march=native
+                                        "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
   add_dependencies(benchmarks timers)
   add_test(NAME sweep COMMAND ${AETHER_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/sweep.py $<TARGET_FILE:timers>
                               --mib 1 --largest-mib 1 --peers numpy,eigen)
