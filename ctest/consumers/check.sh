@@ -6,17 +6,23 @@ root=$(cd "$here/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-# The ways that build from source share their dependencies' builds.
-export CARGO_TARGET_DIR=$AETHER_BUILD/consumers
+# The two Rust ways share their dependencies' builds.
+export CARGO_TARGET_DIR=$AETHER_BUILD/consumers CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
 
 # Our tests and flags must not reach the consumer.
 with_cmake() {
-  cmake -S "$here/cxx" -B build -DEXAMPLES="$root/examples_c" -DBUILD_TESTING=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
-    -DAETHER_CARGO_TARGET_DIR="$CARGO_TARGET_DIR" "$@"
+  cmake -S "$here/cxx" -B build -DEXAMPLES="$root/examples_c" -DBUILD_TESTING=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"
   cmake --build build
   if grep -E 'Werror|-Wall|-march|_test' build/compile_commands.json; then exit 1; fi
   grep -q -- '-O3' build/compile_commands.json
   build/in_c
+}
+
+# Cargo starts from a copy of the main build, so it compiles only what differs.
+from_source() {
+  cp -a "$AETHER_BUILD/cargo" cargo
+  with_cmake -DAETHER_CARGO_TARGET_DIR="$work/cargo" "$@"
+  build/in_cxx
 }
 
 # A repository with what the working tree has now.
@@ -72,8 +78,8 @@ case $1 in
     with_cmake -DCMAKE_PREFIX_PATH="$(echo "$work"/aether-*/)"
     build/in_cxx
     ;;
-  subdirectory) with_cmake -DWAY=subdirectory -DFROM="$root"; build/in_cxx ;;
-  fetch) repository; with_cmake -DWAY=fetch -DFROM="file://$work/source"; build/in_cxx ;;
+  subdirectory) from_source -DWAY=subdirectory -DFROM="$root" ;;
+  fetch) repository; from_source -DWAY=fetch -DFROM="file://$work/source" -DAETHER_RUSTC_FLAGS=-Copt-level=0 ;;
   old_cargo)
     printf '#!/bin/sh\necho cargo 1.60.0\n' >cargo && chmod +x cargo
     (cmake -S "$root" -B old -DAETHER_CARGO="$work/cargo" 2>&1 || true) | grep 'needs cargo .* is 1.60.0'
