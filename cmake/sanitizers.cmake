@@ -1,7 +1,8 @@
 # AddressSanitizer and UBSan over our C and C++, with the Rust code instrumented too, and with coverage for libFuzzer.
 # It needs clang, whose runtime serves both languages, and RUSTC_BOOTSTRAP=1 during the build.
 add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -gline-tables-only)
-add_compile_definitions(AETHER_SANITIZED)
+# Forced inlining without optimisation makes huge functions, which take ten times as long to instrument.
+add_compile_definitions(AETHER_SANITIZED AETHER_NO_FORCED_INLINE)
 add_link_options(-fsanitize=address,undefined)
 set(AETHER_RUSTC_FLAGS "-Zsanitizer=address -Zexternal-clangrt -Cdebug-assertions -Coverflow-checks -Copt-level=1 \
 -Cforce-frame-pointers -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=3 \
