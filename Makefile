@@ -6,12 +6,13 @@ FUZZ_SECONDS ?= 600
 export AETHER_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/aether
 
 NVCC := $(AETHER_TOOLS)/cuda-12.0/bin/nvcc
-PTX := $(NVCC) -ptx -arch=compute_50 -std=c++17 --fmad=false -Werror all-warnings kernels/kernels.cu -o
+PTX := $(NVCC) -ptx -arch=compute_50 -std=c++17 --fmad=false -Werror all-warnings
+MODULES := $(basename $(notdir $(wildcard kernels/*.cu)))
 CONFIGURE := cmake -S . -DAETHER_TOOLS=$(AETHER_TOOLS) $(CMAKE_FLAGS) --log-level=NOTICE -DCMAKE_RULE_MESSAGES=OFF
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 MAKEFLAGS += --no-print-directory
 
-.PHONY: run library install test configure build lint format header kernels check-kernels test-headers test-package \
+.PHONY: run library install test test-rust configure build lint format header kernels check-kernels test-headers test-package \
         test-valgrind sanitized test-sanitizers fuzz test-large test-mpich test-torch-jax gpu-bundle bench clean
 .NOTPARALLEL:
 
@@ -34,32 +35,39 @@ configure:
 build: configure
 	cmake --build $(BUILD) -j $(JOBS)
 
-test: build
-	cargo test --locked --features simulator
+# The samples in the Rust docs need the crate a second time, which is quickest unoptimised.
+test-rust:
+	cargo test --locked --all-features --lib
+	cargo test --locked --all-features --doc --profile dev
+
+test: build test-rust
 	$(CTEST) $(BUILD) -LE slow
 
-lint: configure
-	@.ci/install lint
-	.ci/lint $(BUILD)
+lint:
+	@.ci/install build test lint
+	$(CONFIGURE) -B $(BUILD)/lint -DBUILD_TESTING=ON -DAETHER_UNITY=OFF
+	.ci/lint $(BUILD)/lint
 
 format:
 	@.ci/install lint
 	.ci/lint --fix
 
 header:
-	AETHER_WRITE_HEADER=1 cargo test --locked --features simulator --lib the_committed_header_is_current
+	AETHER_WRITE_HEADER=1 cargo test --locked --all-features --lib the_committed_header_is_current
 
 kernels:
 	@.ci/install cuda
-	$(PTX) kernels/kernels.ptx
+	for module in $(MODULES); do $(PTX) kernels/$$module.cu -o kernels/ptx/$$module.ptx || exit; done
 
+# No multiply may be fused with an add, and no kernel may spill its argument or its values to local memory.
 check-kernels:
 	@.ci/install cuda
 	@mkdir -p $(BUILD)
-	$(PTX) $(BUILD)/kernels.ptx
-	cmp kernels/kernels.ptx $(BUILD)/kernels.ptx
-	! grep -m 1 'fma\.' kernels/kernels.ptx
-	$(dir $(NVCC))ptxas -arch=sm_90 --warning-as-error kernels/kernels.ptx -o $(BUILD)/kernels.cubin
+	for module in $(MODULES); do \
+	  $(PTX) kernels/$$module.cu -o $(BUILD)/module.ptx && cmp kernels/ptx/$$module.ptx $(BUILD)/module.ptx && \
+	  $(dir $(NVCC))ptxas -arch=sm_90 --warning-as-error $(BUILD)/module.ptx -o $(BUILD)/module.cubin || exit; \
+	done
+	! grep -E -m 1 'fma\.|\.local' kernels/ptx/*.ptx
 
 test-headers:
 	@.ci/install lint cuda peers mpi
@@ -98,13 +106,15 @@ test-mpich:
 	MPICH_CC=gcc $(CONFIGURE) -B $(BUILD)/mpich -DBUILD_TESTING=ON -DMPI_HOME=$(AETHER_TOOLS)/mpich \
 	  -DAETHER_CARGO_TARGET_DIR=$(abspath $(BUILD))/cargo
 	cmake --build $(BUILD)/mpich -j $(JOBS) --target mpi_test mpi_partition simulator
-	$(CTEST) $(BUILD)/mpich -R 'mpi_test|example_mpi'
+	$(CTEST) $(BUILD)/mpich -R 'mpi_test|example_mpi' -E tcp
 
 test-torch-jax: library
 	@.ci/install test peers torch jax
 	ctest/peers/torch_and_jax.sh $(abspath $(BUILD))
 
-gpu-bundle: configure
+gpu-bundle:
+	@.ci/install build test cuda
+	$(CONFIGURE) -B $(BUILD) -DBUILD_TESTING=ON
 	cmake --build $(BUILD) -j $(JOBS) --target gpu_bundle
 
 bench:

@@ -1,10 +1,25 @@
-//! With the `simulator` feature, builds the simulated CUDA driver for the unit tests. Otherwise it does nothing: the
-//! C header and the PTX are committed, so a build needs neither cbindgen nor nvcc.
+//! With the `simulator` feature, builds the simulated CUDA driver for the unit tests. The library itself needs nothing
+//! from here: the C header and the PTX are committed, so a build needs neither cbindgen nor nvcc.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     #[cfg(feature = "simulator")]
     build_simulator();
+    name_vector_tiers();
+}
+
+/// Only the tests read these: the harness can show a test as ignored only if that is known when it is compiled.
+fn name_vector_tiers() {
+    println!("cargo::rustc-check-cfg=cfg(cpu_has_avx2, cpu_has_avx512)");
+    #[cfg(target_arch = "x86_64")]
+    if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "x86_64") {
+        if is_x86_feature_detected!("avx2") {
+            println!("cargo::rustc-cfg=cpu_has_avx2");
+        }
+        if is_x86_feature_detected!("avx512bw") {
+            println!("cargo::rustc-cfg=cpu_has_avx512");
+        }
+    }
 }
 
 #[cfg(feature = "simulator")]
@@ -16,7 +31,8 @@ fn build_simulator() {
         Path::new("ctest/simulator").read_dir().expect("the simulator's folder").map(|file| file.unwrap().path());
     let mut compile = cc::Build::new().cpp(true).std("c++20").opt_level(1).debug(false).get_compiler().to_command();
     compile.args(files.filter(|file| file.extension().is_some_and(|extension| extension == "cpp")));
-    compile.args(["@ctest/simulator/flags.txt", "-Ikernels", "-shared", "-Wl,-Bsymbolic,-soname,libcuda.so.1", "-o"]);
+    compile.args(["@ctest/simulator/flags.txt", "-Ictest/simulator", "-Ikernels"]);
+    compile.args(["-shared", "-Wl,-Bsymbolic,-soname,libcuda.so.1", "-o"]);
     assert!(compile.arg(&library).status().expect("a C++ compiler").success(), "the simulator did not compile");
     println!("cargo::rerun-if-changed=ctest/simulator");
     println!("cargo::rerun-if-changed=kernels");

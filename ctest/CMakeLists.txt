@@ -1,10 +1,15 @@
 find_package(GTest REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-# A googletest program. With DRIVER it needs a CUDA driver, and CTest gives it the simulated one.
+# A googletest program. With DRIVER it needs a CUDA driver, and CTest gives it the simulated one. Its files are compiled
+# as one, so that the headers that they share are parsed once.
+option(AETHER_UNITY "Compile the files of each test suite as one" ON)
 function(aether_suite name)
   cmake_parse_arguments(arg "DRIVER;MANUAL" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${arg_SOURCES})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${AETHER_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  # GCC would take each file for a header, whose anonymous namespace is then a mistake.
+  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/ctest ${PROJECT_BINARY_DIR}/ctest)
   target_link_libraries(${name} PRIVATE aether::c GTest::gtest ${CMAKE_DL_LIBS} ${arg_LIBRARIES})
   if(arg_DRIVER)
@@ -25,8 +30,9 @@ endfunction()
 # The simulated driver is for tests only, and is never installed.
 file(STRINGS simulator/flags.txt simulator_flags)
 string(REPLACE " " ";" simulator_flags "${simulator_flags}")
-add_library(simulator SHARED simulator/calls.cpp simulator/launch.cpp simulator/memory.cpp simulator/streams.cpp)
-target_include_directories(simulator PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
+add_library(simulator SHARED simulator/calls.cpp simulator/kernels.cpp simulator/launch.cpp simulator/memory.cpp
+                             simulator/streams.cpp simulator/traffic.cpp)
+target_include_directories(simulator PRIVATE simulator ${PROJECT_SOURCE_DIR}/kernels)
 target_compile_options(simulator PRIVATE -O1 -fno-sanitize=all ${simulator_flags})
 target_link_options(simulator PRIVATE -Wl,-Bsymbolic)
 add_library(old_driver SHARED cuda/old_driver.c)
@@ -46,12 +52,14 @@ string(REGEX REPLACE "([a-z_]+)\\(;?" "FUNCTION(\\1)\n" functions "${functions}"
 file(CONFIGURE OUTPUT functions.inc CONTENT "${functions}")
 
 aether_suite(c_api_test LIBRARIES OpenMP::OpenMP_CXX
-  SOURCES c_api/array_test.cpp c_api/chunk_test.cpp c_api/dlpack_test.cpp c_api/memory_test.cpp c_api/null_test.cpp
-          c_api/process_test.cpp c_api/residency_test.cpp c_api/view_test.cpp)
+  SOURCES c_api/array_test.cpp c_api/chunk_test.cpp c_api/dlpack_test.cpp
+          c_api/memory_test.cpp c_api/null_test.cpp c_api/process_test.cpp c_api/residency_test.cpp c_api/view_test.cpp)
 aether_suite(huge_test MANUAL SOURCES c_api/huge_test.cpp)
 target_compile_options(huge_test PRIVATE -O3)
-aether_suite(cuda_test DRIVER SOURCES cuda/engine_test.cpp cuda/residency_test.cpp cuda/stream_test.cpp)
-aether_suite(faults_test DRIVER SOURCES faults/allocation_test.cpp faults/failure_test.cpp faults/heap.cpp)
+aether_suite(cuda_test DRIVER SOURCES cuda/engine_test.cpp cuda/residency_test.cpp
+                                     cuda/stream_test.cpp)
+aether_suite(faults_test DRIVER SOURCES faults/allocation_test.cpp faults/failure_test.cpp
+                                       faults/heap.cpp)
 
 add_executable(unload c_api/unload.c)
 target_include_directories(unload PRIVATE ${PROJECT_SOURCE_DIR}/include)
@@ -76,15 +84,20 @@ foreach(tooth cuStreamSynchronize:Streams.ABlockingCall* cuStreamWaitEvent:Strea
   string(REPLACE ":" ";" tooth ${tooth})
   list(GET tooth 0 dropped)
   list(GET tooth 1 filter)
-  add_test(NAME without_${dropped} COMMAND sh -c "$<TARGET_FILE:cuda_test> '--gtest_filter=${filter}' || echo failed")
+  add_test(NAME without_${dropped} COMMAND sh -c "\"$@\" || echo failed" sh ${CMAKE_CROSSCOMPILING_EMULATOR}
+                                           $<TARGET_FILE:cuda_test> --gtest_filter=${filter})
   set_tests_properties(without_${dropped} PROPERTIES PASS_REGULAR_EXPRESSION "RUN .*failed\n$")
   aether_on_simulator(without_${dropped} AETHER_SIM_DROP=${dropped})
 endforeach()
 
-
 add_subdirectory(cpp)
+add_subdirectory(mpi)
 if(AETHER_SANITIZE)
   add_subdirectory(fuzz)
+  return()
+endif()
+
+if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
@@ -110,7 +123,6 @@ foreach(program ${programs})
 endforeach()
 
 add_subdirectory(consumers)
-add_subdirectory(mpi)
 add_subdirectory(peers)
 add_subdirectory(bundle)
 

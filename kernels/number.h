@@ -1,81 +1,100 @@
-// The rules of casting, which are those of src/engine/cpu/number.rs.
+// The rules of casting for one value. They are those of src/engine/minifloat.rs and src/engine/cpu/number.rs, which
+// explain them.
 #pragma once
 
-#include "job.h"
+#include "argument.h"
+#include "bits.h"
 
-struct Bool {
-    u8 bits;
-};
-struct F16 {
-    u16 bits;
-};
-struct Bf16 {
-    u16 bits;
-};
+constexpr u32 kSingleInfinity = 0x7f800000, kSingleNan = 0x7fc00000, kSingleSign = 0x80000000;
 
-template <class To, class From> INLINE To bitCast(From from)
+INLINE u32 roundOff(u32 bits, u32 count) { return (bits + (1U << (count - 1)) - 1 + (bits >> count & 1)) >> count; }
+
+INLINE u32 droppedBits(const Minifloat& format) { return 23U - format.mantissaBits; }
+INLINE u32 rebias(const Minifloat& format) { return (127U - format.bias) << 23; }
+INLINE u32 anchor(const Minifloat& format) { return rebias(format) + ((1 + droppedBits(format)) << 23); }
+
+INLINE float widenFp8(const Minifloat& format, u32 code)
 {
-    static_assert(sizeof(To) == sizeof(From));
-    To to;
-    memcpy(&to, &from, sizeof to);
-    return to;
+    const u32 magnitude = code & (format.sign - 1U);
+    const float subnormal = bitCast<float>(anchor(format) + magnitude) - bitCast<float>(anchor(format));
+    const u32 normal = (magnitude << droppedBits(format)) + rebias(format);
+    u32 bits = magnitude >> format.mantissaBits == 0 ? bitCast<u32>(subnormal) : normal;
+    if (magnitude > format.largest || code == format.nan) bits = kSingleNan;
+    if (magnitude == format.overflow && format.overflow != format.nan) bits = kSingleInfinity;
+    return bitCast<float>((code & format.sign) != 0 ? bits | kSingleSign : bits);
 }
 
-// A value as a built-in number, without loss.
-template <class T> INLINE T widen(T value) { return value; }
-INLINE u8 widen(Bool value) { return value.bits != 0; }
-INLINE float widen(Bf16 value) { return bitCast<float>(u32{value.bits} << 16); }
-
-#ifdef __CUDACC__
-INLINE float widen(F16 value)
+INLINE u32 roundToFp8(const Minifloat& format, float value)
 {
-    float wide;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
-    return wide;
+    const u32 magnitude = bitCast<u32>(value) & ~kSingleSign;
+    const u32 subnormal = bitCast<u32>(bitCast<float>(magnitude) + bitCast<float>(anchor(format))) - anchor(format);
+    const u32 normal = roundOff(magnitude - rebias(format), droppedBits(format));
+    u32 code = magnitude < rebias(format) + (1U << 23) ? subnormal : normal;
+    if (code > format.largest) code = format.overflow;
+    if (magnitude > kSingleInfinity) code = format.nan;
+    const bool negative = bitCast<u32>(value) != magnitude && (code != 0 || format.nan != format.sign);
+    return negative ? code | format.sign : code;
 }
 
-INLINE F16 roundToF16(float value)
+INLINE float widenBf16(u32 code) { return bitCast<float>(code << 16); }
+
+INLINE u32 roundToBf16(float value)
 {
-    F16 narrow;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
-    return narrow;
+    const u32 bits = bitCast<u32>(value);
+    return (bits & ~kSingleSign) > kSingleInfinity ? bits >> 16 | 0x40 : roundOff(bits, 16);
 }
-#else // The simulated driver compiles the kernels for the host.
-INLINE float widen(F16 value) { return static_cast<float>(bitCast<_Float16>(value)); }
-INLINE F16 roundToF16(float value) { return bitCast<F16>(static_cast<_Float16>(value)); }
-#endif
 
-template <class T> constexpr bool kIsFloat = T(0.5) != T(0);
+constexpr u32 kE8m0Nan = 0xff, kHalfOfNormal = 1U << 22;
 
-// A built-in number as a `To`.
-template <class To> struct Convert {
-    template <class From> static INLINE To from(From value)
-    {
-        if constexpr (kIsFloat<From> && !kIsFloat<To>) {
-            constexpr bool isSigned = To(-1) < To(0);
-            constexpr u64 highest = ~u64{0} >> (64 - 8 * sizeof(To) + isSigned);
-            constexpr To lowest = isSigned ? To(~highest) : To(0);
-            if (value != value) return 0;
-            if (value >= From((highest >> 1) + 1) * 2) return To(highest);
-            if (value <= From(lowest)) return lowest;
-        }
-        return static_cast<To>(value);
-    }
-};
+INLINE float widenE8m0(u32 code)
+{
+    if (code == kE8m0Nan) return bitCast<float>(kSingleNan);
+    return bitCast<float>(code == 0 ? kHalfOfNormal : code << 23);
+}
 
-template <> struct Convert<Bool> {
-    template <class From> static INLINE Bool from(From value) { return {value != 0}; }
-};
+INLINE u32 roundToE8m0(float value)
+{
+    const u32 bits = bitCast<u32>(value);
+    const u32 halfStep = bits < 2 * kHalfOfNormal ? kHalfOfNormal / 2 : kHalfOfNormal;
+    return value > 0 ? (bits + halfStep) >> 23 : kE8m0Nan;
+}
 
-template <> struct Convert<F16> {
-    template <class From> static INLINE F16 from(From value) { return roundToF16(static_cast<float>(value)); }
-};
+INLINE u64 foldLowBits(u64 bits, u32 count)
+{
+    const u64 low = (u64{1} << count) - 1;
+    return (bits | ((bits & low) + low)) & ~low;
+}
 
-template <> struct Convert<Bf16> {
-    template <class From> static INLINE Bf16 from(From value)
-    {
-        const float single = static_cast<float>(value);
-        const u32 bits = bitCast<u32>(single);
-        return {u16(single != single ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
-    }
-};
+// A float that rounds to a narrower one as `value` would have directly.
+INLINE float sticky(float value) { return value; }
+INLINE float sticky(double value)
+{
+    const float single = static_cast<float>(bitCast<double>(foldLowBits(bitCast<u64>(value), 40)));
+    return single == 0 && value != 0 ? bitCast<float>(bitCast<u32>(single) | 1) : single;
+}
+
+// An integer that is exact as a double, and rounds to anything narrower as `value` would have directly.
+INLINE u64 sticky(u64 value) { return value >> 53 == 0 ? value : foldLowBits(value, 11); }
+INLINE i64 sticky(i64 value)
+{
+    const bool exact = value >> 53 == 0 || value >> 53 == -1;
+    return exact ? value : static_cast<i64>(foldLowBits(static_cast<u64>(value), 11));
+}
+
+template <class Unsigned> INLINE auto signExtend(Unsigned bits, u32 size)
+{
+    const u32 unused = 8 * (sizeof(Unsigned) - size);
+    return static_cast<std::make_signed_t<Unsigned>>(bits << unused) >> unused;
+}
+
+// Truncates to an integer of the type, or gives the nearest end of its range; NaN gives 0.
+template <class Unsigned, class Real> INLINE Unsigned saturate(Real value, const Type& type)
+{
+    const bool isSigned = type.kind == Kind::Signed;
+    const Unsigned highest = ~Unsigned{0} >> (8 * (sizeof(Unsigned) - type.size) + (isSigned ? 1 : 0));
+    const Real beyond = static_cast<Real>((highest >> 1) + 1) * 2;
+    if (value >= beyond) return highest;
+    if (value > 0) return static_cast<Unsigned>(value);
+    if (!isSigned || !(value < 0)) return 0;
+    return value <= -beyond ? ~highest : Unsigned{0} - static_cast<Unsigned>(-value);
+}

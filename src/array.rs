@@ -85,9 +85,14 @@ impl Array {
     /// Makes room for `capacity` samples, with no doubling. Growing moves the samples of both copies, each by itself,
     /// and loses the spare contents. It always blocks, and on an error the array is unchanged.
     pub fn reserve(&mut self, capacity: usize, order: Order<'_>) -> Result {
-        if capacity <= self.capacity() {
-            return Ok(());
+        if capacity > self.capacity() {
+            *self = self.grown(capacity, order)?;
         }
+        Ok(())
+    }
+
+    /// A copy of the array with room for `capacity` samples.
+    fn grown(&self, capacity: usize, order: Order<'_>) -> Result<Self> {
         let device = self.device(Side::Device);
         let grown = Self { len: self.len, ..Self::with_init(*self.item(), capacity, device, self.init)? };
         let pair = |side| (grown.planes(side).bytes(0..self.len), self.planes(side).bytes(0..self.len));
@@ -96,8 +101,12 @@ impl Array {
         // SAFETY: both arrays are borrowed until the blocking copies are done.
         unsafe { engine::copy_all(pairs, order, Peering::Driver) }
             .map_err(|error| error.on("Array::reserve", device))?;
-        *self = grown;
-        Ok(())
+        Ok(grown)
+    }
+
+    /// The capacity to grow to for `len` samples, so that appending takes amortised constant time.
+    fn amortised_capacity(&self, len: usize) -> usize {
+        self.capacity().saturating_mul(2).max(len)
     }
 
     /// Sets the number of samples, reserving if it must. It writes nothing, so within the capacity old values return.
@@ -127,7 +136,7 @@ impl Array {
             return Err(error.on("Array::push", self.device(Side::Host)));
         }
         if self.len == self.capacity() {
-            self.reserve(self.len.saturating_mul(2).max(CAPACITY_QUANTUM), order)?;
+            self.reserve(self.amortised_capacity(self.len + 1), order)?;
         }
         for (component, value) in sample.chunks_exact(size).enumerate() {
             let offset = (component * self.capacity() + self.len) * size;
@@ -193,7 +202,7 @@ impl Array {
             ensure!(inside, InvalidArgument, "samples {samples:?} are out of range for capacity {capacity}");
             let (dst, src) = (self.planes(to).bytes(samples.clone()), self.planes(from).bytes(samples.clone()));
             // SAFETY: the array is borrowed; a queued order extends that by its own contract.
-            self.mirror.as_ref().map_or(Ok(()), |_| unsafe { engine::copy_by(&dst, &src, order, Peering::Driver) })
+            self.mirror.as_ref().map_or(Ok(()), |_| unsafe { engine::copy(&dst, &src, order, Peering::Driver) })
         };
         transfer().map_err(|error| error.on(operation, self.device(Side::Device)))
     }

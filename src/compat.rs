@@ -4,9 +4,9 @@ use std::ptr::NonNull;
 
 use crate::cuda::Order;
 use crate::device::{DeviceKind, Path};
-use crate::dtype::{DType, Numeric};
+use crate::dtype::DType;
 use crate::engine::{self, Op, Peering, Scalar};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, Tuple, ensure, error, out_of_line};
 use crate::interop::{self, Access, Callback, Exporter, Limits, Managed};
 use crate::view::RawView;
 
@@ -25,27 +25,58 @@ pub(crate) unsafe fn eval(
     order: Order<'_>,
 ) -> Result {
     const NAME: &str = "aether::eval::runtimeEval";
-    let admit = || {
-        ensure!(op != 0 || a.dtype.validate().is_ok(), Unsupported, "unsupported input dtype {}", a.dtype);
+    let run = move || {
+        Limits::RuntimeView { offset_max: most }.check_rank(out.rank.into())?;
         let count = out.shape().iter().fold(1u64, |count, &extent| count.saturating_mul(extent as u64));
         if count > most {
-            return Err(error!(Overflow, "the flat element count exceeds {most}").sized(
-                NAME,
-                out.device,
-                count as usize,
-            ));
+            return Err(out_of_line(move || {
+                error!(Overflow, "the flat element count exceeds {most}").sized(NAME, out.device, count as usize)
+            }));
         }
-        Ok(())
-    };
-    let run = || {
-        Limits::RuntimeView { offset_max: most }.check_rank(out.rank.into())?;
-        let op = (op != 0).then(|| Op::from_code(op)).transpose()?;
-        let is_float = out.dtype.numeric().is_some_and(Numeric::is_float);
+        if op == ASSIGN {
+            check_assignment(a, out)?;
+            // SAFETY: passed on from the caller.
+            return unsafe { engine::copy(out, a, order, Peering::Routed) };
+        }
+        let is_float = [DType::F64.code, DType::BF16.code].contains(&out.dtype.code);
         let scale = if is_float { Scalar::Float(scale) } else { Scalar::Int(scale as i64) };
         // SAFETY: passed on from the caller.
-        unsafe { engine::eval_if(out, op, [a, b], scale, order, admit) }
+        unsafe { engine::eval(out, Op::from_code(op)?, a, b, scale, order) }
     };
-    run().map_err(|error| error.sized(NAME, out.device, 0))
+    run().map_err(move |error| first_refusal(op, a, b, out, most).err().unwrap_or(error).sized(NAME, out.device, 0))
+}
+
+const ASSIGN: i32 = 0;
+
+/// The original casts neither complex nor fp8 numbers, and copies only the dtypes that it knows.
+#[inline]
+fn check_assignment(a: &RawView, out: &RawView) -> Result {
+    let castable =
+        |dtype: DType| dtype.numeric().is_some_and(|kind| !kind.is_complex()) && dtype.code <= DType::BOOL.code;
+    for (dtype, side) in [(a.dtype, "input"), (out.dtype, "output")] {
+        let (from, to) = (a.dtype, out.dtype);
+        ensure!(from == to || castable(dtype), Unsupported, "unsupported {side} dtype: no cast from {from} to {to}");
+    }
+    let known = DType { lanes: a.dtype.lanes.min(1), ..a.dtype }.numeric().is_some();
+    ensure!(known, Unsupported, "unsupported input dtype {}", a.dtype);
+    Ok(())
+}
+
+/// Of several faults in a failed `runtimeEval`, the one that the original reports, in its words. Those that it has no
+/// check for come last.
+#[cold]
+fn first_refusal(op: i32, a: &RawView, b: &RawView, out: &RawView, most: u64) -> Result {
+    Limits::RuntimeView { offset_max: most }.check_rank(out.rank.into())?;
+    let op = (op != ASSIGN).then(|| Op::from_code(op)).transpose()?;
+    let b = if op.is_none_or(|op| op == Op::Scale) { out } else { b };
+    for (input, name) in [(a, "a"), (b, "b")] {
+        let (ours, theirs) = (Tuple(input.shape()), Tuple(out.shape()));
+        ensure!(input.same_shape(out), InvalidArgument, "shape mismatch: {name} vs out, {ours} vs {theirs}");
+    }
+    match op {
+        Some(op) => engine::check_dtypes(op, out.dtype, a.dtype, b.dtype),
+        None => check_assignment(a, out),
+    }
 }
 
 /// `copyAsync` between typed views: equal extents and strides, and the device pairs of a chunk copy.
@@ -66,7 +97,7 @@ pub(crate) unsafe fn copy_views(dst: &RawView, src: &RawView, order: Order<'_>) 
         }
         engine::check_pair(dst.device, src.device, order)?;
         // SAFETY: passed on from the caller.
-        unsafe { engine::copy_by(dst, src, order, Peering::Driver) }
+        unsafe { engine::copy(dst, src, order, Peering::Driver) }
     };
     let bytes = dst.shape().iter().fold(dst.dtype.size(), |bytes, &extent| bytes.saturating_mul(extent as usize));
     copy().map_err(|error| error.sized("copyAsync(View)", Path(src.device, dst.device), bytes))
@@ -121,7 +152,7 @@ pub(crate) fn export<M: Managed>(view: &RawView, access: Access, keep_alive: Cal
     ensure!(limits.check_dtype(view.dtype).is_ok(), Unsupported, "unsupported dtype {}", view.dtype);
     let kind = view.device.kind;
     ensure!(kind.validate().is_ok(), Unsupported, "unsupported device {kind}: unknown/unsupported device kind");
-    view.validate_inline()?;
+    view.validate()?;
     let as_bytes;
     let view = if view.dtype == DType::BOOL && !M::VERSIONED {
         as_bytes = RawView { dtype: DType::U8, ..*view };

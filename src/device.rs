@@ -32,9 +32,14 @@ impl DeviceKind {
         self.is_host() || matches!(self, Self::CUDA | Self::CUDA_MANAGED | Self::ROCM | Self::ONE_API)
     }
 
+    #[inline(always)]
+    pub(crate) fn is_known(self) -> bool {
+        matches!(self.0, 1..=4 | 7..=21)
+    }
+
     #[inline]
     pub(crate) fn validate(self) -> Result {
-        ensure!(matches!(self.0, 1..=4 | 7..=21), Unsupported, "unknown/unsupported device kind (type={})", self.0);
+        ensure!(self.is_known(), Unsupported, "unknown/unsupported device kind (type={})", self.0);
         Ok(())
     }
 }

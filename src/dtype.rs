@@ -6,12 +6,13 @@ use crate::error::{Error, Result, error};
 
 /// An element type, with the layout and the codes of DLPack's `DLDataType`.
 ///
-/// Computed with: bool, 8- to 64-bit integers, f16, bf16, f32 and f64. Carried and copied: complex64, complex128,
-/// the fp8 kinds (codes 7 to 14), and several lanes of any of these.
+/// Computed with: bool, 8- to 64-bit integers, f16, bf16, f32 and f64. Also cast: complex64, complex128 and the fp8
+/// kinds. Carried and copied: any other of DLPack's types, and several lanes of any, if an element is a whole number of
+/// bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct DType {
-    /// 0 int, 1 uint, 2 float, 4 bfloat, 5 complex, 6 bool, 7 to 14 fp8.
+    /// 0 int, 1 uint, 2 float, 3 opaque, 4 bfloat, 5 complex, 6 bool, 7 to 14 fp8, 15 and 16 fp6, 17 fp4.
     pub code: u8,
     /// The width of one lane.
     pub bits: u8,
@@ -35,7 +36,17 @@ macro_rules! computed_types {
             }
         }
 
-        /// A computed type. `kernels/job.h` numbers them in the same order.
+        impl Numeric {
+            /// The bytes in one element.
+            #[inline]
+            pub(crate) const fn size(self) -> usize {
+                match self {
+                    $(Self::$variant => $bits / 8,)+
+                }
+            }
+        }
+
+        /// A type that can be cast.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Numeric {
             $($variant,)+
@@ -48,32 +59,40 @@ computed_types! {
     I8 I8 0 8, I16 I16 0 16, I32 I32 0 32, I64 I64 0 64,
     U8 U8 1 8, U16 U16 1 16, U32 U32 1 32, U64 U64 1 64,
     F16 F16 2 16, BF16 Bf16 4 16, F32 F32 2 32, F64 F64 2 64,
+    COMPLEX64 Complex64 5 64, COMPLEX128 Complex128 5 128,
+    F8_E3M4 E3m4 7 8, F8_E4M3 E4m3 8 8, F8_E4M3B11FNUZ E4m3B11Fnuz 9 8, F8_E4M3FN E4m3Fn 10 8,
+    F8_E4M3FNUZ E4m3Fnuz 11 8, F8_E5M2 E5m2 12 8, F8_E5M2FNUZ E5m2Fnuz 13 8, F8_E8M0FNU E8m0Fnu 14 8,
 }
 
 impl DType {
-    /// A pair of `f32`.
-    pub const COMPLEX64: Self = Self { code: 5, bits: 64, lanes: 1 };
-    /// A pair of `f64`.
-    pub const COMPLEX128: Self = Self { code: 5, bits: 128, lanes: 1 };
-
     /// The bytes in one element.
     #[inline]
     pub const fn size(self) -> usize {
-        self.bits as usize / 8 * self.lanes as usize
+        self.bits as usize * self.lanes as usize / 8
     }
 
     /// The alignment that typed access to an element needs.
     pub(crate) fn alignment(self) -> usize {
-        usize::from(self.bits) / if self.code == Self::COMPLEX64.code { 16 } else { 8 }
+        let part = usize::from(self.bits) / if self.code == Self::COMPLEX64.code { 2 } else { 1 };
+        if part >= 8 && part.is_power_of_two() { part / 8 } else { 1 }
+    }
+
+    /// `==` as one comparison, which the derived one is not.
+    #[inline(always)]
+    pub(crate) fn is(self, other: Self) -> bool {
+        // SAFETY: the three fields fill four bytes.
+        unsafe { std::mem::transmute::<Self, u32>(self) == std::mem::transmute::<Self, u32>(other) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_valid(self) -> bool {
+        let known = matches!((self.code, self.bits), (0..=6, 1..) | (7..=14, 8) | (15 | 16, 6) | (17, 4));
+        known && self.lanes > 0 && (usize::from(self.bits) * usize::from(self.lanes)).is_multiple_of(8)
     }
 
     #[inline]
     pub(crate) fn validate(self) -> Result {
-        let known = matches!(
-            (self.code, self.bits),
-            (0 | 1, 8 | 16 | 32 | 64) | (2, 16 | 32 | 64) | (4, 16) | (5, 64 | 128) | (6..=14, 8)
-        );
-        if known && self.lanes > 0 { Ok(()) } else { Err(self.unsupported("")) }
+        if self.is_valid() { Ok(()) } else { Err(self.unsupported("")) }
     }
 
     #[cold]
@@ -96,8 +115,36 @@ impl fmt::Display for DType {
 }
 
 impl Numeric {
-    pub(crate) fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
+    #[inline]
+    pub(crate) fn is_integer(self) -> bool {
+        matches!(self.unsigned(), Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
+    pub(crate) fn is_complex(self) -> bool {
+        matches!(self, Self::Complex64 | Self::Complex128)
+    }
+
+    /// Whether it is a float that is narrower than `f32`.
+    #[inline]
+    pub(crate) fn is_minifloat(self) -> bool {
+        self.size() < 4 && !self.is_integer() && self != Self::Bool
+    }
+
+    /// Whether `f32` holds every value, or each part of it.
+    pub(crate) fn fits_f32(self) -> bool {
+        self.size() < 4 || matches!(self, Self::F32 | Self::Complex64)
+    }
+
+    /// The unsigned integer of the same width, for a signed one.
+    #[inline]
+    pub(crate) fn unsigned(self) -> Self {
+        match self {
+            Self::I8 => Self::U8,
+            Self::I16 => Self::U16,
+            Self::I32 => Self::U32,
+            Self::I64 => Self::U64,
+            other => other,
+        }
     }
 }
 

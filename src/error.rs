@@ -29,6 +29,15 @@ pub enum ErrorKind {
     Internal = 9,
 }
 
+impl ErrorKind {
+    /// The kind with this number, as another process has sent it.
+    pub(crate) fn from_code(code: u8) -> Self {
+        use ErrorKind::*;
+        let kinds = [InvalidArgument, Overflow, OutOfMemory, Unsupported, ReadOnly, NoCuda, Cuda, Transport];
+        kinds.into_iter().find(|&kind| kind as u8 == code).unwrap_or(Internal)
+    }
+}
+
 /// A failed call. It prints as `<operation> failed on <place>, size=<bytes> bytes (<cause>)`.
 #[derive(thiserror::Error)]
 #[error("{0}")]
@@ -75,6 +84,13 @@ impl Error {
         &self.0.cause
     }
 
+    /// Says which field or column the cause is about.
+    #[cold]
+    pub(crate) fn about(mut self, what: &str, name: &str) -> Self {
+        self.0.cause = format!("{what} {name:?}: {}", self.0.cause);
+        self
+    }
+
     /// Names the operation, unless an inner one has been named.
     #[cold]
     pub(crate) fn during(mut self, operation: &str) -> Self {
@@ -112,7 +128,23 @@ macro_rules! ensure {
     };
 }
 
-pub(crate) use {ensure, error};
+/// Like [`ensure`], on a path whose whole cost is overhead. The message gets copies of its values, and only on failure;
+/// references to them would keep them out of registers.
+macro_rules! ensure_hot {
+    ($condition:expr, $($error:tt)+) => {
+        if !$condition {
+            return Err($crate::error::out_of_line(move || $crate::error::error!($($error)+)));
+        }
+    };
+}
+
+#[cold]
+#[inline(never)]
+pub(crate) fn out_of_line(make: impl FnOnce() -> Error) -> Error {
+    make()
+}
+
+pub(crate) use {ensure, ensure_hot, error};
 
 /// The product of `factors`, which must be addressable with a signed offset.
 pub(crate) fn checked_size(factors: &[usize]) -> Result<usize> {

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use crate::device::Device;
 use crate::dtype::DType;
-use crate::error::{Result, Tuple, checked_size, ensure};
-use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init};
+use crate::error::{Result, Tuple, checked_size, ensure, error};
+use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init, Timing};
 use crate::view::{MAX_RANK, RawView};
 
 /// The type and shape of one sample. One that is filled in by hand must start zeroed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Item {
     /// The type of each component, unless `opaque_size` is set.
@@ -78,6 +78,16 @@ impl Item {
         Ok(if size > 0 { DType { lanes: size as u16, ..DType::U8 } } else { self.dtype })
     }
 
+    /// The number of samples in a valid view, whose other modes must be this item's.
+    pub(crate) fn samples_in(&self, view: &RawView) -> Result<usize> {
+        let is_item = |modes: &[i64]| modes.iter().map(|&extent| extent as usize).eq(self.extents().iter().copied());
+        let samples = view.shape().split_last().filter(|(_, modes)| is_item(modes));
+        let (given, wanted) = (Tuple(view.shape()), Tuple(self.extents()));
+        let mismatch =
+            || error!(InvalidArgument, "shape mismatch: {given} is not the item's {wanted} and then samples");
+        samples.map(|(&count, _)| count as usize).ok_or_else(mismatch)
+    }
+
     /// Describes `count` samples at `data`, with `pitch` elements between components.
     pub(crate) fn view(&self, data: *mut u8, device: Device, count: usize, pitch: usize) -> Result<RawView> {
         let mut shape = [pitch as i64; MAX_RANK];
@@ -109,11 +119,15 @@ pub(crate) struct Planes {
 impl Planes {
     /// `item` has been validated.
     pub(crate) fn new(item: Item, pitch: usize, device: Device, init: Init) -> Result<Self> {
-        let chunk = Chunk::new(device, checked_size(&[item.size(), pitch])?, DEFAULT_ALIGNMENT, None, init)?;
+        Self::with_timing(item, pitch, device, Timing::Plain, init)
+    }
+
+    pub(crate) fn with_timing(item: Item, pitch: usize, device: Device, timing: Timing, init: Init) -> Result<Self> {
+        let chunk = Chunk::new(device, checked_size(&[item.size(), pitch])?, DEFAULT_ALIGNMENT, timing, init)?;
         Ok(Self { item, pitch, chunk })
     }
 
-    fn start(&self, sample: usize) -> *mut u8 {
+    pub(crate) fn start(&self, sample: usize) -> *mut u8 {
         self.chunk.data().wrapping_add(sample * self.item.element_size())
     }
 

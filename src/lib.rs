@@ -45,9 +45,12 @@ compile_error!("aether needs 64-bit little-endian Linux");
 // Each module uses only those before it; the blank lines keep rustfmt from sorting them.
 mod error;
 mod fork;
+mod hook;
 
 mod device;
 mod dtype;
+
+pub mod trace;
 
 pub mod cuda;
 
@@ -76,7 +79,7 @@ pub use array::{Array, CAPACITY_QUANTUM, Side};
 pub use cuda::{Event, Order, OwnedStream, Route, Stream, Texture};
 pub use device::{Device, DeviceKind};
 pub use dtype::{DType, Element};
-pub use engine::{Op, Scalar, broadcast, thread_count, vector_tier};
+pub use engine::{Op, Scalar, broadcast, set_thread_count, thread_count, vector_tier};
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use interop::{

@@ -32,7 +32,8 @@ TEST(Chunk, RefusalsNameTheCauseAndLeaveTheOutputAlone)
     EXPECT_REFUSED(aether_chunk_allocate(AETHER_CUDA(0), 8, 256, nullptr, AETHER_HOST_ONLY, &out), NO_CUDA,
                    "no CUDA backend");
     EXPECT_REFUSED(aether_chunk_borrow(nullptr, 4, AETHER_CPU, 1, &out), INVALID_ARGUMENT, "null pointer");
-    EXPECT_REFUSED(aether_chunk_borrow(&out, SIZE_MAX, AETHER_CPU, 1, &out), OVERFLOW, "address space");
+    EXPECT_REFUSED(aether_chunk_borrow(static_cast<void*>(&out), SIZE_MAX, AETHER_CPU, 1, &out), OVERFLOW,
+                   "address space");
     EXPECT_EQ(out, nullptr);
 }
 
@@ -47,6 +48,7 @@ TEST(Chunk, ZeroBytesAreValidOnAnyDevice)
 
 TEST(Chunk, LargeBlocksAskForHugePages)
 {
+    SKIP_IF_EMULATED("ignores madvise");
     const Chunk chunk = allocate(AETHER_CPU, size_t{8} << 20);
     const auto address = reinterpret_cast<uintptr_t>(info(chunk).data);
     EXPECT_EQ(address % (size_t{2} << 20), 0U);

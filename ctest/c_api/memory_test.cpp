@@ -1,5 +1,9 @@
 #include "support/c_api.h"
 
+#include <unistd.h>
+
+#include <fstream>
+
 using namespace test;
 
 constexpr size_t MiB = size_t{1} << 20;
@@ -75,4 +79,21 @@ TEST_F(Cache, ACopyBetweenSeparateBuffersTakesBoundedScratchMemory)
     ASSERT_OK(aether_memory_reset_peak(AETHER_CPU));
     ASSERT_OK(aether_view_copy(&dst, &src, nullptr, 0));
     EXPECT_LE(stats(AETHER_CPU).peak - stats(AETHER_CPU).current, aether_thread_count() * MiB);
+}
+
+TEST(HugePages, CanBeTurnedOffForABatchFarBelowItsCapacity)
+{
+    const auto residentBytes = [] {
+        long total = 0, resident = 0;
+        std::ifstream("/proc/self/statm") >> total >> resident;
+        return resident * getpagesize();
+    };
+    aether_memory_set_huge_pages(false);
+    const aether_item item = vectors(64);
+    const Array array(aether_array_create, &item, 0, AETHER_CPU);
+    ASSERT_OK(aether_array_reserve(array, 1'000'000, nullptr));
+    const long before = residentBytes();
+    EXPECT_OK(aether_array_push(array, counting(64).data(), 64 * sizeof(double), nullptr));
+    EXPECT_LT(residentBytes() - before, 8 << 20);
+    aether_memory_set_huge_pages(true);
 }

@@ -8,14 +8,15 @@ namespace {
 
 template <class Result, class... Args> void callWithZeroes(const std::string& name, Result (*function)(Args...))
 {
-    // Zero is a valid GPU and null a valid stream, so these depend on the machine.
-    const std::set<std::string> valid{"aether_cuda_warm_up", "aether_stream_synchronize"};
+    // Zero is a valid GPU and thread count, and null a valid stream.
+    const std::set<std::string> valid{"aether_cuda_warm_up", "aether_set_thread_count", "aether_stream_check",
+                                      "aether_stream_synchronize"};
     if constexpr (std::is_same_v<Result, aether_status>) {
         if (valid.contains(name)) return;
         EXPECT_NE(function(Args{}...), AETHER_OK) << name;
         EXPECT_NE(std::string(aether_last_error()).find(" failed"), std::string::npos) << name;
         EXPECT_EQ(std::string(aether_last_error()).find("internal error"), std::string::npos) << name;
-    } else if (name != "aether_memory_set_cache_enabled") {
+    } else if (!name.starts_with("aether_memory_set_")) {
         function(Args{}...);
     }
 }

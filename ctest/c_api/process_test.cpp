@@ -47,6 +47,7 @@ template <class Body> void onThreads(int count, const Body& body)
 // Runs `body` in a new process, where the library has done nothing yet.
 template <class Body> void inNewProcess(const char* variable, const char* value, const Body& body)
 {
+    SKIP_IF_EMULATED("cannot run this program again");
     GTEST_FLAG_SET(death_test_style, "threadsafe");
     setenv(variable, value, 1);
     EXPECT_EXIT(std::exit(body() ? 0 : 1), testing::ExitedWithCode(0), "");
@@ -130,6 +131,7 @@ TEST(Deleters, MayCallBackIntoTheLibrary)
 
 TEST(Fork, TheChildKeepsWorkingWhileTheParentIsBusy)
 {
+    SKIP_IF_EMULATED("cannot start a thread after a fork of several");
     ASSERT_TRUE(transposes());
     const std::jthread busy([](const std::stop_token& stop) {
         const Chunk from = allocate(AETHER_CPU, 8 << 20), to = allocate(AETHER_CPU, 8 << 20);

@@ -124,6 +124,19 @@ TEST(Partition, ATransportSeesWholeBlocksAndItsFailureChangesNothing)
     EXPECT_EQ(values(view(array, AETHER_HOST_COPY)), counting(24));
 }
 
+TEST(Partition, AsyncExchangesOnTheHostKeepFewOldBlocks)
+{
+    constexpr size_t kSamples = 1 << 14;
+    const Partition parts = partition({AETHER_CPU, AETHER_CPU}, kSamples);
+    const aether_copy_function copy = [](void*, aether_chunk* dst, const aether_chunk* src, aether_stream stream,
+                                         aether_flags) { return aether_chunk_copy(dst, src, stream, AETHER_BLOCKING); };
+    const Transport transport(aether_transport_create_custom, copy, nullptr, nullptr);
+    const size_t before = stats(AETHER_CPU).current;
+    for (int round = 0; round < 500; ++round)
+        ASSERT_OK(aether_partition_exchange(parts, 0, 1, transport, nullptr, AETHER_ASYNC));
+    EXPECT_LE(stats(AETHER_CPU).current - before, 5 * kSamples * 16);
+}
+
 TEST(Replicas, BroadcastFillsEach)
 {
     for (const int64_t count : {3, 3'000'001}) {

@@ -2,6 +2,7 @@
 #include "support/driver.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <random>
@@ -14,7 +15,15 @@ const std::vector<aether_dtype> kComputed{AETHER_BOOL, AETHER_I8,  AETHER_I16, A
                                           AETHER_U8,   AETHER_U16, AETHER_U32, AETHER_U64, AETHER_F16,
                                           AETHER_BF16, AETHER_F32, AETHER_F64};
 
-size_t sizeOf(aether_dtype dtype) { return size_t{dtype.bits} / 8 * dtype.lanes; }
+const std::vector<aether_dtype> kComplex{AETHER_COMPLEX64, AETHER_COMPLEX128};
+
+const std::vector<aether_dtype> kReal = [] {
+    auto all = kComputed;
+    for (uint8_t code = AETHER_F8_E3M4.code; code <= AETHER_F8_E8M0FNU.code; ++code) all.push_back({code, 8, 1});
+    return all;
+}();
+
+size_t sizeOf(aether_dtype dtype) { return size_t{dtype.bits} * dtype.lanes / 8; }
 
 // The same bytes on the CPU and somewhere else, with the same view of both.
 struct Twin {
@@ -47,12 +56,12 @@ struct Twin {
         const aether_view to = view(got.data(), AETHER_U8, {std::ssize(got)}), from = whole();
         ASSERT_OK(aether_view_copy(&to, &from, stream, 0));
         if (got == bytes) return;
-        ASSERT_TRUE(host.dtype.code == 2 || host.dtype.code == 4) << "the bytes differ";
-        const size_t size = sizeOf(host.dtype);
+        ASSERT_GE(host.dtype.code, AETHER_F32.code) << "the bytes differ";
+        aether_dtype part = host.dtype;
+        if (part.code == AETHER_COMPLEX64.code) part = part.bits == 64 ? AETHER_F32 : AETHER_F64;
+        const size_t size = sizeOf(part);
         for (size_t at = 0; at < got.size(); at += size) {
-            const auto isNan = [&](std::vector<uint8_t>& in) {
-                return std::isnan(values(view(&in[at], host.dtype, {}))[0]);
-            };
+            const auto isNan = [&](std::vector<uint8_t>& in) { return std::isnan(values(view(&in[at], part, {}))[0]); };
             ASSERT_TRUE(std::memcmp(&got[at], &bytes[at], size) == 0 || (isNan(got) && isNan(bytes))) << "byte " << at;
         }
     }
@@ -109,17 +118,59 @@ TEST_F(Engine, CopiesBetweenAnyTwoPlacesAndLayouts)
         const Shape shape = anyShape();
         const aether_dtype carried{1, 8, pick<uint16_t>({1, 2, 3, 4, 8, 12, 16, 32})};
         const bool cast = round % 3 == 0;
-        const Twin src = anyTwin(pick(places), cast ? pick(kComputed) : carried, shape, true);
-        expectCopy(anyTwin(pick(places), cast ? pick(kComputed) : carried, shape, false), src,
+        const Twin src = anyTwin(pick(places), cast ? pick(kReal) : carried, shape, true);
+        expectCopy(anyTwin(pick(places), cast ? pick(kReal) : carried, shape, false), src,
                    pick<void*>({nullptr, first, other}), random() % 2);
     }
 }
 
 TEST_F(Engine, EveryCastGivesTheSameBits)
 {
-    for (const aether_dtype from : kComputed) {
+    auto all = kReal;
+    all.insert(all.end(), kComplex.begin(), kComplex.end());
+    for (const aether_dtype from : all) {
         const Twin src(gpu(0), from, {2003}, {1}, 0, random);
-        for (const aether_dtype to : kComputed) expectCopy({gpu(0), to, {2003}, {1}, 0, random}, src);
+        for (const aether_dtype to : from.code == AETHER_COMPLEX64.code ? kComplex : all)
+            expectCopy({gpu(0), to, {2003}, {1}, 0, random}, src);
+    }
+}
+
+TEST_F(Engine, CastsRoundOnce)
+{
+    const auto rounded = [](auto value, aether_dtype from, aether_dtype to) {
+        const Chunk memory = allocate(gpu(0), 32);
+        const aether_view src = view(memory, from, {});
+        const aether_view dst = view(static_cast<char*>(info(memory).data) + 16, to, {}, {}, gpu(0));
+        EXPECT_OK(aether_view_fill(&src, &value, sizeof value, nullptr, 0));
+        EXPECT_OK(aether_view_copy(&dst, &src, nullptr, 0));
+        return values(dst)[0];
+    };
+    EXPECT_EQ(rounded(1 + 0x1p-11 + 0x1p-40, AETHER_F64, AETHER_F16), 1 + 0x1p-10);
+    EXPECT_EQ(rounded((1 << 30) + (1 << 22) + 1, AETHER_I32, AETHER_BF16), 0x1p30 + 0x1p23);
+    EXPECT_EQ(rounded(-(int64_t{1} << 62) - (int64_t{1} << 38) - 1, AETHER_I64, AETHER_F32), -0x1p62 - 0x1p39);
+}
+
+TEST_F(Engine, ScaledConversionsGiveTheSameBitsBetweenAnyPlaces)
+{
+    const std::vector places{AETHER_CPU, AETHER_CPU, AETHER_PINNED, gpu(0), gpu(0), gpu(0), gpu(1), gpu(2)};
+    const Stream stream(aether_stream_create, gpu(0).id);
+    for (int round = 0; round < 600 && !HasFailure(); ++round) {
+        SCOPED_TRACE(round);
+        const Shape shape = anyShape();
+        const bool complex = round % 5 == 0;
+        const auto input = [&](bool broadcasts) {
+            Shape own = shape;
+            for (int64_t& extent : own) extent = broadcasts && random() % 3 != 0 ? 1 : extent;
+            return anyTwin(pick(places), pick(complex && random() % 3 == 0 ? kComplex : kReal), own, true);
+        };
+        const Twin src = input(false), scale = input(true), bias = input(true);
+        Twin dst = anyTwin(pick(places), pick(complex ? kComplex : kReal), shape, false);
+        const bool scales = round % 4 != 0, shifts = round % 3 != 0;
+        ASSERT_OK(aether_view_convert(&dst.host, &src.host, scales ? &scale.host : nullptr,
+                                      shifts ? &bias.host : nullptr, nullptr, 0));
+        ASSERT_OK(aether_view_convert(&dst.far, &src.far, scales ? &scale.far : nullptr, shifts ? &bias.far : nullptr,
+                                      stream, random() % 2));
+        dst.expectEqual(stream);
     }
 }
 
@@ -167,6 +218,16 @@ TEST_F(Engine, FillsElementsOfAnyWidth)
     }
 }
 
+TEST_F(Engine, AValueThatLooksLikeAnAddressIsOnlyAValue)
+{
+    const Chunk elsewhere = allocate(gpu(2), 64);
+    const auto value = std::bit_cast<uint64_t>(info(elsewhere).data);
+    Twin out(gpu(0), AETHER_U64, {100}, {2}, 0, random);
+    ASSERT_OK(aether_view_fill(&out.host, &value, sizeof value, nullptr, 0));
+    ASSERT_OK(aether_view_fill(&out.far, &value, sizeof value, nullptr, 0));
+    out.expectEqual(nullptr);
+}
+
 TEST_F(Engine, OverlapReadsFirst)
 {
     Twin twin(gpu(0), AETHER_I32, {90, 90}, {90, 1}, 0, random);
@@ -194,6 +255,50 @@ TEST_F(Engine, LargePageableCopiesGoInPiecesThroughBoundedMemory)
     expectCopy(twin(AETHER_CPU, AETHER_I16, {1, 3}), planes);
     expectCopy(twin(gpu(2), AETHER_I32, {1'500'001, 1}), planes, stream, AETHER_ASYNC);
     EXPECT_LE(stats(AETHER_PINNED).cached, size_t{8} << 20);
+}
+
+TEST_F(Engine, TheNarrowerDtypeCrossesTheBus)
+{
+    SKIP_UNLESS_SIMULATED();
+    constexpr int64_t kPixels = 30000;
+    const auto twin = [&](aether_device device, aether_dtype dtype) {
+        return Twin(device, dtype, {3, kPixels}, device.kind == AETHER_KIND_CUDA ? Shape{kPixels, 1} : Shape{1, 3}, 0,
+                    random);
+    };
+    // Whatever crosses is in a staging buffer, whose size is a power of two.
+    const auto stagedBytes = [](const Twin& dst, const Twin& src) {
+        const size_t before = stats(AETHER_PINNED).current;
+        const Calls launches("cuLaunchKernel");
+        EXPECT_OK(aether_memory_reset_peak(AETHER_PINNED));
+        EXPECT_OK(aether_view_copy(&dst.far, &src.far, nullptr, AETHER_BLOCKING));
+        EXPECT_GT(launches(), 0) << "the layout is changed on the GPU";
+        return stats(AETHER_PINNED).peak - before;
+    };
+    const size_t asBytes = std::bit_ceil(size_t{3 * kPixels});
+    EXPECT_EQ(stagedBytes(twin(gpu(0), AETHER_F32), twin(AETHER_CPU, AETHER_U8)), asBytes);
+    EXPECT_EQ(stagedBytes(twin(AETHER_CPU, AETHER_U8), twin(gpu(0), AETHER_F32)), asBytes);
+    EXPECT_EQ(stagedBytes(twin(gpu(0), AETHER_F32), twin(AETHER_PINNED, AETHER_U8)), 0U);
+    for (const aether_device host : {AETHER_CPU, AETHER_PINNED}) {
+        EXPECT_EQ(stagedBytes(twin(gpu(0), AETHER_U8), twin(host, AETHER_F64)), asBytes);
+        EXPECT_EQ(stagedBytes(twin(host, AETHER_F64), twin(gpu(0), AETHER_U8)), asBytes);
+    }
+}
+
+TEST_F(Engine, AJobLoadsOnlyItsOwnKernels)
+{
+    SKIP_IF_EMULATED("cannot run this program again");
+    SKIP_UNLESS_SIMULATED();
+    const auto loadsInANewProcess = [&] {
+        const Calls loads("cuModuleLoadData");
+        const auto across = [&](aether_dtype dtype) { return Twin(gpu(0), dtype, {9, 9}, {1, 9}, 0, random); };
+        expectCopy({gpu(0), AETHER_F32, {9, 9}, {9, 1}, 0, random}, across(AETHER_F32));
+        const long forAMove = loads();
+        expectCopy({gpu(0), AETHER_F32, {9, 9}, {9, 1}, 0, random}, across(AETHER_U8));
+        const long forACastToo = loads();
+        const bool warm = aether_cuda_warm_up(0) == AETHER_OK;
+        std::exit(forAMove == 1 && forACastToo == 2 && warm && loads() == 9 ? 0 : 1);
+    };
+    EXPECT_EXIT(loadsInANewProcess(), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(Engine, PitchedRowsAreOneCopyThatSkipsTheGaps)

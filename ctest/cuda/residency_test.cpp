@@ -1,10 +1,9 @@
 // Arrays, partitions, replicas and transports on GPUs.
-#include "support/driver.h"
+#include "support/numbers.h"
 
 #include <set>
 
 using namespace test;
-using Values = std::vector<double>;
 
 namespace {
 

@@ -1,5 +1,5 @@
 // Living inside someone else's CUDA program: contexts, streams, capture, freeing, fork and exit.
-#include "support/driver.h"
+#include "support/numbers.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -7,27 +7,8 @@
 #include <thread>
 
 using namespace test;
-using Values = std::vector<double>;
 
 namespace {
-
-constexpr int64_t kCount = 1000;
-
-// Doubles on one device.
-struct Numbers {
-    Chunk chunk;
-    aether_view all;
-
-    explicit Numbers(aether_device device) : chunk(allocate(device, 8 * kCount)), all(view(chunk, AETHER_F64, {kCount}))
-    {
-    }
-    void fill(double value, aether_stream stream, aether_flags flags = AETHER_ASYNC) const
-    {
-        EXPECT_OK(aether_view_fill(&all, &value, 8, stream, flags));
-    }
-    // With no wait of any kind.
-    double last() const { return static_cast<double*>(all.data)[kCount - 1]; }
-};
 
 void* currentContext()
 {
@@ -342,6 +323,7 @@ TEST(Process, AChildOfAForkFailsCleanlyAndKeepsItsHostFeatures)
 
 TEST(Process, ChunksInStaticsGoQuietlyAfterTheDriver)
 {
+    SKIP_IF_EMULATED("cannot run this program again");
     const auto leave = [] {
         static const Chunk device = allocate(gpu(0), 8), pinned = allocate(AETHER_PINNED, 8);
         static const Chunk ordered(aether_chunk_allocate, gpu(0), 8, 8, nullptr, AETHER_ASYNC);

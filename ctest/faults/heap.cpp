@@ -44,7 +44,8 @@ extern "C" int posix_memalign(void** out, size_t alignment, size_t size) noexcep
 
 extern "C" void* mmap(void* address, size_t size, int protection, int flags, int file, off_t offset) noexcept
 {
-    if (shouldFail(__builtin_return_address(0))) return MAP_FAILED;
+    const bool holdsData = protection != PROT_NONE;
+    if (holdsData && shouldFail(__builtin_return_address(0))) return MAP_FAILED;
     return mmap64(address, size, protection, flags, file, offset);
 }
 

@@ -64,7 +64,7 @@ struct Model {
     aether_device device;
     Shape shape, strides;
 
-    int64_t size() const { return int64_t{dtype.bits} / 8 * dtype.lanes; }
+    int64_t size() const { return int64_t{dtype.bits} * dtype.lanes / 8; }
     bool empty() const { return std::ranges::count(shape, 0) > 0; }
 
     Wide count() const
@@ -95,12 +95,12 @@ struct Model {
     bool valid() const
     {
         const int code = dtype.code, bits = dtype.bits;
-        const bool known = code <= 1   ? bits == 8 || bits == 16 || bits == 32 || bits == 64
-                           : code == 2 ? bits == 16 || bits == 32 || bits == 64
-                           : code == 4 ? bits == 16
-                           : code == 5 ? bits == 64 || bits == 128
-                                       : code >= 6 && code <= 14 && bits == 8;
-        if (!known || dtype.lanes == 0 || device.kind < 1 || device.kind > 21 || device.kind == 5 || device.kind == 6)
+        const bool known = code <= 6    ? bits > 0
+                           : code <= 14 ? bits == 8
+                           : code <= 16 ? bits == 6
+                                        : code == 17 && bits == 4;
+        const bool wholeBytes = dtype.lanes > 0 && bits * dtype.lanes % 8 == 0;
+        if (!known || !wholeBytes || device.kind < 1 || device.kind > 21 || device.kind == 5 || device.kind == 6)
             return false;
         if (shape.size() > 8 || std::ranges::any_of(shape, [](int64_t extent) { return extent < 0; })) return false;
         if (empty()) return true;

@@ -50,6 +50,17 @@ def check(status: int) -> None:
         raise BufferError(library.aether_last_error().decode())
 
 
+def describe(tensor: Any) -> Any:
+    """The address of a view of a PyTorch tensor, which it does not keep alive."""
+    codes = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6, "float8_e4m3fn": 10}
+    code = codes[str(tensor.dtype).removeprefix("torch.").rstrip("0123456789")]
+    dtype = code | 8 * tensor.element_size() << 8 | 1 << 16
+    view = View(tensor.data_ptr(), dtype, kind=2 if tensor.is_cuda else 1, rank=tensor.dim())
+    view.shape[: tensor.dim()] = tensor.shape
+    view.strides[: tensor.dim()] = tensor.stride()
+    return byref(view)
+
+
 class Tensor:
     """A buffer imported from anything that has `__dlpack__`, which it has too. All work is on the default stream."""
 
@@ -78,8 +89,3 @@ class Tensor:
 
     def copy_from(self, source: "Tensor", flags: int = 0) -> None:
         check(library.aether_view_copy(byref(self.view), byref(source.view), None, flags))
-
-    def add_scaled(self, a: "Tensor", b: "Tensor", scale: float, flags: int = 0) -> None:
-        check(
-            library.aether_view_eval(byref(self.view), 4, byref(a.view), byref(b.view), Scalar(scale, 0), None, flags)
-        )

@@ -4,10 +4,12 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <list>
 #include <map>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace sim {
 namespace {
@@ -17,7 +19,8 @@ struct State {
     std::array<Context, kMaxDevices> contexts{{{0, false, {}}, {1, false, {}}, {2, false, {}}, {3, false, {}}}};
     std::map<std::string, long, std::less<>> calls;
     long untilFailure = 0;
-    bool initialised = false, shutDown = false;
+    std::list<Context> otherContexts;
+    bool initialised = false, shutDown = false, hasPools = true;
 };
 
 // Never destroyed, so that deleters can still call in at exit.
@@ -65,9 +68,13 @@ Result call(const char* name, const std::function<void()>& body)
     ++state().calls[name];
     if (state().shutDown) return Deinitialized;
     if (!state().initialised && std::string_view(name) != "cuInit") return NotInitialized;
-    if (mayFail(name) && state().untilFailure > 0 && --state().untilFailure == 0) return Injected;
+    if (mayFail(name) && state().untilFailure > 0) {
+        --state().untilFailure;
+        if (state().untilFailure == 0) return Injected;
+    }
     try {
         if (dropped.find(name) == dropped.npos) body();
+        guardManagedMemory();
         return Success;
     } catch (Result result) {
         return result;
@@ -104,12 +111,17 @@ EXPORT long simFailCall(long nth)
     return left;
 }
 
-// The number of calls so far of one entry point.
-EXPORT long simCalls(const char* name)
+// The number of calls so far of the entry points whose names start with `prefix`.
+EXPORT long simCalls(const char* prefix)
 {
     const std::lock_guard guard(state().lock);
-    return state().calls[name];
+    long total = 0;
+    for (const auto& [name, count] : state().calls) total += name.starts_with(prefix) ? count : 0;
+    return total;
 }
+
+// Sets whether the devices say that they have stream-ordered allocation.
+EXPORT long simSetPools(bool present) { return std::exchange(state().hasPools, present) ? 1 : 0; }
 
 EXPORT long simLiveObjects() { return liveObjects(); }
 
@@ -153,8 +165,10 @@ EXPORT Result cuDeviceGetName(char* name, int length, int device)
 EXPORT Result cuDeviceGetAttribute(int* value, int attribute, int device)
 {
     return call(__func__, [&] {
-        // Maximum pitch, texture alignment, multiprocessors, compute capability, and memory pools.
-        const std::map<int, int> known{{11, kMaxPitch}, {14, 512}, {16, 2}, {75, 9}, {76, 0}, {115, 1}};
+        // Maximum pitch, texture alignment, multiprocessors, compute capability, concurrent managed access, and pools.
+        const std::map<int, int> known{
+            {11, kMaxPitch},        {14, 512}, {16, 2}, {75, 9}, {76, 0}, {89, hasConcurrentManagedAccess()},
+            {115, state().hasPools}};
         context(device);
         require(known.contains(attribute), InvalidValue);
         *value = known.at(attribute);
@@ -180,6 +194,21 @@ EXPORT Result cuDevicePrimaryCtxGetState(int device, unsigned* flags, int* activ
         *active = context(device).active ? 1 : 0;
         *flags = 0;
     });
+}
+
+// A context that is not a primary one. It becomes current.
+EXPORT Result cuCtxCreate_v2(Context** out, unsigned /*flags*/, int device)
+{
+    return call(__func__, [&] {
+        *out = &state().otherContexts.emplace_back(Context{context(device).device, true, {}});
+        stack.at(depth++) = *out;
+    });
+}
+
+// It stays allocated, so that no later context has its address.
+EXPORT Result cuCtxDestroy_v2(Context* destroyed)
+{
+    return call(__func__, [&] { depth -= depth > 0 && &current() == destroyed ? 1 : 0; });
 }
 
 EXPORT Result cuCtxPushCurrent_v2(Context* pushed)

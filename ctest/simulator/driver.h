@@ -72,12 +72,22 @@ long& liveObjects();
 
 using Work = std::function<void()>;
 
-// Queues work on a stream, or adds it to the stream's capture. Returns the stream's device.
-int enqueue(void* stream, Work work);
-int deviceOf(void* stream);
+// Queues work on a stream, or adds it to the stream's capture.
+void enqueue(void* stream, Work work);
+Context& contextOf(void* stream);
 bool isCapturing(void* stream);
+// Runs what is queued on a stream.
+void finish(void* stream);
+// The operations that are queued and have not run.
+long pendingWork();
+// A call that ruins a capture of this stream.
+void cannotBeCaptured(void* stream);
 // A call that is prohibited during a capture, unless the thread is in relaxed mode.
 void unsafeDuringCapture();
+
+// Without this, the host may touch managed memory only while no work is under way.
+bool& hasConcurrentManagedAccess();
+void guardManagedMemory();
 
 // Lets the host reach device memory while it stands in for the GPU.
 class Opened {

@@ -1,46 +1,15 @@
-// Modules and launches. The real kernels' source is compiled for the host, and a grid runs one block at a time.
-#include "driver.h"
+// Modules and launches. A grid runs one block at a time.
+#include "argument.h"
 
 #include <ucontext.h>
 
-#include <cstring>
+#include <algorithm>
 #include <list>
-#include <map>
-#include <string>
-
-namespace {
-
-struct Index {
-    unsigned x, y;
-};
-
-Index threadIdx, blockIdx, blockDim, gridDim;
-void waitAtBarrier();
-
-} // namespace
-
-struct Job;
-using Kernel = void (*)(const Job&);
-
-static std::map<std::string, Kernel>& kernels()
-{
-    static auto* const all = new std::map<std::string, Kernel>;
-    return *all;
-}
-
-// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-suspicious-include): these stand in for CUDA's own.
-#define __device__
-#define __forceinline__ inline
-#define __shared__ static
-#define __syncthreads waitAtBarrier
-#define KERNEL(name, ...) [[maybe_unused]] static const bool name = kernels().emplace(#name, &__VA_ARGS__).second;
-#include "kernels.cu"
-// NOLINTEND(bugprone-reserved-identifier,bugprone-suspicious-include)
 
 namespace {
 
 struct Function {
-    Kernel kernel;
+    sim::Kernel kernel;
     int device;
     bool hasBarriers;
 };
@@ -62,12 +31,6 @@ ucontext_t scheduler;
 Fiber* running = nullptr;
 const std::function<void()>* fiberBody = nullptr;
 
-void waitAtBarrier()
-{
-    if (running == nullptr) sim::violation("a barrier in the source is not in the PTX: run `make kernels`");
-    swapcontext(&running->context, &scheduler);
-}
-
 void startFiber()
 {
     (*fiberBody)();
@@ -77,12 +40,11 @@ void startFiber()
 // One fixed order of threads would hide some races, so it alternates.
 void forEachThread(bool reversed, const std::function<void(unsigned)>& visit)
 {
-    const unsigned count = blockDim.x * blockDim.y;
-    for (unsigned step = 0; step < count; ++step) {
-        const unsigned thread = reversed ? count - 1 - step : step;
-        threadIdx = {thread % blockDim.x, thread / blockDim.x};
-        visit(thread);
+    for (unsigned step = 0; step < blockDim.x; ++step) {
+        threadIdx.x = reversed ? blockDim.x - 1 - step : step;
+        visit(threadIdx.x);
     }
+    if (sim::traffic::counting) sim::traffic::endPhase();
 }
 
 void runBlockOnFibers(bool reversed, const std::function<void()>& body)
@@ -103,33 +65,57 @@ void runBlockOnFibers(bool reversed, const std::function<void()>& body)
             swapcontext(&scheduler, &running->context);
             finished += running->finished ? 1 : 0;
         });
-        if (finished != 0 && finished != blockDim.x * blockDim.y) sim::violation("not all threads reach a barrier");
+        if (finished != 0 && finished != blockDim.x) sim::violation("not all threads reach a barrier");
     }
     running = nullptr;
 }
 
-void runGrid(const Function& function, const Job& job, unsigned blocks, Index threads)
+struct Grid {
+    unsigned blocks, threads, sharedBytes;
+};
+
+// Every argument starts with the addresses of its operands. Those that are not addresses of memory are small.
+void runGrid(const Function& function, const std::vector<u64>& argument, Grid grid)
 {
     static bool reversed = false;
-    const sim::Opened out(job.bases[0], 0, function.device);
-    // The bases of unused operands point into the output.
-    const sim::Opened a(job.bases[1], 0, function.device), b(job.bases[2], 0, function.device);
-    const std::function<void()> body = [&] { function.kernel(job); };
+    std::list<sim::Opened> operands;
+    for (const char* origin : reinterpret_cast<const Addresses*>(argument.data())->of)
+        if (reinterpret_cast<std::uintptr_t>(origin) >= kPatternBytes)
+            operands.emplace_back(origin, 0, function.device);
+    for (const char* address : function.kernel.furtherOperands(argument.data()))
+        if (address != nullptr) operands.emplace_back(address, 0, function.device);
+    const std::function<void()> body = [&] { function.kernel.run(argument.data()); };
     // Fewer blocks than asked for are also right, and exercise the kernels' grid-stride loops.
-    gridDim = {blocks > 7 ? 7 : blocks, 1};
-    blockDim = threads;
-    for (blockIdx = {0, 0}; blockIdx.x < gridDim.x; ++blockIdx.x) {
+    gridDim.x = sim::traffic::counting ? grid.blocks : std::min(grid.blocks, 3U);
+    blockDim.x = grid.threads;
+    for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) {
+        constexpr u64 kStale = 0xA5A5A5A5A5A5A5A5;
+        std::vector<Bytes16> memory(grid.sharedBytes / sizeof(Bytes16), {kStale, kStale});
+        sim::blockMemory = &memory;
         reversed = !reversed;
         if (function.hasBarriers)
             runBlockOnFibers(reversed, body);
         else
             forEachThread(reversed, [&](unsigned) { body(); });
     }
+    sim::blockMemory = nullptr;
 }
 
 } // namespace
 
 namespace sim {
+
+std::map<std::string, Kernel>& kernels()
+{
+    static auto* const all = new std::map<std::string, Kernel>;
+    return *all;
+}
+
+void waitAtBarrier()
+{
+    if (running == nullptr) violation("a barrier in the source is not in the PTX: run `make kernels`");
+    swapcontext(&running->context, &scheduler);
+}
 
 EXPORT Result cuModuleLoadData(Module** out, const char* image)
 {
@@ -154,7 +140,7 @@ EXPORT Result cuModuleGetFunction(Function** out, Module* module, const char* na
         const std::size_t start = module->ptx.find(std::string(".entry ") + name + "(");
         require(start != std::string::npos && kernels().contains(name), NotFound);
         const std::string entry = module->ptx.substr(start, module->ptx.find(".entry ", start + 1) - start);
-        if (entry.find("_param_0[" + std::to_string(sizeof(Job)) + "]") == std::string::npos)
+        if (entry.find("_param_0[" + std::to_string(kernels().at(name).argumentBytes) + "]") == std::string::npos)
             violation("the PTX and the source disagree on the size of the argument: run `make kernels`");
         const bool hasBarriers = entry.find("bar.sync") != std::string::npos;
         *out = &module->functions.emplace_back(Function{kernels().at(name), module->device, hasBarriers});
@@ -166,12 +152,14 @@ EXPORT Result cuLaunchKernel(const Function* function, unsigned gridX, unsigned 
                              void** extra)
 {
     return call(__func__, [&] {
-        require(function->device == current().device && deviceOf(stream) == function->device, InvalidHandle);
+        require(function->device == current().device && &contextOf(stream) == &context(function->device),
+                InvalidHandle);
         require(gridX >= 1 && gridX <= 0x7fffffff && gridY == 1 && gridZ == 1, InvalidValue);
-        require(blockX * blockY >= 1 && blockX * blockY <= kThreads && blockZ == 1, InvalidValue);
-        require(sharedBytes == 0 && extra == nullptr, InvalidValue);
-        const Job job = *static_cast<const Job*>(arguments[0]);
-        enqueue(stream, [=] { runGrid(*function, job, gridX, {blockX, blockY}); });
+        require(blockX >= 1 && blockX <= kThreads && blockY == 1 && blockZ == 1, InvalidValue);
+        require(sharedBytes <= 48 << 10 && extra == nullptr, InvalidValue);
+        std::vector<u64> argument(function->kernel.argumentBytes / sizeof(u64));
+        std::memcpy(argument.data(), arguments[0], function->kernel.argumentBytes);
+        enqueue(stream, [=] { runGrid(*function, argument, {gridX, blockX, sharedBytes}); });
     });
 }
 

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstring>
 #include <map>
+#include <utility>
 
 namespace sim {
 
@@ -24,6 +25,7 @@ struct Allocation {
     bool ownedByGraph = false;
 
     bool isOnDevice() const { return kind == Kind::Device || kind == Kind::Pooled; }
+    bool isGuarded() const { return isOnDevice() || (kind == Kind::Managed && !hasConcurrentManagedAccess()); }
 };
 
 namespace {
@@ -78,8 +80,9 @@ char* allocate(std::size_t size, Kind kind, int device)
 void release(const char* data)
 {
     const Allocation& freed = allocations().at(data);
-    madvise(freed.mapping, freed.mapped, MADV_DONTNEED);
-    mprotect(freed.mapping, freed.mapped, PROT_NONE);
+    // A fresh mapping merges with its neighbours. A protected one would not, and the system limits their number.
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+    if (mmap(freed.mapping, freed.mapped + kPage, PROT_NONE, flags, -1, 0) == MAP_FAILED) violation("mmap failed");
     allocations().erase(data);
 }
 
@@ -90,6 +93,17 @@ void requireStart(const char* data, std::initializer_list<Kind> kinds)
 
 bool isOnDevice(const void* address) { return find(address) != nullptr && find(address)->isOnDevice(); }
 
+bool isOnHost(const void* address) { return find(address) == nullptr || find(address)->kind == Kind::Pinned; }
+
+// Pool memory of another device can be named by its address alone only once that pool has given access.
+bool isAddressable(const void* address)
+{
+    const Allocation* memory = find(address);
+    if (memory == nullptr || memory->kind != Kind::Pooled || memory->device == current().device) return true;
+    return (pools.at(memory->device).peers >> current().device & 1) != 0;
+}
+
+// A copy from host memory to host memory makes the host wait for it.
 void copyRows(char* dst, std::size_t dstPitch, const char* src, std::size_t srcPitch, std::size_t width,
               std::size_t rows, void* stream)
 {
@@ -98,6 +112,7 @@ void copyRows(char* dst, std::size_t dstPitch, const char* src, std::size_t srcP
         if (rows == 1 && dst < src + width && src < dst + width) violation("the two sides of a copy overlap");
         for (std::size_t row = 0; row < rows; ++row) std::memcpy(dst + row * dstPitch, src + row * srcPitch, width);
     });
+    if (isOnHost(dst) && isOnHost(src) && !isCapturing(stream)) finish(stream);
 }
 
 // CUDA_MEMCPY2D is two of these, then the width and the height.
@@ -138,7 +153,7 @@ Opened::Opened(const void* address, std::size_t bytes, int kernelOn) : allocatio
         !(memory.kind == Kind::Pooled ? (pools.at(memory.device).peers >> kernelOn & 1) != 0
                                       : context(kernelOn).peers.contains(memory.device)))
         violation("a kernel uses another device's memory");
-    if (memory.opened++ == 0 && memory.isOnDevice()) mprotect(memory.mapping, memory.mapped, PROT_READ | PROT_WRITE);
+    if (memory.opened++ == 0 && memory.isGuarded()) mprotect(memory.mapping, memory.mapped, PROT_READ | PROT_WRITE);
 }
 
 Opened::~Opened()
@@ -148,12 +163,43 @@ Opened::~Opened()
     const auto intact = [](const char* from, const char* to) { return std::count(from, to, kCanary) == to - from; };
     if (!intact(memory.mapping, memory.data) || !intact(memory.data + memory.size, memory.mapping + memory.mapped))
         violation("work wrote outside its allocation");
-    if (memory.isOnDevice()) mprotect(memory.mapping, memory.mapped, PROT_NONE);
+    if (memory.isGuarded()) mprotect(memory.mapping, memory.mapped, PROT_NONE);
+}
+
+bool& hasConcurrentManagedAccess()
+{
+    static bool present = true;
+    return present;
+}
+
+void guardManagedMemory()
+{
+    if (hasConcurrentManagedAccess()) return;
+    const int access = pendingWork() > 0 ? PROT_NONE : PROT_READ | PROT_WRITE;
+    for (const auto& [start, memory] : allocations())
+        if (memory.kind == Kind::Managed) mprotect(memory.mapping, memory.mapped, access);
+}
+
+// Call it while no managed memory exists.
+EXPORT long simSetConcurrentManagedAccess(bool present)
+{
+    return std::exchange(hasConcurrentManagedAccess(), present) ? 1 : 0;
 }
 
 EXPORT long simAllocations() { return static_cast<long>(allocations().size()); }
 
 // Sets the bytes that each device, and pinned memory, can hold. Returns the old value.
+// The GPU whose memory has this address, or -1.
+EXPORT long simDeviceOf(const void* address)
+{
+    long device = -1;
+    call(__func__, [&] {
+        const Allocation* const found = find(address);
+        if (found != nullptr && found->isOnDevice()) device = found->device;
+    });
+    return device;
+}
+
 EXPORT long simSetCapacity(long bytes)
 {
     const auto old = static_cast<long>(capacity);
@@ -247,23 +293,35 @@ EXPORT Result cuMemAllocFromPoolAsync(char** out, std::size_t size, Pool* pool, 
     });
 }
 
+// The library does not call this; the tests' own allocator does.
+EXPORT Result cuMemAllocAsync(char** out, std::size_t size, void* stream)
+{
+    return call(__func__, [&] {
+        enqueue(stream, {});
+        *out = allocate(size, Kind::Pooled, current().device);
+    });
+}
+
 EXPORT Result cuMemFreeAsync(char* data, void* stream)
 {
     return call(__func__, [&] {
         requireStart(data, {Kind::Pooled});
-        // A capture can free only what a graph allocated.
-        if (isCapturing(stream))
-            require(allocations().at(data).ownedByGraph, InvalidValue);
-        else
+        if (!isCapturing(stream)) {
             unsafeDuringCapture();
-        enqueue(stream, [=] { release(data); });
+            enqueue(stream, [=] { release(data); });
+            return;
+        }
+        // A capture can free only what a graph allocated. Each launch of the graph then has it again, at one address.
+        require(allocations().at(data).ownedByGraph, InvalidValue);
+        enqueue(stream, [heldByGraph = std::shared_ptr<char>(data, release)] {});
     });
 }
 
 EXPORT Result cuMemcpyAsync(char* dst, const char* src, std::size_t size, void* stream)
 {
     return call(__func__, [&] {
-        require(current().device == deviceOf(stream), InvalidContext);
+        require(&current() == &contextOf(stream), InvalidContext);
+        require(isAddressable(dst) && isAddressable(src), InvalidValue);
         copyRows(dst, 0, src, 0, size, 1, stream);
     });
 }
@@ -271,6 +329,7 @@ EXPORT Result cuMemcpyAsync(char* dst, const char* src, std::size_t size, void* 
 EXPORT Result cuMemcpyPeerAsync(char* dst, Context* to, const char* src, Context* from, std::size_t size, void* stream)
 {
     return call(__func__, [&] {
+        cannotBeCaptured(stream);
         require(isOnDevice(dst) && find(dst)->device == to->device, InvalidValue);
         require(isOnDevice(src) && find(src)->device == from->device, InvalidValue);
         copyRows(dst, 0, src, 0, size, 1, stream);

@@ -23,7 +23,7 @@ struct Capture {
 };
 
 struct Stream : std::enable_shared_from_this<Stream> {
-    int device = 0;
+    Context* context = nullptr;
     bool legacy = false, blocking = true;
     std::deque<std::pair<std::vector<Point>, Work>> queued;
     std::size_t done = 0;
@@ -35,7 +35,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
 };
 
 struct Event {
-    int device;
+    Context* context;
     Point point;
     std::shared_ptr<Capture> capture;
 };
@@ -52,9 +52,9 @@ std::vector<std::shared_ptr<Stream>>& streams()
 
 Stream& makeStream(bool legacy, bool blocking)
 {
-    const int device = current().device;
+    Context& owner = current();
     Stream& stream = *streams().emplace_back(std::make_shared<Stream>());
-    stream.device = device;
+    stream.context = &owner;
     stream.legacy = legacy;
     stream.blocking = blocking;
     return stream;
@@ -73,8 +73,8 @@ Stream& resolve(void* handle)
         if (!liveHandles().contains(handle)) violation("a stream is used after it was destroyed");
         return *static_cast<Stream*>(handle);
     }
-    static auto* const defaults = new std::map<std::pair<int, std::thread::id>, Stream*>;
-    Stream*& stream = (*defaults)[{current().device, number == 2 ? std::this_thread::get_id() : std::thread::id()}];
+    static auto* const defaults = new std::map<std::pair<Context*, std::thread::id>, Stream*>;
+    Stream*& stream = (*defaults)[{&current(), number == 2 ? std::this_thread::get_id() : std::thread::id()}];
     if (stream == nullptr) stream = &makeStream(number != 2, true);
     return *stream;
 }
@@ -104,7 +104,7 @@ void refuseIfCapturing(const std::function<bool(const Stream&)>& conflicts, Resu
 
 bool ordersWithLegacy(const Stream& legacy, const Stream& other)
 {
-    return legacy.legacy && other.blocking && other.device == legacy.device && &other != &legacy;
+    return legacy.legacy && other.blocking && other.context == legacy.context && &other != &legacy;
 }
 
 void push(Stream& stream, Work work, std::vector<Point> dependencies = {})
@@ -131,14 +131,26 @@ Event& completable(Event* event)
 
 } // namespace
 
-int deviceOf(void* stream) { return resolve(stream).device; }
+Context& contextOf(void* stream) { return *resolve(stream).context; }
 
 bool isCapturing(void* stream) { return resolve(stream).capture != nullptr; }
 
-int enqueue(void* stream, Work work)
+void enqueue(void* stream, Work work) { push(resolve(stream), std::move(work)); }
+
+void finish(void* stream) { run(resolve(stream).tail()); }
+
+long pendingWork()
 {
-    push(resolve(stream), std::move(work));
-    return deviceOf(stream);
+    long count = 0;
+    for (const auto& stream : streams())
+        count += std::ranges::count_if(stream->queued, [](const auto& entry) { return bool(entry.second); });
+    return count;
+}
+
+void cannotBeCaptured(void* handle)
+{
+    const Stream& stream = resolve(handle);
+    refuseIfCapturing([&](const Stream& other) { return &other == &stream; }, CaptureUnsupported);
 }
 
 void unsafeDuringCapture()
@@ -146,14 +158,10 @@ void unsafeDuringCapture()
     refuseIfCapturing([](const Stream&) { return captureMode != kRelaxed; }, CaptureUnsupported);
 }
 
-// The operations that are queued and have not run.
 EXPORT long simPending()
 {
     long count = 0;
-    call(__func__, [&] {
-        for (const auto& stream : streams())
-            count += std::ranges::count_if(stream->queued, [](const auto& entry) { return bool(entry.second); });
-    });
+    call(__func__, [&] { count = pendingWork(); });
     return count;
 }
 
@@ -165,10 +173,10 @@ EXPORT Result cuThreadExchangeStreamCaptureMode(int* mode)
 EXPORT Result cuCtxSynchronize()
 {
     return call(__func__, [&] {
-        const int device = current().device;
-        refuseIfCapturing([&](const Stream& stream) { return stream.device == device; }, CaptureUnsupported);
+        const Context* const own = &current();
+        refuseIfCapturing([&](const Stream& stream) { return stream.context == own; }, CaptureUnsupported);
         for (const auto& stream : streams())
-            if (stream->device == device) run(stream->tail());
+            if (stream->context == own) run(stream->tail());
     });
 }
 
@@ -193,17 +201,16 @@ EXPORT Result cuStreamDestroy_v2(void* stream)
 
 EXPORT Result cuStreamGetCtx(void* stream, Context** out)
 {
-    return call(__func__, [&] { *out = &context(deviceOf(stream)); });
+    return call(__func__, [&] { *out = &contextOf(stream); });
 }
 
 EXPORT Result cuStreamSynchronize(void* handle)
 {
     return call(__func__, [&] {
-        Stream& stream = resolve(handle);
-        refuseIfCapturing([&](const Stream& other) { return &other == &stream; }, CaptureUnsupported);
+        cannotBeCaptured(handle);
         unsafeDuringCapture();
-        push(stream, {});
-        run(stream.tail());
+        enqueue(handle, {});
+        finish(handle);
     });
 }
 
@@ -237,7 +244,7 @@ EXPORT Result cuStreamWaitEvent(void* handle, Event* event, unsigned flags)
 EXPORT Result cuEventCreate(Event** out, unsigned /*flags*/)
 {
     return call(__func__, [&] {
-        *out = new Event{current().device, {}, {}};
+        *out = new Event{&current(), {}, {}};
         ++liveObjects();
     });
 }
@@ -254,7 +261,7 @@ EXPORT Result cuEventRecord(Event* event, void* handle)
 {
     return call(__func__, [&] {
         Stream& stream = resolve(handle);
-        require(event->device == stream.device, InvalidHandle);
+        require(event->context == stream.context, InvalidHandle);
         push(stream, {});
         event->capture = stream.capture;
         event->point = stream.capture ? Point{stream.shared_from_this(), stream.captured} : stream.tail();

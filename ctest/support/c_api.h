@@ -15,6 +15,11 @@
 
 #define ASSERT_OK(call) ASSERT_EQ(call, AETHER_OK) << aether_last_error()
 #define EXPECT_OK(call) EXPECT_EQ(call, AETHER_OK) << aether_last_error()
+#ifdef AETHER_EMULATED
+#define SKIP_IF_EMULATED(reason) GTEST_SKIP() << "qemu-user " reason
+#else
+#define SKIP_IF_EMULATED(reason) static_cast<void>(0)
+#endif
 #define EXPECT_REFUSED(call, code, fragment) EXPECT_TRUE(test::refused(call, AETHER_ERROR_##code, fragment))
 
 namespace test {

@@ -57,6 +57,14 @@ struct DLManagedTensorVersioned;
 #define AETHER_F64 AETHER_VALUE_(aether_dtype, 2, 64, 1)
 #define AETHER_COMPLEX64 AETHER_VALUE_(aether_dtype, 5, 64, 1)
 #define AETHER_COMPLEX128 AETHER_VALUE_(aether_dtype, 5, 128, 1)
+#define AETHER_F8_E3M4 AETHER_VALUE_(aether_dtype, 7, 8, 1)
+#define AETHER_F8_E4M3 AETHER_VALUE_(aether_dtype, 8, 8, 1)
+#define AETHER_F8_E4M3B11FNUZ AETHER_VALUE_(aether_dtype, 9, 8, 1)
+#define AETHER_F8_E4M3FN AETHER_VALUE_(aether_dtype, 10, 8, 1)
+#define AETHER_F8_E4M3FNUZ AETHER_VALUE_(aether_dtype, 11, 8, 1)
+#define AETHER_F8_E5M2 AETHER_VALUE_(aether_dtype, 12, 8, 1)
+#define AETHER_F8_E5M2FNUZ AETHER_VALUE_(aether_dtype, 13, 8, 1)
+#define AETHER_F8_E8M0FNU AETHER_VALUE_(aether_dtype, 14, 8, 1)
 
 // Check `aether_requirements.dtype`.
 #define AETHER_REQUIRE_DTYPE 1
@@ -137,10 +145,11 @@ typedef int32_t aether_status;
 
 // An element type, with the layout and the codes of DLPack's `DLDataType`.
 //
-// Computed with: bool, 8- to 64-bit integers, f16, bf16, f32 and f64. Carried and copied: complex64, complex128,
-// the fp8 kinds (codes 7 to 14), and several lanes of any of these.
+// Computed with: bool, 8- to 64-bit integers, f16, bf16, f32 and f64. Also cast: complex64, complex128 and the fp8
+// kinds. Carried and copied: any other of DLPack's types, and several lanes of any, if an element is a whole number of
+// bytes.
 typedef struct aether_dtype {
-  // 0 int, 1 uint, 2 float, 4 bfloat, 5 complex, 6 bool, 7 to 14 fp8.
+  // 0 int, 1 uint, 2 float, 3 opaque, 4 bfloat, 5 complex, 6 bool, 7 to 14 fp8, 15 and 16 fp6, 17 fp4.
   uint8_t code;
   // The width of one lane.
   uint8_t bits;
@@ -410,6 +419,18 @@ typedef struct aether_scalar {
 // The producer could not say, as with legacy DLPack.
 #define AETHER_ACCESS_UNKNOWN 2
 
+// Both ends are on one GPU.
+#define AETHER_ROUTE_SAME 0
+
+// Each GPU can address the other's memory.
+#define AETHER_ROUTE_PEER 1
+
+// Through pinned host memory.
+#define AETHER_ROUTE_STAGED 2
+
+// At least one end is not a GPU.
+#define AETHER_ROUTE_HOST 3
+
 // Success.
 #define AETHER_OK 0
 
@@ -449,18 +470,6 @@ typedef struct aether_scalar {
 
 // The call never opens the driver or waits for the stream. Work that needs a GPU fails with `AETHER_ERROR_NO_CUDA`.
 #define AETHER_HOST_ONLY 2
-
-// Both ends are on one GPU.
-#define AETHER_ROUTE_SAME 0
-
-// Each GPU can address the other's memory.
-#define AETHER_ROUTE_PEER 1
-
-// Through pinned host memory.
-#define AETHER_ROUTE_STAGED 2
-
-// At least one end is not a GPU.
-#define AETHER_ROUTE_HOST 3
 
 // `a + b`
 #define AETHER_OP_ADD 1
@@ -618,9 +627,9 @@ aether_status aether_buffer_get_info(const struct aether_buffer *buffer, struct 
 // Fails unless the buffer meets every requirement. `aether_last_error_cause` then lists the refusals, joined by "; ".
 aether_status aether_buffer_require(const struct aether_buffer *buffer, const struct aether_requirements *requirements);
 
-// Allocates uninitialised bytes on a CPU, pinned or CUDA device, with any power-of-two alignment. Zero bytes are
-// valid on any device. With `AETHER_ASYNC` the chunk is stream-ordered: `stream` must outlive it and a deferred free of
-// it, and every use of it by a GPU must be ordered on that stream. Otherwise `stream` is not used.
+// Allocates uninitialised bytes on a CPU, pinned or CUDA device, with any power-of-two alignment. Zero bytes are valid
+// on any device. With `AETHER_ASYNC` the chunk is stream-ordered: `stream` must outlive it and a deferred free of it,
+// and every use of it by a GPU must be ordered on that stream. Otherwise `stream` is not used.
 aether_status aether_chunk_allocate(struct aether_device device,
                                     size_t bytes,
                                     size_t alignment,
@@ -819,8 +828,12 @@ const char *aether_last_error_cause(void);
 // The vector instructions in use: "baseline", "avx2" or "avx512".
 const char *aether_vector_tier(void);
 
-// The threads that a large job uses, the caller's included.
+// The threads that a large job uses, the caller's included. Unless it was set, that is `AETHER_NUM_THREADS`, else
+// `OMP_NUM_THREADS`, else the process's CPUs within its cgroup's quota. It drops if the system refuses threads.
 size_t aether_thread_count(void);
+
+// Sets the thread count, up to 1024, for the jobs that start from now on. 0 brings the default back.
+aether_status aether_set_thread_count(size_t count);
 
 // The memory that the library holds on a CPU, pinned or CUDA device.
 aether_status aether_memory_get_stats(struct aether_device device, struct aether_memory_stats *out);
@@ -847,8 +860,8 @@ void aether_memory_drain_deferred(void);
 // The number of frees that are waiting for a graph capture to end.
 size_t aether_memory_deferred_count(void);
 
-// The partition formula. The pitch is `ceil(samples / parts)` rounded up to a multiple of `pad_to`, and part `r` starts
-// at sample `r * pitch`, so the last parts may be short or empty. The usual `pad_to` is 32.
+// The partition formula. The pitch is `ceil(samples / parts)` rounded up to a multiple of `pad_to`, and part `r`
+// starts at sample `r * pitch`, so the last parts may be short or empty. The usual `pad_to` is 32.
 aether_status aether_partition_locate(size_t samples,
                                       size_t parts,
                                       size_t pad_to,
@@ -1028,12 +1041,23 @@ aether_status aether_view_part(const struct aether_view *view,
 // Copies between any two views of one shape, on any devices. Gaps in `dst` are never written, and views that overlap
 // give the result of reading first.
 //
-// Differing dtypes are cast: integers wrap, floats round to nearest even, a float saturates as an integer with NaN as
-// 0, anything but zero is true, and casts to f16 and bf16 go through f32.
+// Differing dtypes are cast: integers wrap, floats round once to nearest even, a float saturates as an integer with
+// NaN as 0, and anything but zero is true. A complex number casts only to another.
 aether_status aether_view_copy(const struct aether_view *dst,
                                const struct aether_view *src,
                                aether_stream stream,
                                aether_flags flags);
+
+// Stores `src * scale + bias`, cast to the dtype of `dst`, in one pass between any layouts and devices.
+//
+// `scale` and `bias` broadcast to the shape, and either may be null. The work is done in f32, or in f64 if any of the
+// four dtypes is f64, complex128 or an integer of 32 bits or more. It is complex if an input is.
+aether_status aether_view_convert(const struct aether_view *dst,
+                                  const struct aether_view *src,
+                                  const struct aether_view *scale,
+                                  const struct aether_view *bias,
+                                  aether_stream stream,
+                                  aether_flags flags);
 
 // Sets every element to the `size` bytes at `element`; `size` is that of the view's dtype. They need not outlive
 // the call.

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 
 use super::ffi::{boxed, free, guard, input, input_mut, list, order, produce};
-use super::library::{aether_flags, aether_status, aether_stream};
+use super::types::{aether_flags, aether_status, aether_stream};
 use crate::error::error;
 use crate::memory::Init;
 use crate::{Array, Device, Item, RawView, Result, Side};

@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use super::array::{aether_array, aether_side, side_of};
 use super::chunk::{self, aether_chunk};
-use super::ffi::{check_backend, guard, input, list, order, produce, release, text};
-use super::library::{aether_deleter, aether_flags, aether_status, aether_stream};
+use super::ffi::{guard, input, list, order, produce, release, text};
+use super::types::{aether_deleter, aether_flags, aether_status, aether_stream};
 use super::partition::{aether_partition, part_of};
 use crate::error::{ensure, error};
 use crate::interop::Callback;
-use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init};
+use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init, Timing, check_backend};
 use crate::view::checked_rank;
 use crate::{
     Access, ArrayInterface, Buffer, DLManagedTensor, DLManagedTensorVersioned, DType, Device, DeviceKind, Handoff,
@@ -210,7 +210,7 @@ pub unsafe extern "C" fn aether_buffer_allocate(
             )?;
             let bytes = view.validate()?.count * dtype.size();
             check_backend(device, bytes, order(std::ptr::null_mut(), flags)?)?;
-            let chunk = Chunk::new(device, bytes, DEFAULT_ALIGNMENT, None, Init::Untouched)?;
+            let chunk = Chunk::new(device, bytes, DEFAULT_ALIGNMENT, Timing::Plain, Init::Untouched)?;
             Buffer::sharing(&chunk, RawView { data: chunk.data().cast(), ..view })
         })
     }

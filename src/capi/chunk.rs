@@ -4,12 +4,13 @@ use std::ffi::{c_char, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::ffi::{check_backend, guard, list, order, print, produce, release};
-use super::library::{AETHER_HOST_ONLY, AETHER_OK, aether_deleter, aether_flags, aether_status, aether_stream};
+use super::ffi::{guard, list, order, print, produce, release};
+use super::types::{AETHER_HOST_ONLY, AETHER_OK, aether_deleter, aether_flags, aether_status, aether_stream};
 use crate::engine::{self, Peering};
 use crate::error::ensure;
 use crate::interop::Callback;
-use crate::memory::{Block, Init};
+use crate::memory::check_backend;
+use crate::memory::{Block, Init, Timing};
 use crate::residency::check_part_count;
 use crate::view::checked_rank;
 use crate::{Chunk, DType, Device, RawView, Result, Stream};
@@ -65,9 +66,9 @@ unsafe fn borrow(handle: *const aether_chunk) -> ManuallyDrop<Chunk> {
     ManuallyDrop::new(Chunk(unsafe { Arc::from_raw(handle.cast::<Block>()) }))
 }
 
-/// Allocates uninitialised bytes on a CPU, pinned or CUDA device, with any power-of-two alignment. Zero bytes are
-/// valid on any device. With `AETHER_ASYNC` the chunk is stream-ordered: `stream` must outlive it and a deferred free of
-/// it, and every use of it by a GPU must be ordered on that stream. Otherwise `stream` is not used.
+/// Allocates uninitialised bytes on a CPU, pinned or CUDA device, with any power-of-two alignment. Zero bytes are valid
+/// on any device. With `AETHER_ASYNC` the chunk is stream-ordered: `stream` must outlive it and a deferred free of it,
+/// and every use of it by a GPU must be ordered on that stream. Otherwise `stream` is not used.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_chunk_allocate(
     device: Device,
@@ -85,8 +86,8 @@ pub unsafe extern "C" fn aether_chunk_allocate(
                 return Ok(into_handle(chunk));
             }
             check_backend(device, bytes, order)?;
-            Chunk::new(device, bytes, alignment, (!order.blocking).then_some(order.stream), Init::Untouched)
-                .map(into_handle)
+            let timing = if order.blocking { Timing::Plain } else { Timing::OnStream(order.stream) };
+            Chunk::new(device, bytes, alignment, timing, Init::Untouched).map(into_handle)
         })
     }
 }

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char, c_void};
 use super::buffer::{access_of, aether_access, aether_array_interface, aether_requirements};
 use super::chunk::{self, aether_chunk};
 use super::ffi::{guard, input, list, order, print, produce, report};
-use super::library::{aether_deleter, aether_flags, aether_status, aether_stream};
+use super::types::{aether_deleter, aether_flags, aether_status, aether_stream};
 use crate::compat::{self, Target};
 use crate::error::{Error, ErrorKind, ensure};
 use crate::interop::{Callback, Limits, describe};

@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 
 use super::chunk::{self, aether_chunk};
 use super::ffi::{boxed, free, guard, input, print, produce, release};
-use super::library::{aether_event, aether_status, aether_stream};
+use super::types::{aether_event, aether_status, aether_stream};
 use crate::error::ensure;
 use crate::{DType, Device, Event, OwnedStream, Result, Stream, Texture, cuda};
 

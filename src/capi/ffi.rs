@@ -5,8 +5,8 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::library::{AETHER_ASYNC, AETHER_HOST_ONLY, AETHER_OK, aether_flags, aether_status};
-use crate::error::{ensure, error};
+use super::types::{AETHER_ASYNC, AETHER_HOST_ONLY, AETHER_OK, aether_flags, aether_status};
+use crate::error::{ensure, ensure_hot, error};
 use crate::{Error, Order, Result, Stream};
 
 /// The whole message of a thread's last failure, and its cause alone.
@@ -54,10 +54,16 @@ pub(super) fn guard(name: &str, body: impl FnOnce() -> Result) -> aether_status 
 #[inline(always)]
 pub(super) unsafe fn produce<T>(name: &str, out: *mut T, body: impl FnOnce() -> Result<T>) -> aether_status {
     guard(name, || {
-        ensure!(!out.is_null(), InvalidArgument, "the output pointer is null");
+        writable(out)?;
         // SAFETY: the caller vouches for the pointer.
         body().map(|value| unsafe { out.write(value) })
     })
+}
+
+#[inline(always)]
+pub(super) fn writable<T>(out: *mut T) -> Result {
+    ensure!(!out.is_null(), InvalidArgument, "the output pointer is null");
+    Ok(())
 }
 
 /// # Safety
@@ -65,7 +71,7 @@ pub(super) unsafe fn produce<T>(name: &str, out: *mut T, body: impl FnOnce() -> 
 #[inline(always)]
 pub(super) unsafe fn input<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
     // SAFETY: passed on from the caller.
-    unsafe { pointer.as_ref() }.ok_or_else(|| error!(InvalidArgument, "`{name}` is null"))
+    unsafe { pointer.as_ref() }.ok_or_else(move || error!(InvalidArgument, "`{name}` is null"))
 }
 
 /// # Safety
@@ -73,7 +79,7 @@ pub(super) unsafe fn input<'a, T>(pointer: *const T, name: &str) -> Result<&'a T
 #[inline(always)]
 pub(super) unsafe fn input_mut<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut T> {
     // SAFETY: passed on from the caller.
-    unsafe { pointer.as_mut() }.ok_or_else(|| error!(InvalidArgument, "`{name}` is null"))
+    unsafe { pointer.as_mut() }.ok_or_else(move || error!(InvalidArgument, "`{name}` is null"))
 }
 
 /// An empty list may be null.
@@ -142,27 +148,16 @@ pub(super) fn release(body: impl FnOnce()) {
 /// `stream` is a default or a live stream. With `AETHER_ASYNC`, the conditions of [`Order::queued`] hold.
 #[inline(always)]
 pub(super) unsafe fn order<'a>(stream: *mut c_void, flags: aether_flags) -> Result<Order<'a>> {
-    ensure!(flags & !(AETHER_ASYNC | AETHER_HOST_ONLY) == 0, InvalidArgument, "unknown flags {flags:#x}");
+    ensure_hot!(flags & !(AETHER_ASYNC | AETHER_HOST_ONLY) == 0, InvalidArgument, "unknown flags {flags:#x}");
     // SAFETY: passed on from the caller.
     let stream = unsafe { Stream::from_raw(stream) };
     Ok(Order { stream, blocking: flags & AETHER_ASYNC == 0, host_only: flags & AETHER_HOST_ONLY != 0 })
 }
 
-/// Refuses a host-only allocation of memory that needs the driver.
-#[inline]
-pub(super) fn check_backend(device: crate::Device, bytes: usize, order: Order<'_>) -> Result {
-    let needs_driver = bytes > 0 && matches!(device.kind, crate::DeviceKind::CUDA | crate::DeviceKind::CUDA_HOST);
-    if needs_driver {
-        order.allow_cuda().map_err(|error| error.sized("Chunk::allocate", device, bytes))
-    } else {
-        Ok(())
-    }
-}
-
 #[test]
 fn a_panic_becomes_a_status_and_a_message() {
     let status = guard("aether_example", || panic!("broken {}", "invariant"));
-    assert_eq!(status, super::library::AETHER_ERROR_INTERNAL);
+    assert_eq!(status, super::types::AETHER_ERROR_INTERNAL);
     // SAFETY: the message is a C string until this thread's next failure.
     let message = unsafe { CStr::from_ptr(last_message(|last| &last.whole)) };
     assert_eq!(message, c"aether_example failed (internal error: broken invariant)");

@@ -14,7 +14,8 @@ fn the_committed_header_is_current() {
         .generate()
         .unwrap()
         .write(&mut generated);
-    // cbindgen turns Rust's associated constants into macros, each under a line of comment. C has its own names for them.
+    // cbindgen turns Rust's associated constants into macros, each under a line of comment. C has its own names for
+    // them.
     let lines: Vec<_> = generated.split_inclusive(|&byte| byte == b'\n').collect();
     let is_associated = |at: usize| lines.get(at).is_some_and(|line| line.starts_with(b"#define aether_"));
     let kept = (0..lines.len()).filter(|&at| !is_associated(at) && !is_associated(at + 1));

@@ -1,58 +1,9 @@
-//! Statuses, flags and facts about the library.
+//! Facts about the loaded library, and the last error.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::c_char;
 
-use super::ffi::last_message;
-use crate::ErrorKind;
-
-/// `AETHER_OK`, or one of the `AETHER_ERROR_` values. A later release may add values.
-pub type aether_status = i32;
-/// Success.
-pub const AETHER_OK: aether_status = 0;
-/// An argument is null, malformed, out of range, or does not agree with another.
-pub const AETHER_ERROR_INVALID_ARGUMENT: aether_status = 1;
-/// A size or an offset does not fit its type.
-pub const AETHER_ERROR_OVERFLOW: aether_status = 2;
-/// Host or device memory ran out.
-pub const AETHER_ERROR_OUT_OF_MEMORY: aether_status = 3;
-/// A dtype, device or combination that the call does not handle.
-pub const AETHER_ERROR_UNSUPPORTED: aether_status = 4;
-/// A write to memory that is not known to be writable.
-pub const AETHER_ERROR_READ_ONLY: aether_status = 5;
-/// The call needs a CUDA driver and a GPU, and cannot have them.
-pub const AETHER_ERROR_NO_CUDA: aether_status = 6;
-/// The CUDA driver reported a failure.
-pub const AETHER_ERROR_CUDA: aether_status = 7;
-/// The caller's transport reported a failure.
-pub const AETHER_ERROR_TRANSPORT: aether_status = 8;
-/// A fault in this library.
-pub const AETHER_ERROR_INTERNAL: aether_status = 9;
-
-const _: () = {
-    use ErrorKind::*;
-    assert!(InvalidArgument as i32 == AETHER_ERROR_INVALID_ARGUMENT && Overflow as i32 == AETHER_ERROR_OVERFLOW);
-    assert!(OutOfMemory as i32 == AETHER_ERROR_OUT_OF_MEMORY && Unsupported as i32 == AETHER_ERROR_UNSUPPORTED);
-    assert!(ReadOnly as i32 == AETHER_ERROR_READ_ONLY && NoCuda as i32 == AETHER_ERROR_NO_CUDA);
-    assert!(Cuda as i32 == AETHER_ERROR_CUDA && Transport as i32 == AETHER_ERROR_TRANSPORT);
-    assert!(Internal as i32 == AETHER_ERROR_INTERNAL);
-};
-
-/// `AETHER_BLOCKING`, or the other flags or-ed together.
-pub type aether_flags = u32;
-/// The work has finished when the call returns.
-pub const AETHER_BLOCKING: aether_flags = 0;
-/// GPU work is only queued on the stream. Keep its device, pinned and managed memory unchanged until the stream has
-/// run it. Pageable memory is done with when the call returns.
-pub const AETHER_ASYNC: aether_flags = 1;
-/// The call never opens the driver or waits for the stream. Work that needs a GPU fails with `AETHER_ERROR_NO_CUDA`.
-pub const AETHER_HOST_ONLY: aether_flags = 2;
-
-/// A `cudaStream_t` or `CUstream`; null is the legacy default stream.
-pub type aether_stream = *mut c_void;
-/// A `cudaEvent_t` or `CUevent`.
-pub type aether_event = *mut c_void;
-/// Releases the caller's memory. It is called once, on any thread, with no lock of the library held. It may be null.
-pub type aether_deleter = Option<unsafe extern "C" fn(context: *mut c_void)>;
+use super::ffi::{guard, last_message};
+use super::types::aether_status;
 
 /// The version of the loaded library, such as "0.8.0".
 #[unsafe(no_mangle)]
@@ -79,8 +30,15 @@ pub extern "C" fn aether_vector_tier() -> *const c_char {
     crate::engine::vector_tier_c_str().as_ptr()
 }
 
-/// The threads that a large job uses, the caller's included.
+/// The threads that a large job uses, the caller's included. Unless it was set, that is `AETHER_NUM_THREADS`, else
+/// `OMP_NUM_THREADS`, else the process's CPUs within its cgroup's quota. It drops if the system refuses threads.
 #[unsafe(no_mangle)]
 pub extern "C" fn aether_thread_count() -> usize {
     crate::thread_count()
+}
+
+/// Sets the thread count, up to 1024, for the jobs that start from now on. 0 brings the default back.
+#[unsafe(no_mangle)]
+pub extern "C" fn aether_set_thread_count(count: usize) -> aether_status {
+    guard("aether_set_thread_count", || crate::set_thread_count(count))
 }

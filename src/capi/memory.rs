@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use super::ffi::{guard, print, produce, release};
-use super::library::aether_status;
+use super::types::aether_status;
 use crate::Device;
 use crate::memory::{self, Stats};
 

@@ -19,4 +19,5 @@ mod library;
 mod memory;
 mod partition;
 mod transport;
+mod types;
 mod view;

@@ -2,10 +2,11 @@
 
 use std::ffi::c_void;
 
-use super::ffi::{boxed, check_backend, free, guard, input, input_mut, list, order, produce};
-use super::library::{aether_flags, aether_status, aether_stream};
+use super::ffi::{boxed, free, guard, input, input_mut, list, order, produce};
 use super::transport::{aether_transport, with_transport};
+use super::types::{aether_flags, aether_status, aether_stream};
 use crate::memory::Init;
+use crate::memory::check_backend;
 use crate::residency::{Direction, check_part_count};
 use crate::{Device, Item, Partition, PartitionedArray, RawView, Schedule, Stream};
 
@@ -44,8 +45,8 @@ pub(super) fn part_of(part: usize) -> Option<usize> {
     (part != AETHER_HOST_COPY).then_some(part)
 }
 
-/// The partition formula. The pitch is `ceil(samples / parts)` rounded up to a multiple of `pad_to`, and part `r` starts
-/// at sample `r * pitch`, so the last parts may be short or empty. The usual `pad_to` is 32.
+/// The partition formula. The pitch is `ceil(samples / parts)` rounded up to a multiple of `pad_to`, and part `r`
+/// starts at sample `r * pitch`, so the last parts may be short or empty. The usual `pad_to` is 32.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_partition_locate(
     samples: usize,

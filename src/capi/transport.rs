@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use super::chunk::{self, aether_chunk};
 use super::ffi::{boxed, free, guard, input, input_mut, list, order, produce};
-use super::library::{
+use super::types::{
     AETHER_ASYNC, AETHER_HOST_ONLY, AETHER_OK, aether_deleter, aether_event, aether_flags, aether_status, aether_stream,
 };
 use crate::error::{ensure, error};

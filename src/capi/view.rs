@@ -3,10 +3,10 @@
 use std::ffi::{c_char, c_void};
 
 use super::ffi::{guard, input, list, order, print, produce};
-use super::library::{aether_flags, aether_status, aether_stream};
+use super::types::{aether_flags, aether_status, aether_stream};
 use crate::error::{ensure, error};
 use crate::view::checked_rank;
-use crate::{DType, Device, MAX_RANK, Op, RawView, Result, Scalar, engine};
+use crate::{DType, Device, MAX_RANK, Op, RawView, Result, Scalar};
 
 /// The most modes that a view can have.
 pub const AETHER_MAX_RANK: i32 = 8;
@@ -107,7 +107,7 @@ unsafe fn transform(
     }
 }
 
-fn mode_index(mode: i32) -> Result<usize> {
+pub(super) fn mode_index(mode: i32) -> Result<usize> {
     mode.try_into().map_err(|_| error!(InvalidArgument, "mode {mode} is out of range"))
 }
 
@@ -201,8 +201,8 @@ pub unsafe extern "C" fn aether_view_part(
 /// Copies between any two views of one shape, on any devices. Gaps in `dst` are never written, and views that overlap
 /// give the result of reading first.
 ///
-/// Differing dtypes are cast: integers wrap, floats round to nearest even, a float saturates as an integer with NaN as
-/// 0, anything but zero is true, and casts to f16 and bf16 go through f32.
+/// Differing dtypes are cast: integers wrap, floats round once to nearest even, a float saturates as an integer with
+/// NaN as 0, and anything but zero is true. A complex number casts only to another.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_view_copy(
     dst: *const RawView,
@@ -211,7 +211,26 @@ pub unsafe extern "C" fn aether_view_copy(
     flags: aether_flags,
 ) -> aether_status {
     // SAFETY: the conventions.
-    guard("aether_view_copy", || unsafe { engine::copy(input(dst, "dst")?, input(src, "src")?, order(stream, flags)?) })
+    guard("aether_view_copy", || unsafe { input(dst, "dst")?.copy_from(input(src, "src")?, order(stream, flags)?) })
+}
+
+/// Stores `src * scale + bias`, cast to the dtype of `dst`, in one pass between any layouts and devices.
+///
+/// `scale` and `bias` broadcast to the shape, and either may be null. The work is done in f32, or in f64 if any of the
+/// four dtypes is f64, complex128 or an integer of 32 bits or more. It is complex if an input is.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_view_convert(
+    dst: *const RawView,
+    src: *const RawView,
+    scale: *const RawView,
+    bias: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_view_convert", || unsafe {
+        input(dst, "dst")?.convert_from(input(src, "src")?, scale.as_ref(), bias.as_ref(), order(stream, flags)?)
+    })
 }
 
 /// Sets every element to the `size` bytes at `element`; `size` is that of the view's dtype. They need not outlive
@@ -248,7 +267,7 @@ pub unsafe extern "C" fn aether_view_eval(
     guard("aether_view_eval", || unsafe {
         ensure!(scale.integer == 0 || scale.real == 0.0, InvalidArgument, "the scale has both of its members set");
         let scale = if scale.integer == 0 { Scalar::Float(scale.real) } else { Scalar::Int(scale.integer) };
-        engine::eval(input(dst, "dst")?, Op::from_code(op)?, input(a, "a")?, b.as_ref(), scale, order(stream, flags)?)
+        input(dst, "dst")?.eval(Op::from_code(op)?, input(a, "a")?, b.as_ref(), scale, order(stream, flags)?)
     })
 }
 

@@ -122,29 +122,37 @@ impl Driver {
     }
 }
 
+static DRIVER: OnceLock<std::result::Result<Driver, String>> = OnceLock::new();
+/// Some thread has begun to open the driver.
+static WANTED: AtomicBool = AtomicBool::new(false);
+/// This is a child of such a process. Every CUDA call then fails before it touches a lock or a `OnceLock`.
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// Opens the driver at first need.
 pub(super) fn driver() -> Result<&'static Driver> {
-    static DRIVER: OnceLock<std::result::Result<Driver, String>> = OnceLock::new();
+    extern "C" fn mark_child() {
+        FORKED.store(WANTED.load(Ordering::SeqCst) && !matches!(DRIVER.get(), Some(Err(_))), Ordering::Relaxed);
+    }
+    extern "C" fn register() {
+        // SAFETY: the handler only uses atomics.
+        unsafe { libc::pthread_atfork(None, None, Some(mark_child)) };
+    }
     ensure!(!FORKED.load(Ordering::Relaxed), NoCuda, "no CUDA backend: CUDA does not survive a fork");
+    if DRIVER.get().is_none() {
+        crate::fork::at_load!(register);
+        WANTED.store(true, Ordering::SeqCst);
+    }
     DRIVER.get_or_init(open).as_ref().map_err(|why| error!(NoCuda, "no CUDA backend: {why}"))
 }
 
 fn open() -> std::result::Result<Driver, String> {
-    extern "C" fn mark_forked() {
-        FORKED.store(true, Ordering::Relaxed);
-    }
     // SAFETY: the driver's initialisers have no preconditions. The SONAME is used because a bare `libcuda.so` on
     // the search path is often the toolkit's stub.
     let library = unsafe { libloading::Library::new("libcuda.so.1") };
     let library = std::mem::ManuallyDrop::new(library.map_err(|_| "libcuda.so.1 could not be loaded")?);
     let driver = Driver::resolve(&library)?;
-    // SAFETY: the handler only stores to an atomic, and `cuInit` takes no pointer.
-    let code = unsafe {
-        libc::pthread_atfork(None, None, Some(mark_forked));
-        (driver.cuInit)(0)
-    };
+    // SAFETY: `cuInit` takes no pointer.
+    let code = unsafe { (driver.cuInit)(0) };
     driver.check(code, "cuInit").map_err(|error| error.to_string())?;
     Ok(driver)
 }

@@ -46,15 +46,13 @@ pub struct Properties {
 pub fn properties(id: i32) -> Result<Properties> {
     use CUdevice_attribute::*;
     let gpu = Gpu::new(id)?;
-    let (device, mut name, mut total_memory) = (gpu.handle()?, [0u8; 256], 0);
-    // SAFETY: the outputs are live locals, and the name's last byte stays NUL.
-    unsafe {
-        call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
-        call!(cuDeviceTotalMem_v2(&mut total_memory, device))?;
-    }
+    let device = gpu.handle()?;
+    let mut name = [0u8; 256];
+    // SAFETY: the output is a live local, whose last byte stays NUL.
+    unsafe { call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, device)) }?;
     Ok(Properties {
         name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
-        total_memory,
+        total_memory: gpu.total_memory()?,
         compute_capability: (
             gpu.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
             gpu.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
@@ -95,6 +93,17 @@ impl Gpu {
         unsafe { call!(cuDeviceGetAttribute(&mut value, attribute, device)) }.map(|()| value)
     }
 
+    pub(crate) fn multiprocessors(self) -> Result<usize> {
+        Ok(self.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize)
+    }
+
+    pub(crate) fn total_memory(self) -> Result<usize> {
+        let device = self.handle()?;
+        let mut bytes = 0;
+        // SAFETY: the output is a live local.
+        unsafe { call!(cuDeviceTotalMem_v2(&mut bytes, device)) }.map(|()| bytes)
+    }
+
     /// The primary context, retained once and never released: the last release would reset it.
     pub(super) fn context(self) -> Result<CUcontext> {
         static CONTEXTS: [OnceLock<Shared<CUctx_st>>; MAX_GPUS] = [const { OnceLock::new() }; MAX_GPUS];
@@ -108,12 +117,12 @@ impl Gpu {
     }
 
     /// Runs `work` with this GPU's primary context current.
-    pub(super) fn enter<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn enter<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         with_context(self.context()?, work)
     }
 
     /// Like [`Self::enter`], for calls such as allocation that would otherwise break a graph capture elsewhere.
-    pub(super) fn enter_relaxed<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn enter_relaxed<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.enter(|| relaxed(work))
     }
 
@@ -131,6 +140,15 @@ impl Gpu {
         Self::new(device).map(Some)
     }
 
+    /// The GPU of the calling thread's current context, if it has one that is not a primary context.
+    pub(super) fn of_foreign_context() -> Result<Option<Self>> {
+        let Some(gpu) = Self::current()? else { return Ok(None) };
+        let mut current = null_mut();
+        // SAFETY: the output is a live local.
+        unsafe { call!(cuCtxGetCurrent(&mut current)) }?;
+        Ok((current != gpu.context()?).then_some(gpu))
+    }
+
     /// A GPU for work that any can do: the current one, else one in use, so that no context is made needlessly.
     pub(crate) fn any() -> Result<Self> {
         match Self::current()? {
@@ -144,6 +162,16 @@ impl Gpu {
         // SAFETY: no arguments.
         self.enter_relaxed(|| unsafe { call!(cuCtxSynchronize()) })
     }
+}
+
+/// Whether the host may touch managed memory while a kernel runs. Under WSL and on some Jetsons that is a crash.
+pub(crate) fn host_shares_managed_memory() -> Result<bool> {
+    for gpu in (0..device_count()? as u8).map(Gpu) {
+        if gpu.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? == 0 {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 pub(super) fn with_context<T>(context: CUcontext, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -4,24 +4,29 @@
 //! thread's current context as it was.
 
 mod driver;
+mod event;
+mod faults;
 mod gpu;
-mod lanes;
 mod memory;
 mod module;
 mod order;
+mod owned_stream;
 mod peer;
 mod queue;
+mod queues;
 mod stream;
 mod texture;
 
-pub(crate) use gpu::{Gpu, GpuSet, MAX_GPUS};
+pub use event::Event;
+pub(crate) use gpu::{Gpu, GpuSet, MAX_GPUS, host_shares_managed_memory};
 pub use gpu::{Properties, device_count, properties};
-pub(crate) use lanes::Lanes;
 pub(crate) use memory::{allocate_pinned, free_pinned};
-pub(crate) use module::Launch;
 pub use module::warm_up;
+pub(crate) use module::{Launch, Module};
 pub use order::Order;
+pub use owned_stream::OwnedStream;
 pub use peer::{Route, route};
 pub(crate) use queue::{Queue, Rows};
-pub use stream::{Event, OwnedStream, Stream};
+pub(crate) use queues::Queues;
+pub use stream::Stream;
 pub use texture::Texture;

@@ -1,10 +1,8 @@
 //! When a call's work runs.
 
-use super::gpu::GpuSet;
-use super::lanes::Lanes;
 use super::stream::Stream;
 use crate::device::{Device, DeviceKind};
-use crate::error::{ErrorKind, Result, ensure};
+use crate::error::{ErrorKind, Result, ensure, error};
 
 /// The stream that a call is ordered after, and whether the call waits for its own work.
 #[derive(Clone, Copy, Debug)]
@@ -66,13 +64,13 @@ impl<'a> Order<'a> {
         self.await_stream().map(|()| true)
     }
 
-    /// Waits for stream work that may use memory on `devices`, GPUs included.
-    pub(crate) fn await_devices(self, devices: &[Device]) -> Result {
-        let gpus = GpuSet::of(devices.iter().copied().filter(|_| !self.host_only))?;
-        if gpus.is_empty() {
-            return self.await_for_host(devices).map(drop);
+    /// For a call that blocks: fails if the stream is being captured.
+    pub(crate) fn refuse_capture(self) -> Result {
+        match self.allow_cuda().and_then(|()| self.stream.try_is_capturing()) {
+            Ok(true) => Err(error!(Unsupported, "a blocking call cannot be captured into a graph")),
+            Err(error) if error.kind() != ErrorKind::NoCuda => Err(error),
+            _ => Ok(()),
         }
-        Lanes::run(gpus, Self { blocking: true, ..self }, |_| Ok(()))
     }
 
     /// Waits for the stream. With no driver there is no work to wait for.

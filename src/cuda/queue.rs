@@ -5,8 +5,9 @@ use std::ptr::null_mut;
 use cudarc::driver::sys::{CUDA_MEMCPY2D, CUdevice_attribute, CUdeviceptr, CUmemorytype, CUresult};
 
 use super::driver::{call, driver};
-use super::gpu::Gpu;
-use super::stream::{Event, Stream};
+use super::event::Event;
+use super::gpu::{Gpu, relaxed};
+use super::stream::Stream;
 use crate::error::Result;
 
 /// A stream with the GPU whose context it is used in.
@@ -14,6 +15,9 @@ use crate::error::Result;
 pub(crate) struct Queue<'a> {
     pub gpu: Gpu,
     pub stream: Stream<'a>,
+    /// It is a default stream of the caller's current context, which is not the primary one. Nothing of ours can run on
+    /// it, so it only records events and waits.
+    foreign: bool,
 }
 
 /// Equally spaced rows of bytes, on both sides of a copy.
@@ -40,12 +44,16 @@ pub(super) fn address(pointer: *const u8) -> CUdeviceptr {
 
 impl<'a> Queue<'a> {
     pub(crate) fn new(gpu: Gpu, stream: Stream<'a>) -> Self {
-        Self { gpu, stream }
+        Self { gpu, stream, foreign: false }
+    }
+
+    fn enter<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.foreign { work() } else { self.gpu.enter(work) }
     }
 
     pub(crate) fn synchronize(self) -> Result {
         // SAFETY: the stream is live.
-        self.gpu.enter_relaxed(|| unsafe { call!(cuStreamSynchronize(self.stream.handle())) })
+        self.enter(|| relaxed(|| unsafe { call!(cuStreamSynchronize(self.stream.handle())) }))
     }
 
     /// Also true of the legacy stream while a blocking stream is captured, since it cannot be used then.
@@ -54,7 +62,7 @@ impl<'a> Queue<'a> {
         let (driver, mut status) = (driver()?, 0u32);
         // SAFETY: the stream is live. The enum is a `u32` in the ABI, and is only read as one.
         let ask = || Ok(unsafe { (driver.cuStreamIsCapturing)(self.stream.handle(), (&raw mut status).cast()) });
-        match self.gpu.enter(ask)? {
+        match self.enter(ask)? {
             IMPLICIT => Ok(true),
             code => driver.check(code, "cuStreamIsCapturing").map(|()| status != 0),
         }
@@ -63,18 +71,18 @@ impl<'a> Queue<'a> {
     /// Records `event`, which must have been made on this GPU.
     pub(crate) fn record(self, event: &Event) -> Result {
         // SAFETY: the event and the stream are live.
-        self.gpu.enter(|| unsafe { call!(cuEventRecord(event.0.0, self.stream.handle())) })
+        self.enter(|| unsafe { call!(cuEventRecord(event.0.0, self.stream.handle())) })
     }
 
     /// Records a new event.
     pub(crate) fn mark(self) -> Result<Event> {
-        let event = Event::new(self.gpu)?;
+        let event = self.enter(Event::in_current_context)?;
         self.record(&event).map(|()| event)
     }
 
     pub(crate) fn wait(self, event: &Event) -> Result {
         // SAFETY: the event and the stream are live.
-        self.gpu.enter(|| unsafe { call!(cuStreamWaitEvent(self.stream.handle(), event.0.0, 0)) })
+        self.enter(|| unsafe { call!(cuStreamWaitEvent(self.stream.handle(), event.0.0, 0)) })
     }
 
     /// Copies between the host and this GPU, or one row within it.
@@ -86,6 +94,10 @@ impl<'a> Queue<'a> {
         let pitch = rows.dst_pitch.max(rows.src_pitch);
         let pitched =
             rows.count > 1 && pitch <= self.gpu.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize;
+        if !pitched {
+            // SAFETY: passed on from the caller.
+            return unsafe { self.copy_by_address(rows) };
+        }
         let plane = CUDA_MEMCPY2D {
             srcXInBytes: 0,
             srcY: 0,
@@ -105,12 +117,7 @@ impl<'a> Queue<'a> {
             Height: rows.count,
         };
         // SAFETY: the caller vouches for the memory.
-        self.gpu.enter(|| unsafe {
-            if pitched {
-                return call!(cuMemcpy2DAsync_v2(&plane, stream));
-            }
-            rows.each().try_for_each(|(dst, src)| call!(cuMemcpyAsync(dst, src, rows.width, stream)))
-        })
+        self.gpu.enter(|| unsafe { call!(cuMemcpy2DAsync_v2(&plane, stream)) })
     }
 
     /// Copies from another GPU to this one. Without peer access the driver stages it through the host.
@@ -124,10 +131,67 @@ impl<'a> Queue<'a> {
         self.gpu.enter(|| rows.each().try_for_each(copy))
     }
 
+    /// Like [`Self::copy_from_peer`], in the one form that a graph can capture. It needs peer access for pool memory.
+    ///
+    /// # Safety
+    /// As for [`Self::copy`].
+    pub(crate) unsafe fn copy_by_address(self, rows: Rows) -> Result {
+        // SAFETY: the caller vouches for the memory.
+        let copy = |(dst, src)| unsafe { call!(cuMemcpyAsync(dst, src, rows.width, self.stream.handle())) };
+        self.gpu.enter(|| rows.each().try_for_each(copy))
+    }
+
     /// # Safety
     /// The bytes are on this GPU, and valid until the stream has set them.
     pub(crate) unsafe fn set_bytes(self, dst: *mut u8, value: u8, count: usize) -> Result {
         // SAFETY: the caller vouches for the memory.
         self.gpu.enter(|| unsafe { call!(cuMemsetD8Async(address(dst), value, count, self.stream.handle())) })
+    }
+}
+
+impl<'a> Stream<'a> {
+    /// Waits for the stream's work. On a thread with no current context, a default stream means that of every GPU
+    /// in use.
+    pub fn synchronize(self) -> Result {
+        self.queues()?.try_for_each(Queue::synchronize)
+    }
+
+    /// Whether the stream is being captured into a graph, or cannot be used because another is.
+    pub fn is_capturing(self) -> bool {
+        driver().is_ok() && self.try_is_capturing().unwrap_or(true)
+    }
+
+    pub(super) fn try_is_capturing(self) -> Result<bool> {
+        self.queues()?.try_fold(false, |any, queue| Ok(any || queue.is_capturing()?))
+    }
+
+    /// Makes the stream's later work wait for `event`, without blocking the host.
+    pub fn wait(self, event: &Event) -> Result {
+        self.queues()?.try_for_each(|queue| queue.wait(event))
+    }
+
+    /// A new event that completes with the work queued so far.
+    pub fn record(self) -> Result<Event> {
+        let queue = self.queue()?;
+        for other in self.queues()?.filter(|other| other.gpu != queue.gpu || other.foreign) {
+            queue.wait(&other.mark()?)?;
+        }
+        queue.mark()
+    }
+
+    /// Everything that this handle stands for, when no operand says which GPU is meant.
+    fn queues(self) -> Result<impl Iterator<Item = Queue<'a>>> {
+        Ok(self.gpus()?.map(move |gpu| Queue::new(gpu, self)).chain(self.foreign_queue()?))
+    }
+
+    /// What a default stream means to a caller whose current context is not a primary one.
+    pub(crate) fn foreign_queue(self) -> Result<Option<Queue<'a>>> {
+        let gpu = if self.is_default() { Gpu::of_foreign_context()? } else { None };
+        Ok(gpu.map(|gpu| Queue { gpu, stream: self, foreign: true }))
+    }
+
+    /// The stream on its own GPU, or on any if it is a default one.
+    pub(crate) fn queue(self) -> Result<Queue<'a>> {
+        Ok(Queue::new(self.gpu()?.map_or_else(Gpu::any, Ok)?, self))
     }
 }

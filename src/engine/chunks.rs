@@ -1,12 +1,13 @@
 //! The engine's face on whole chunks, with the table of legal device pairs.
 
 use super::transfer::Peering;
-use super::{cpu, dispatch};
+use super::{cpu, views};
 use crate::cuda::Order;
 use crate::device::{Device, DeviceKind, Path};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
 use crate::memory::Chunk;
+use crate::trace::{self, Span};
 use crate::view::RawView;
 
 /// Whether a chunk copy may go between these devices.
@@ -67,7 +68,8 @@ pub(crate) unsafe fn copy_chunk(dst: &Chunk, src: &Chunk, order: Order<'_>, peer
     }
 }
 
-/// The short way for small pageable chunks, which cannot fail. False if they are not such, and nothing was copied.
+/// For small pageable chunks, whose plan is known to be one `memmove`. False if they are not such, and nothing was
+/// copied.
 ///
 /// # Safety
 /// As for [`copy_chunk`].
@@ -75,7 +77,7 @@ pub(crate) unsafe fn copy_chunk(dst: &Chunk, src: &Chunk, order: Order<'_>, peer
 pub(crate) unsafe fn copy_if_small(dst: &Chunk, src: &Chunk) -> bool {
     let pageable = dst.device().kind == DeviceKind::CPU && src.device().kind == DeviceKind::CPU;
     // A chunk's size fits an `isize`, so twice it does not overflow.
-    let small = pageable && dst.size() == src.size() && cpu::is_small(2 * src.size());
+    let small = pageable && dst.size() == src.size() && cpu::is_small(2 * src.size()) && !trace::is_on();
     if small {
         // SAFETY: passed on from the caller.
         unsafe { cpu::move_bytes(dst.data(), src.data(), src.size()) };
@@ -87,7 +89,7 @@ pub(crate) unsafe fn copy_if_small(dst: &Chunk, src: &Chunk) -> bool {
 unsafe fn copy_by_engine(dst: &Chunk, src: &Chunk, order: Order<'_>, peering: Peering) -> Result {
     dst.check_copy(src, order)
         // SAFETY: passed on from the caller.
-        .and_then(|()| unsafe { dispatch::copy_by(&dst.bytes(), &src.bytes(), order, peering) })
+        .and_then(|()| unsafe { views::copy(&dst.bytes(), &src.bytes(), order, peering) })
         .map_err(name_copy(dst, src, order))
 }
 
@@ -107,12 +109,12 @@ pub(crate) unsafe fn fill_chunk(dst: &Chunk, pattern: &[u8], order: Order<'_>) -
             if let Ok(lanes) = u16::try_from(width) {
                 let dtype = DType { lanes, ..DType::U8 };
                 let elements = RawView::new(dst.data().cast(), dtype, dst.device(), &[repeats as i64], None)?;
-                return dispatch::fill(&elements, pattern, order);
+                return elements.repeat(pattern, order);
             }
             // Too wide to be one element.
             let rows = |data, device, pitch| RawView::byte_rows(data, device, repeats, width, pitch);
             let source = rows(pattern.as_ptr().cast_mut(), Device::CPU, 0);
-            dispatch::copy_by(&rows(dst.data(), dst.device(), width), &source, order, Peering::Driver)
+            views::copy(&rows(dst.data(), dst.device(), width), &source, order, Peering::Driver)
         }
     };
     fill().map_err(|error| error.sized("fill", dst.device(), size))
@@ -139,12 +141,15 @@ pub(crate) unsafe fn broadcast_shared(replicas: &[Chunk], src: &Chunk, order: Or
     unsafe {
         match good.first() {
             Some(first) if apart && src.size() > 0 => {
+                let bytes = good.len() * src.size();
+                let _span =
+                    trace::begin(|| Span { operation: c"broadcast", dst: first.device(), src: src.device(), bytes });
                 if order.blocking && devices.iter().all(|device| device.kind.is_host()) {
                     let targets: Vec<_> = good.iter().map(Chunk::data).collect();
                     order.await_for_host(&devices).map(|_| cpu::broadcast(&targets, src.data(), src.size()))
                 } else {
                     let pairs: Vec<_> = good.iter().map(|replica| (replica.bytes(), src.bytes())).collect();
-                    dispatch::copy_all(&pairs, order, Peering::Driver)
+                    views::copy_all(&pairs, order, Peering::Driver)
                 }
                 .map_err(name_copy(first, src, order))?
             }

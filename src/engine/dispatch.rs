@@ -1,114 +1,51 @@
-//! Decides where a job runs, and gives overlapping jobs the result of reading first.
+//! Decides where a job runs, and in what order if its operands overlap.
 //!
 //! Every function here has one safety condition: the views describe memory that is valid, and that nothing else
 //! uses in a conflicting way, until the work is done.
 
-use super::job::{Action, Job, Op, Scalar};
-use super::plan::Plan;
+use std::array::from_fn;
+
+use super::formula::Formula;
+use super::job::Job;
+use super::overlap::{Schedule, Step};
 use super::transfer::{self, Peering};
 use super::{cpu, gpu};
-use crate::cuda::{GpuSet, Lanes, Order};
-use crate::device::{Device, DeviceKind, Path};
-use crate::error::{Result, ensure, error};
-use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init};
-use crate::view::{Aliasing, RawView};
+use crate::cuda::{self, Gpu, GpuSet, Order, Queues};
+use crate::device::{Device, DeviceKind};
+use crate::error::{ErrorKind, Result, ensure, error};
+use crate::memory::Scratch;
+use crate::trace;
 
-/// Copies between any two views of one shape, casting if their dtypes differ.
-///
-/// # Safety
-/// See the module.
-#[inline]
-pub(crate) unsafe fn copy(dst: &RawView, src: &RawView, order: Order<'_>) -> Result {
-    // SAFETY: passed on from the caller.
-    unsafe { copy_by(dst, src, order, Peering::Routed) }
-        .map_err(|error| error.on("View::copy", Path(src.device, dst.device)))
-}
+/// An overlapping job is cut until a piece saves no more than this: on the host what stays in the second-level cache,
+/// and on a GPU enough to hide its launches.
+const HOST_PIECE_BYTES: usize = 512 << 10;
+const GPU_PIECE_BYTES: usize = 32 << 20;
 
-/// Like [`copy`], for callers that name their own operation in an error.
-///
-/// # Safety
-/// See the module.
-pub(crate) unsafe fn copy_by(dst: &RawView, src: &RawView, order: Order<'_>, peering: Peering) -> Result {
-    // SAFETY: passed on from the caller.
-    unsafe { run_one(Job::new(Action::copy(dst, src, "source vs destination")?, dst, src, dst)?, order, peering) }
-}
-
-/// Runs copies, given as destination and source, on all their devices at once. It checks them all before it writes.
-///
-/// # Safety
-/// See the module. No copy touches another's destination.
-pub(crate) unsafe fn copy_all(pairs: &[(RawView, RawView)], order: Order<'_>, peering: Peering) -> Result {
-    let jobs = pairs.iter().map(|(dst, src)| Job::copy(dst, src)).collect::<Result<Vec<_>>>()?;
-    // SAFETY: passed on from the caller.
-    unsafe { run_all(&jobs, order, peering) }
-}
-
-/// Sets every element to `element`, which has the size of one.
-///
-/// # Safety
-/// See the module.
-pub(super) unsafe fn fill(dst: &RawView, element: &[u8], order: Order<'_>) -> Result {
-    // SAFETY: passed on from the caller.
-    Job::new(Action::Fill(element), dst, dst, dst).and_then(|job| unsafe { run_one(job, order, Peering::Routed) })
-}
-
-/// # Safety
-/// See the module.
-#[inline]
-pub(crate) unsafe fn eval(
-    out: &RawView,
-    op: Op,
-    a: &RawView,
-    b: Option<&RawView>,
-    scale: Scalar,
-    order: Order<'_>,
-) -> Result {
-    let b =
-        b.or((op == Op::Scale).then_some(out)).ok_or_else(|| error!(InvalidArgument, "{op:?} needs a second input"));
-    // SAFETY: passed on from the caller.
-    b.and_then(|b| unsafe { eval_if(out, Some(op), [a, b], scale, order, || Ok(())) })
-        .map_err(|error| error.on("View::eval", out.device))
-}
-
-/// Like [`eval`], or without an `op` a copy of `a`. `admit` is asked after shapes and dtypes have been checked.
-///
 /// # Safety
 /// See the module.
 #[inline(always)]
-pub(crate) unsafe fn eval_if(
-    out: &RawView,
-    op: Option<Op>,
-    [a, b]: [&RawView; 2],
-    scale: Scalar,
-    order: Order<'_>,
-    admit: impl FnOnce() -> Result,
-) -> Result {
-    let action = match op {
-        Some(op) => Action::math(out, op, a, b, scale)?,
-        None => Action::copy(out, a, "a vs out")?,
-    };
-    admit()?;
-    // SAFETY: passed on from the caller.
-    unsafe { run_one(Job::new(action, out, a, b)?, order, Peering::Routed) }
-}
-
-#[inline(always)]
-unsafe fn run_one(job: Job<'_>, order: Order<'_>, peering: Peering) -> Result {
-    let [out, a, b] = job.views;
-    let pageable = [out, a, b].iter().all(|view| view.device.kind == DeviceKind::CPU);
+pub(super) unsafe fn run(job: &Job<'_>, order: Order<'_>, peering: Peering) -> Result {
     // SAFETY: passed on from the caller.
     unsafe {
-        if pageable && order.needs_no_wait() && cpu::run_if_small(&job) {
-            return Ok(());
+        if job.pageable && order.needs_no_wait() && !job.endangers_an_input() && !trace::is_on() {
+            return cpu::run(job);
         }
-        run_all(&[job], order, peering)
+        run_all(&[*job], order, peering)
     }
 }
 
+/// Runs jobs on all their devices at once.
+///
+/// # Safety
+/// See the module. No job touches another's output.
 #[inline(never)]
-unsafe fn run_all(jobs: &[Job<'_>], order: Order<'_>, peering: Peering) -> Result {
-    let jobs = jobs.iter().filter(|job| job.count() > 0);
-    let (mut all_gpus, mut awaited) = (GpuSet::default(), false);
+pub(super) unsafe fn run_all(jobs: &[Job<'_>], order: Order<'_>, peering: Peering) -> Result {
+    // The span of a single job includes the waits, which several jobs share.
+    let single = jobs.len() == 1;
+    let _span = single.then(|| trace::begin(|| jobs[0].span()));
+    let jobs = jobs.iter().filter(|job| job.count > 0);
+    let mut all_gpus = GpuSet::default();
+    let mut awaited = false;
     for job in jobs.clone() {
         let gpus = gpus_for(job, order)?;
         all_gpus = gpus.fold(all_gpus, GpuSet::with);
@@ -116,9 +53,14 @@ unsafe fn run_all(jobs: &[Job<'_>], order: Order<'_>, peering: Peering) -> Resul
             awaited = order.await_for_host(&job.devices())?;
         }
     }
-    // SAFETY: passed on from the caller.
-    let run = |job, lanes: &Lanes<'_>| unsafe { run_reading_first(job, lanes, peering) };
-    Lanes::run(all_gpus, order, |lanes| jobs.clone().try_for_each(|job| run(job, lanes)))
+    Queues::run(all_gpus, order, |queues| {
+        jobs.clone().try_for_each(|job| {
+            let _span = (!single).then(|| trace::begin(|| job.span()));
+            let place = Place { gpu: leading_gpu(job, order)?, queues, peering };
+            // SAFETY: passed on from the caller.
+            unsafe { if job.endangers_an_input() { place.run_reading_first(job) } else { place.run(job) } }
+        })
+    })
 }
 
 /// The GPUs that take part in a job; none if the host does it.
@@ -134,64 +76,100 @@ fn gpus_for(job: &Job<'_>, order: Order<'_>) -> Result<GpuSet> {
     order.allow_cuda()?;
     let gpus = GpuSet::of(devices)?;
     if gpus.is_empty() {
-        return Ok(if all(gpu::can_reach) { gpus.with(order.stream.queue()?.gpu) } else { gpus });
+        let needs_a_gpu = all(gpu::can_reach) || is_closed_to_the_host(&devices)?;
+        return Ok(if needs_a_gpu { gpus.with(order.stream.queue()?.gpu) } else { gpus });
     }
-    let (local, [out, a, b]) = (gpus.count() == 1 && all(gpu::can_reach), devices);
+    let [out, a, b, _] = devices;
     ensure!(
-        local || !matches!(job.action, Action::Math { .. }),
+        !job.needs_one_place || (gpus.count() == 1 && all(gpu::can_reach)),
         Unsupported,
         "the operands must all be host-accessible or all on one GPU, not on {out}, {a} and {b}"
     );
     Ok(gpus)
 }
 
-/// Runs a job, from temporary copies of the inputs that its output may overwrite.
-unsafe fn run_reading_first(job: &Job<'_>, lanes: &Lanes<'_>, peering: Peering) -> Result {
-    let gpus = gpus_for(job, lanes.order)?;
-    let Some(input) = (1..job.operands).find(|&input| job.aliasing(input) == Aliasing::Possible) else {
-        // SAFETY: passed on from the caller, and no input is overwritten before it is read.
-        return unsafe { run_apart(job, gpus, lanes, peering) };
-    };
-    let source = job.views[input];
-    if gpus.is_empty() && job.action == Action::Copy && job.footprints.iter().all(|footprint| footprint.contiguous) {
-        let bytes = job.count() * source.dtype.size();
-        // SAFETY: both views are one run of this many bytes.
-        unsafe { std::ptr::copy(source.data.cast::<u8>(), job.views[0].data.cast(), bytes) };
-        return Ok(());
+/// Whether some operand is managed memory that only a GPU can use safely. With no driver, no kernel is running.
+fn is_closed_to_the_host(devices: &[Device]) -> Result<bool> {
+    if devices.iter().all(|device| device.kind != DeviceKind::CUDA_MANAGED) {
+        return Ok(false);
     }
-    let device = match { gpus }.next() {
-        Some(gpu) => {
-            ensure!(
-                !lanes.capturing,
-                Unsupported,
-                "overlapping operands need scratch memory, which cannot be captured"
-            );
-            gpu.device()
-        }
-        None => Device::CPU,
-    };
-    // Dropping GPU memory waits for the work that uses it.
-    let scratch = Chunk::new(device, job.count() * source.dtype.size(), DEFAULT_ALIGNMENT, None, Init::Untouched)?;
-    let saved = RawView { data: scratch.data().cast(), device, ..source.packed() };
-    let mut rest = *job;
-    (rest.views[input], rest.footprints[input]) = (&saved, saved.validate()?);
-    // SAFETY: passed on from the caller; the scratch memory is ours.
-    unsafe {
-        run_apart(&Job::copy(&saved, source)?, gpus, lanes, peering)?;
-        run_reading_first(&rest, lanes, peering)
+    match cuda::host_shares_managed_memory() {
+        Err(error) if error.kind() == ErrorKind::NoCuda => Ok(false),
+        shares => Ok(!shares?),
     }
 }
 
-unsafe fn run_apart(job: &Job<'_>, mut gpus: GpuSet, lanes: &Lanes<'_>, peering: Peering) -> Result {
-    if job.action == Action::Copy && job.aliasing(1) == Aliasing::InPlace {
-        return Ok(());
+/// That of the first operand that is on a GPU, else the one that runs the job.
+fn leading_gpu(job: &Job<'_>, order: Order<'_>) -> Result<Option<Gpu>> {
+    match job.devices().into_iter().find(|device| device.is_cuda()) {
+        Some(device) => Gpu::new(device.id).map(Some),
+        None => Ok(gpus_for(job, order)?.next()),
     }
-    // SAFETY: passed on from the caller.
-    unsafe {
-        match (gpus.next(), job.action) {
-            (None, _) => cpu::run(&Plan::new(job)),
-            (Some(gpu), Action::Fill(_) | Action::Math { .. }) => gpu::run(&Plan::new(job), lanes.queue(gpu)?),
-            (Some(gpu), Action::Copy | Action::Cast { .. }) => transfer::run(job, gpu, lanes, peering),
+}
+
+/// Where one job runs.
+struct Place<'a> {
+    /// None for the host.
+    gpu: Option<Gpu>,
+    queues: &'a Queues<'a>,
+    peering: Peering,
+}
+
+impl Place<'_> {
+    /// For a job that endangers no input, or on the host a contiguous copy.
+    unsafe fn run(&self, job: &Job<'_>) -> Result {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match (self.gpu, job.formula) {
+                (None, _) => cpu::run(job),
+                (Some(_), Formula::Copy) if job.in_place => Ok(()),
+                (Some(gpu), Formula::Fill) => gpu::run(job, self.queues.on(gpu)?),
+                (Some(gpu), _) => transfer::run(job, gpu, self.queues, self.peering),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn run_reading_first(&self, job: &Job<'_>) -> Result {
+        if self.gpu.is_some() && job.formula == Formula::Fill {
+            // SAFETY: passed on from the caller; the element is read before the launch.
+            return unsafe { self.run(job) };
+        }
+        let schedule = Schedule::new(job, self.piece_bytes(), self.gpu.is_none())?;
+        let scratch = match self.gpu {
+            Some(gpu) => Scratch::on_gpu(self.queues.on(gpu)?, schedule.scratch_bytes),
+            None => Scratch::on_host(schedule.scratch_bytes),
+        }?;
+        for step in &schedule.steps {
+            // SAFETY: passed on from the caller; the schedule's order is safe, and its copies fit the scratch memory.
+            unsafe { self.take_step(job, step, &scratch) }?;
+        }
+        Ok(())
+    }
+
+    fn piece_bytes(&self) -> usize {
+        #[cfg(test)]
+        if let Some(forced) = cpu::FORCED.get() {
+            return forced.piece_bytes;
+        }
+        if self.gpu.is_some() { GPU_PIECE_BYTES } else { HOST_PIECE_BYTES }
+    }
+
+    unsafe fn take_step(&self, job: &Job<'_>, step: &Step, scratch: &Scratch<'_>) -> Result {
+        let (Step::Save(piece) | Step::Run(piece)) = step;
+        let copy = |input| piece.copy(job, input, scratch.data(), scratch.device());
+        // SAFETY: passed on from the caller.
+        unsafe {
+            if let Step::Save(_) = step {
+                let mut inputs = (1..job.formula.operands()).filter(|&input| piece.saved[input]);
+                return inputs
+                    .try_for_each(|input| self.run(&Job::copy(&copy(input), &piece.original(job, input).distinct())?));
+            }
+            let views = from_fn(|operand| {
+                let original = piece.original(job, operand);
+                if piece.saved[operand] { copy(operand).repeated_like(&original) } else { original }
+            });
+            self.run(&job.with_views(&views)?)
         }
     }
 }

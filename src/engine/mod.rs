@@ -1,14 +1,21 @@
 //! The one engine behind every copy, fill, cast and elementwise operation.
 //!
-//! `job` checks a request, `dispatch` resolves overlap and decides where it runs, `plan` reduces it to a loop nest,
-//! and `cpu`, `gpu` or `transfer` run that.
+//! `formula` and `job` check a request, and `dispatch` decides where it runs, in the order that `overlap` finds safe.
+//! `nest` reduces its layouts to loops. `cpu` and `gpu` plan and run those, and `transfer` takes data between them.
 
 mod chunks;
 mod cpu;
 mod dispatch;
+mod float_mode;
+mod formula;
 mod gpu;
 mod job;
-mod plan;
+mod list;
+mod minifloat;
+mod nest;
+mod op;
+mod overlap;
+mod region;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -17,8 +24,8 @@ mod views;
 pub use chunks::broadcast;
 pub(crate) use chunks::{broadcast_shared, check_pair, copy_chunk, copy_if_small, fill_chunk};
 pub(crate) use cpu::vector_tier_c_str;
-pub use cpu::{thread_count, vector_tier};
-pub(crate) use dispatch::{copy, copy_all, copy_by, eval, eval_if};
+pub use cpu::{set_thread_count, thread_count, vector_tier};
 pub(crate) use gpu::can_reach as gpu_can_reach;
-pub use job::{Op, Scalar};
+pub use op::{Op, Scalar};
 pub(crate) use transfer::Peering;
+pub(crate) use views::{HostCopy, check_cast, check_dtypes, check_place, copy, copy_all, eval};

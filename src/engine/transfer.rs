@@ -1,16 +1,18 @@
-//! Copies that involve a GPU.
+//! Jobs that involve a GPU.
 //!
-//! What a GPU can address is copied by its DMA engine or by a kernel. Everything else is cut into pieces that pass
-//! through two pinned buffers in turn, so that packing one piece overlaps the transfer of the other. A piece is
-//! packed in the order and dtype of the GPU's side, which makes its transfer a plain or pitched copy where it can be.
+//! What a GPU can address is moved by its DMA engine or by a kernel. Everything else is cut into pieces that pass
+//! through two pinned buffers in turn, so that packing one piece overlaps the transfer of the other. The buffers hold
+//! the narrower of the two dtypes, in the order of the host's side: so the fewest bytes cross the bus, and any change
+//! of layout is left to the GPU.
 
-use super::job::{Action, Job};
-use super::plan::Plan;
+use super::formula::{Formula, MAX_OPERANDS};
+use super::job::Job;
+use super::nest::{Loop, Nest, shifted};
 use super::{cpu, gpu};
-use crate::cuda::{self, Gpu, Lanes, Queue, Route, Rows};
-use crate::device::Device;
+use crate::cuda::{self, Gpu, Queue, Queues, Route, Rows};
+use crate::device::{Device, DeviceKind};
 use crate::error::{Result, ensure};
-use crate::memory::Staging;
+use crate::memory::{Scratch, Staging};
 use crate::view::RawView;
 
 // These three are reasoned from PCIe rates and call costs, not measured on a GPU.
@@ -33,131 +35,232 @@ pub(crate) enum Peering {
     Staged,
 }
 
-/// The plan as rows that a DMA engine moves well.
-fn as_rows(plan: &Plan<'_>) -> Option<Rows> {
-    let (width, rows) = (plan.run, plan.dims.or_unit(0));
-    let [dst_pitch, src_pitch, _] = rows.strides.map(|pitch| pitch.max(0) as usize);
-    let pitched = rows.extent == 1 || dst_pitch.min(src_pitch) >= width;
-    let worthwhile = rows.extent <= FEW_ROWS || width >= WIDE_ROW_BYTES;
-    (plan.action == Action::Copy && plan.dims.len() <= 1 && pitched && worthwhile).then_some(Rows {
-        dst: plan.bases[0],
-        src: plan.bases[1],
-        width,
-        count: rows.extent,
+type Views = [RawView; MAX_OPERANDS];
+
+/// The job as rows that a DMA engine moves well.
+fn as_rows(job: &Job<'_>) -> Option<Rows> {
+    let nest = (job.formula == Formula::Copy).then(|| Nest::new(job))?;
+    let Loop { extent: count, strides } = nest.loops.first().copied().unwrap_or(Loop::ONCE);
+    let [dst_pitch, src_pitch, ..] = strides.map(|pitch| pitch.max(0) as usize);
+    let [dst, src, ..] = shifted(job.pointers(), nest.starts);
+    let pitched = count == 1 || dst_pitch.min(src_pitch) >= nest.run;
+    let worthwhile = count <= FEW_ROWS || nest.run >= WIDE_ROW_BYTES;
+    (nest.loops.len() <= 1 && pitched && worthwhile).then_some(Rows {
+        dst,
+        src,
+        width: nest.run,
+        count,
         dst_pitch,
         src_pitch,
     })
 }
 
-/// `gpu` does the work if neither side names one.
+/// The way from the first input to the output. Each end is worked on by a queue, or without one by the host.
+#[derive(Clone, Copy)]
+struct Way<'a> {
+    from: Option<Queue<'a>>,
+    to: Option<Queue<'a>>,
+    /// The data passes through pinned buffers. If not, both ends are the same.
+    staged: bool,
+    /// The formula is applied at the source's end, and the other end only copies.
+    computes_first: bool,
+}
+
+impl<'a> Way<'a> {
+    fn new(job: &Job<'_>, gpu: Gpu, queues: &Queues<'a>, peering: Peering) -> Result<Self> {
+        let [dst, src, ..] = job.views;
+        // A scale or a bias is cheap for the host to use only if it is pageable.
+        let others = &job.views[2..job.formula.operands()];
+        let host_may_compute = others.iter().all(|view| view.device.kind == DeviceKind::CPU);
+
+        let end = |view: &RawView, opposite: &RawView| {
+            let own = if view.device.is_cuda() { Gpu::new(view.device.id)? } else { gpu };
+            // A queued call may not wait for its stream, so there the GPU must take pinned memory as it is.
+            let better_on_the_host = view.device.kind == DeviceKind::CUDA_HOST
+                && opposite.device.is_cuda()
+                && view.dtype.size() > opposite.dtype.size()
+                && queues.order.blocking
+                && host_may_compute;
+            (gpu::can_reach(view.device.kind) && !better_on_the_host).then(|| queues.on(own)).transpose()
+        };
+        let to = end(dst, src)?;
+        let from = end(src, dst)?;
+        let forced = peering == Peering::Staged && dst.device.is_cuda() && src.device.is_cuda();
+        let staged = forced || to.map(|queue| queue.gpu) != from.map(|queue| queue.gpu);
+
+        let (read, written) = (src.dtype.size(), dst.dtype.size());
+        let computes_first = match (from, to) {
+            (None, _) => host_may_compute && written < read,
+            (_, None) => !(host_may_compute && read < written),
+            _ => others.is_empty() && written <= read,
+        };
+        Ok(Self { from, to, staged, computes_first })
+    }
+
+    fn computing_end(self) -> Option<Queue<'a>> {
+        if self.computes_first { self.from } else { self.to }
+    }
+}
+
+/// `gpu` does the work where no operand names one.
 ///
 /// # Safety
-/// The job's memory is valid until its work is done, and its input and output do not overlap.
-pub(super) unsafe fn run(job: &Job<'_>, gpu: Gpu, lanes: &Lanes<'_>, peering: Peering) -> Result {
-    let [dst, src, _] = job.views;
-    let queue = |view: &RawView| lanes.queue(if view.device.is_cuda() { Gpu::new(view.device.id)? } else { gpu });
-    let (to, from, rows) = (queue(dst)?, queue(src)?, as_rows(&Plan::new(job)));
-    let reachable = |view: &RawView| gpu::can_reach(view.device.kind);
+/// The job's memory is valid until its work is done, and each input is the output or apart from it.
+#[inline(never)]
+pub(super) unsafe fn run(job: &Job<'_>, gpu: Gpu, queues: &Queues<'_>, peering: Peering) -> Result {
+    let way = Way::new(job, gpu, queues, peering)?;
+    let [dst, src, ..] = job.views;
+    if way.from.is_none() && src.device.kind == DeviceKind::CUDA_HOST {
+        queues.on(gpu)?.synchronize()?;
+    }
     // SAFETY: passed on from the caller.
     unsafe {
-        if dst.device.is_cuda() && src.device.is_cuda() && (to.gpu != from.gpu || peering == Peering::Staged) {
-            if let Some(rows) = rows.filter(|rows| rows.count <= FEW_ROWS)
-                && (peering == Peering::Driver
-                    || lanes.capturing
-                    || cuda::route(dst.device, src.device, peering == Peering::Staged)? == Route::Peer)
-            {
-                to.copy_from_peer(from.gpu, rows)?;
-                // Freeing the source waits only for its own GPU.
-                return if lanes.order.blocking { Ok(()) } else { from.wait(&to.mark()?) };
+        if way.staged
+            && let Some(rows) = as_rows(job)
+        {
+            match (way.from, way.to) {
+                (Some(from), Some(to)) if rows.count <= FEW_ROWS && takes_peer_copy(dst, src, queues, peering)? => {
+                    if queues.capturing { to.copy_by_address(rows) } else { to.copy_from_peer(from.gpu, rows) }?;
+                    // Freeing the source waits only for its own GPU.
+                    return if queues.order.blocking { Ok(()) } else { from.wait(&to.mark()?) };
+                }
+                (Some(queue), None) | (None, Some(queue))
+                    if queues.order.blocking && rows.width * rows.count <= SMALL_PAGEABLE_BYTES =>
+                {
+                    return queue.copy(rows);
+                }
+                _ => {}
             }
-            return pipeline(job, lanes, Some(to), Some(from));
         }
-        if reachable(dst) && reachable(src) {
-            return direct(dst, src, to);
+        let mut views = job.views.map(|view| *view);
+        let mut held = [const { None }; MAX_OPERANDS];
+        for input in 2..job.formula.operands() {
+            held[input] = bring(&mut views[input], way.computing_end(), gpu, queues)?;
         }
-        match rows {
-            Some(rows) if lanes.order.blocking && rows.width * rows.count <= SMALL_PAGEABLE_BYTES => to.copy(rows),
-            _ => pipeline(job, lanes, reachable(dst).then_some(to), reachable(src).then_some(from)),
-        }
+        if way.staged { pipeline(job, views, way, queues) } else { run_at(&job.with_views(&views)?, way.to) }
     }
 }
 
-/// Copies between two views that the queue's GPU can address.
-unsafe fn direct(dst: &RawView, src: &RawView, queue: Queue<'_>) -> Result {
-    let plan = Plan::new(&Job::copy(dst, src)?);
-    // The driver may refuse a pitched copy within one GPU.
-    let crosses_the_bus = dst.device.kind.is_host() || src.device.kind.is_host();
+fn takes_peer_copy(dst: &RawView, src: &RawView, queues: &Queues<'_>, peering: Peering) -> Result<bool> {
+    if peering == Peering::Driver && !queues.capturing {
+        return Ok(true);
+    }
+    // This also gives the two GPUs access to each other's pools, which a captured copy needs.
+    let route = cuda::route(dst.device, src.device, peering == Peering::Staged && !queues.capturing)?;
+    Ok(queues.capturing || route == Route::Peer)
+}
+
+/// Makes a scale or a bias usable at one end, if need be as a copy of its distinct elements in scratch memory.
+unsafe fn bring<'a>(
+    view: &mut RawView,
+    end: Option<Queue<'a>>,
+    gpu: Gpu,
+    queues: &Queues<'a>,
+) -> Result<Option<Scratch<'a>>> {
+    let device = view.device;
+    let distinct = view.distinct();
+    let scratch = match end {
+        Some(queue) if device == queue.gpu.device() || (gpu::can_reach(device.kind) && !device.is_cuda()) => {
+            return Ok(None);
+        }
+        None if device.kind == DeviceKind::CPU => return Ok(None),
+        Some(queue) => Scratch::on_gpu(queue, distinct.packed_bytes())?,
+        None => Scratch::on_host(distinct.packed_bytes())?,
+    };
+    let copy = distinct.packed(scratch.data(), scratch.device());
+    let mover = if device.is_cuda() { Gpu::new(device.id)? } else { gpu };
+    // SAFETY: passed on from the caller; the copy fits the scratch memory.
+    unsafe { run(&Job::copy(&copy, &distinct)?, mover, queues, Peering::Driver) }?;
+    if end.is_none() {
+        queues.on(mover)?.synchronize()?;
+    }
+    *view = copy.repeated_like(view);
+    Ok(Some(scratch))
+}
+
+/// Runs a job on a queue whose GPU can address all its operands, or without one on the host.
+unsafe fn run_at(job: &Job<'_>, end: Option<Queue<'_>>) -> Result {
+    // The driver may refuse a pitched copy within one GPU, and it makes the host wait for one within the host.
+    let ends_on_the_host = job.views[..2].iter().filter(|view| view.device.kind.is_host()).count();
+    let suits_dma = |rows: &Rows| ends_on_the_host == 1 || (ends_on_the_host == 0 && rows.count == 1);
     // SAFETY: passed on from the caller.
     unsafe {
-        match as_rows(&plan) {
-            Some(rows) if rows.count == 1 || crosses_the_bus => queue.copy(rows),
-            _ => gpu::run(&plan, queue),
+        let Some(queue) = end else { return cpu::run(job) };
+        match as_rows(job).filter(suits_dma) {
+            Some(rows) => queue.copy(rows),
+            None => gpu::run(job, queue),
         }
     }
 }
 
-/// Copies between a staging buffer and one side: on that side's queue, or by the host if it has none.
-unsafe fn leg(buffer: &mut Staging, dst: &RawView, src: &RawView, queue: Option<Queue<'_>>) -> Result {
+/// Runs a job that reads or writes a staging buffer.
+unsafe fn leg(buffer: &mut Staging<'_>, formula: Formula, views: &Views, end: Option<Queue<'_>>) -> Result {
+    let [out, a, b, c] = views;
+    let job = Job::new(formula, out, &[a, b, c])?;
     // SAFETY: passed on from the caller; the buffer orders its own uses.
     unsafe {
-        match queue {
-            Some(queue) => buffer.use_on(queue, || direct(dst, src, queue)),
-            None => buffer.wait().and_then(|()| cpu::run(&Plan::new(&Job::copy(dst, src)?))),
+        match end {
+            Some(queue) => buffer.use_on(queue, || run_at(&job, end)),
+            None => buffer.wait().and_then(|()| run_at(&job, end)),
         }
     }
 }
 
-unsafe fn pipeline(job: &Job<'_>, lanes: &Lanes<'_>, to: Option<Queue<'_>>, from: Option<Queue<'_>>) -> Result {
+unsafe fn pipeline(job: &Job<'_>, views: Views, way: Way<'_>, queues: &Queues<'_>) -> Result {
     ensure!(
-        !lanes.capturing,
+        !queues.capturing,
         Unsupported,
         "a copy that is staged through pinned memory cannot be captured into a graph"
     );
-    let [dst, src, _] = job.views;
-    let size = if to.is_some() { dst } else { src }.dtype.size();
-    let bytes = (job.count() * size).min(PIECE_BYTES);
-    let mut buffers =
-        [Some(Staging::new(bytes)?), (job.count() * size > bytes).then(|| Staging::new(bytes)).transpose()?];
+    let (packing, unpacking) =
+        if way.computes_first { (job.formula, Formula::Copy) } else { (Formula::Copy, job.formula) };
+    let dtype = views[usize::from(!way.computes_first)].dtype;
+    let total = job.count * dtype.size();
+    let bytes = total.min(PIECE_BYTES);
+    let last_user = way.to.or(way.from).expect("a staged copy has a GPU at one end");
+    let buffer = || Staging::pinned(bytes, last_user);
+    let mut buffers = [Some(buffer()?), (total > bytes).then(buffer).transpose()?];
 
     // Each piece is unpacked only after the next has been packed or queued, so that the two overlap.
-    let mut unpack: Option<(RawView, RawView)> = None;
-    let mut finish = |buffer: &mut Option<Staging>, next| match (buffer, std::mem::replace(&mut unpack, next)) {
+    let mut waiting: Option<Views> = None;
+    let mut unpack = |buffer: &mut Option<Staging<'_>>, next| match (buffer, std::mem::replace(&mut waiting, next)) {
         // SAFETY: passed on from the caller; the piece is in this buffer.
-        (Some(buffer), Some((dst, packed))) => unsafe { leg(buffer, &dst, &packed, to) },
+        (Some(buffer), Some(piece)) => unsafe { leg(buffer, unpacking, &piece, way.to) },
         _ => Ok(()),
     };
-    for_each_piece(*dst, *src, bytes / size, &mut |dst, src| {
+    for_each_piece(views, bytes / dtype.size(), &mut |[dst, src, b, c]| {
         let [Some(buffer), previous] = &mut buffers else { return Ok(()) };
-        let like = if to.is_some() { dst } else { src };
-        let packed = RawView { data: buffer.data().cast(), device: Device::PINNED, ..like.packed() };
+        let model = if way.from.is_none() { src } else { dst };
+        let packed = RawView { dtype, ..model }.packed(buffer.data(), Device::PINNED);
         // SAFETY: passed on from the caller; the piece fits the buffer.
-        unsafe { leg(buffer, &packed, &src, from) }?;
-        finish(previous, Some((dst, packed)))?;
+        unsafe { leg(buffer, packing, &[packed, src, b, c], way.from) }?;
+        unpack(previous, Some([dst, packed, b, c]))?;
         buffers.swap(0, 1);
         Ok(())
     })?;
-    finish(&mut buffers[1], None)
+    unpack(&mut buffers[1], None)
 }
 
-/// Halves both views until a piece has at most `limit` elements. The mode that is cut is the one that spans most on
-/// the side where it spans less, which keeps the runs of both sides long.
-fn for_each_piece(
-    dst: RawView,
-    src: RawView,
-    limit: usize,
-    visit: &mut impl FnMut(RawView, RawView) -> Result,
-) -> Result {
+/// Halves the views until a piece has at most `limit` elements. The mode that is cut is the one that spans most on the
+/// side where it spans less, which keeps the runs of both sides long.
+fn for_each_piece(views: Views, limit: usize, visit: &mut impl FnMut(Views) -> Result) -> Result {
+    let [dst, src, ..] = &views;
     let span = |&mode: &usize| {
         let stride = dst.strides[mode].unsigned_abs().min(src.strides[mode].unsigned_abs());
         stride.max(1).saturating_mul(dst.shape[mode] as u64)
     };
     let widest = (0..dst.rank()).filter(|&mode| dst.shape[mode] > 1).max_by_key(span);
     let Some(mode) = widest.filter(|_| dst.shape().iter().product::<i64>() as usize > limit) else {
-        return visit(dst, src);
+        return visit(views);
     };
     let extent = dst.shape[mode] as usize;
     let cut = extent.next_power_of_two() / 2;
-    [0..cut, cut..extent]
-        .into_iter()
-        .try_for_each(|part| for_each_piece(dst.narrow(mode, part.clone())?, src.narrow(mode, part)?, limit, visit))
+    for part in [0..cut, cut..extent] {
+        let mut piece = views;
+        for view in &mut piece {
+            *view = view.narrow(mode, part.clone())?;
+        }
+        for_each_piece(piece, limit, visit)?;
+    }
+    Ok(())
 }

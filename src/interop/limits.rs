@@ -60,7 +60,7 @@ impl Limits {
             }
             narrow(view, offset_max)?;
         }
-        view.validate_inline().map(drop)
+        view.validate().map(drop)
     }
 }
 

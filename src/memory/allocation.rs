@@ -1,11 +1,15 @@
 //! Memory that we allocated: which allocator serves a request, and how the memory goes back.
 
 use std::alloc::Layout;
+use std::sync::Arc;
 
-use super::cache::{self, Region};
-use super::deferred::{Release, drain_deferred_frees};
+use super::allocator::{self, Allocator, Loan};
+use super::cache;
+use super::deferred::{drain_deferred_frees, drain_stream_ordered, retry_after_trim};
 use super::host::{self, HUGE_PAGE};
+use super::region::Region;
 use super::space::Space;
+use super::waiting::{Release, Users};
 use crate::cuda::{Queue, Stream};
 use crate::error::{Result, ensure};
 
@@ -16,6 +20,23 @@ pub(crate) enum Init {
     Untouched,
 }
 
+/// How an allocation relates to the GPU's work.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Timing {
+    /// It may wait for the GPU, to reclaim blocks whose free was put off.
+    Plain,
+    /// A plain block, for a queued call, which waits for no context.
+    InQueuedCall,
+    /// Allocated and freed in this stream's order.
+    OnStream(Stream<'static>),
+}
+
+impl Timing {
+    pub(super) fn stream(self) -> Option<Stream<'static>> {
+        if let Self::OnStream(stream) = self { Some(stream) } else { None }
+    }
+}
+
 /// What `malloc` and the CUDA allocators guarantee.
 const HEAP_ALIGNMENT: usize = 16;
 const CUDA_ALIGNMENT: usize = 256;
@@ -23,7 +44,8 @@ const CUDA_ALIGNMENT: usize = 256;
 #[derive(Debug)]
 enum Source {
     Heap(Layout),
-    Region(usize, Option<Queue<'static>>),
+    /// Taken on drop.
+    Region(Option<Box<Release>>),
 }
 
 #[derive(Debug)]
@@ -36,24 +58,22 @@ pub(super) struct Allocation {
 }
 
 impl Allocation {
-    /// Allocates at least one byte, in the order of `stream` if there is one. When memory runs out it trims the
-    /// cache and tries once more.
-    pub(super) fn new(
-        space: Space,
-        bytes: usize,
-        alignment: usize,
-        stream: Option<Stream<'static>>,
-        init: Init,
-    ) -> Result<Self> {
+    /// Allocates at least one byte. When memory runs out it trims the cache and tries once more.
+    pub(super) fn new(space: Space, bytes: usize, alignment: usize, timing: Timing, init: Init) -> Result<Self> {
         ensure!(alignment.is_power_of_two(), InvalidArgument, "alignment {alignment} is not a power of two");
         ensure!(bytes.saturating_add(alignment) < 1 << 62, OutOfMemory, "{}", host::out_of_memory());
-        cache::retry_after_trim(|| {
-            if space == Space::Host && bytes < HUGE_PAGE {
+        retry_after_trim(|| {
+            let lender = allocator::current(space);
+            if space == Space::Host && bytes < HUGE_PAGE && lender.is_none() {
                 Self::from_heap(bytes, alignment, init).ok_or_else(host::out_of_memory)
             } else {
-                Self::from_region(space, bytes, alignment, stream, init)
+                Self::from_region(lender, space, bytes, alignment, timing, init)
             }
         })
+    }
+
+    pub(super) fn is_from_heap(&self) -> bool {
+        matches!(self.source, Source::Heap(_))
     }
 
     fn counted(space: Space, base: *mut u8, bytes: usize, source: Source) -> Self {
@@ -85,26 +105,29 @@ impl Allocation {
     }
 
     fn from_region(
+        lender: Option<Arc<dyn Allocator>>,
         space: Space,
         bytes: usize,
         alignment: usize,
-        stream: Option<Stream<'static>>,
+        timing: Timing,
         init: Init,
     ) -> Result<Self> {
-        let padded = bytes + alignment.saturating_sub(if space == Space::Host { HUGE_PAGE } else { CUDA_ALIGNMENT });
-        let queue = match (space, stream) {
-            (Space::Host, _) | (_, None) => None,
-            (Space::Pinned, Some(stream)) => Some(stream.queue()?),
-            (Space::Gpu(gpu), Some(stream)) => {
-                let own = stream.gpu()?.unwrap_or(gpu);
-                ensure!(own == gpu, InvalidArgument, "the stream belongs to {}", own.device());
-                Some(Queue::new(gpu, stream))
-            }
+        let guaranteed = match space {
+            _ if lender.is_some() => alignment,
+            Space::Host => HUGE_PAGE,
+            _ => CUDA_ALIGNMENT,
         };
-        if space != Space::Host {
-            drain_deferred_frees();
+        let padded = bytes + alignment.saturating_sub(guaranteed);
+        let queue =
+            timing.stream().filter(|_| space != Space::Host).map(|stream| queue_for(space, stream)).transpose()?;
+        match timing {
+            _ if space == Space::Host => {}
+            Timing::Plain => drain_deferred_frees(),
+            Timing::InQueuedCall | Timing::OnStream(_) => drain_stream_ordered(),
         }
-        let (region, zeroed) = if let (Space::Gpu(_), Some(queue)) = (space, queue) {
+        let (region, zeroed) = if let Some(lender) = lender {
+            (Region::lent(space, Loan::take(lender, space, bytes, alignment, queue.map(|queue| queue.stream))?), false)
+        } else if let (Space::Gpu(_), Some(queue)) = (space, queue) {
             (Region::new(space, queue.allocate(padded, cache::usage(space).1)?, padded), false)
         } else {
             let class = if space == Space::Host || cache::enabled() { cache::size_class(padded) } else { padded };
@@ -113,11 +136,23 @@ impl Allocation {
                 None => (Region::allocate(space, class)?, space == Space::Host),
             }
         };
-        let allocation = Self::counted(space, region.base, bytes, Source::Region(region.bytes, queue));
+        let base = region.base;
+        let unordered = if space == Space::Host { Users::None } else { Users::Any };
+        let release = Release { region, users: queue.map_or(unordered, Users::Stream) };
+        let allocation = Self::counted(space, base, bytes, Source::Region(Some(Box::new(release))));
         if init == Init::Zeroed && !zeroed {
             allocation.zero(padded)?;
         }
         Ok(allocation)
+    }
+
+    /// Lets the drop of a plain block wait for nothing.
+    pub(super) fn mark_idle(&mut self) {
+        if let Source::Region(Some(release)) = &mut self.source
+            && matches!(release.users, Users::Any)
+        {
+            release.users = Users::None;
+        }
     }
 
     fn zero(&self, bytes: usize) -> Result {
@@ -133,25 +168,22 @@ impl Allocation {
     }
 }
 
+fn queue_for(space: Space, stream: Stream<'static>) -> Result<Queue<'static>> {
+    ensure!(stream.foreign_queue()?.is_none(), Unsupported, "the stream does not belong to a primary context");
+    let Space::Gpu(gpu) = space else { return stream.queue() };
+    let own = stream.gpu()?.unwrap_or(gpu);
+    ensure!(own == gpu, InvalidArgument, "the stream belongs to {}", own.device());
+    Ok(Queue::new(gpu, stream))
+}
+
 impl Drop for Allocation {
     #[inline]
     fn drop(&mut self) {
-        let Self { space, base, .. } = *self;
-        space.count_release(self.bytes);
-        match self.source {
+        self.space.count_release(self.bytes);
+        match &mut self.source {
             // SAFETY: allocated with this layout, and owned by `self`.
-            Source::Heap(layout) => unsafe { std::alloc::dealloc(base, layout) },
-            Source::Region(bytes, queue) => give_back(space, base, bytes, queue),
+            Source::Heap(layout) => unsafe { std::alloc::dealloc(self.base, *layout) },
+            Source::Region(release) => release.take().into_iter().for_each(|release| release.start()),
         }
     }
-}
-
-#[inline(never)]
-fn give_back(space: Space, base: *mut u8, bytes: usize, queue: Option<Queue<'static>>) {
-    let region = Region::new(space, base, bytes);
-    if space == Space::Host {
-        return cache::give(region);
-    }
-    drain_deferred_frees();
-    Release { region, queue }.submit();
 }

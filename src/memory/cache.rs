@@ -4,74 +4,29 @@
 //! buffer carries the event to wait for.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
 
-use super::deferred::Release;
-use super::host;
+use super::allocator;
+use super::region::Region;
 use super::space::{SPACES, Space};
-use crate::cuda::{self, Event, GpuSet};
+use super::waiting::{Release, Users};
+use crate::cuda::MAX_GPUS;
 use crate::device::Device;
-use crate::error::{ErrorKind, Result};
-use crate::fork::{hold_across_fork, lock};
+use crate::error::Result;
+use crate::fork::{Setting, hold_across_fork, is_switched_on, lock};
 
 const DEFAULT_HOST_LIMIT: usize = 1 << 30;
-/// Lower than the host's, since other allocators of the process compete for this memory and cannot trim us.
-const DEFAULT_CUDA_LIMIT: usize = 256 << 20;
+/// These are lower, since other allocators of the process compete for such memory and cannot trim us.
+const DEFAULT_PINNED_LIMIT: usize = 256 << 20;
+const DEFAULT_GPU_FRACTION: usize = 8;
 /// Bounds the search of one shelf.
 const MAX_BLOCKS: usize = 256;
 
-/// A block as the system or the driver gave it.
-#[derive(Debug)]
-pub(super) struct Region {
-    pub space: Space,
-    pub base: *mut u8,
-    pub bytes: usize,
-    /// For a staging buffer, the end of the last transfer through it.
-    pub busy: Option<Event>,
-    /// Attempts to release it that the driver has refused.
-    pub failures: u8,
-}
-
-// SAFETY: a region is the sole owner of its memory, which any thread may free.
-unsafe impl Send for Region {}
-
-impl Region {
-    pub(super) fn new(space: Space, base: *mut u8, bytes: usize) -> Self {
-        Self { space, base, bytes, busy: None, failures: 0 }
-    }
-
-    /// Blocks until no transfer uses the region.
-    pub(super) fn wait(&mut self) -> Result {
-        self.busy.as_ref().map_or(Ok(()), Event::synchronize)?;
-        self.busy = None;
-        Ok(())
-    }
-
-    pub(super) fn allocate(space: Space, bytes: usize) -> Result<Self> {
-        let base = match space {
-            Space::Host => host::map(bytes),
-            Space::Pinned => cuda::allocate_pinned(bytes),
-            Space::Gpu(gpu) => gpu.allocate(bytes),
-        }?;
-        Ok(Self::new(space, base, bytes))
-    }
-
-    fn free(mut self) {
-        // SAFETY: `self` owns the memory, and is kept only if the driver has not freed it.
-        let freed = self.wait().and_then(|()| unsafe {
-            match self.space {
-                Space::Host => {
-                    host::unmap(self.base, self.bytes);
-                    Ok(())
-                }
-                Space::Pinned => cuda::free_pinned(self.base),
-                Space::Gpu(gpu) => gpu.free(self.base),
-            }
-        });
-        if let Err(error) = freed {
-            Release { region: self, queue: None }.retry_later(&error);
-        }
+fn free(mut region: Region) {
+    // SAFETY: only idle regions are in the cache, and this one is kept only if the driver has not freed it.
+    if let Err(error) = unsafe { region.free() } {
+        Release { region, users: Users::Any }.retry_later(&error);
     }
 }
 
@@ -86,8 +41,7 @@ type Shelves = [Shelf; SPACES];
 
 static SHELVES: Mutex<Shelves> =
     Mutex::new([const { Shelf { regions: VecDeque::new(), bytes: 0, limit: None } }; SPACES]);
-static ENABLED: LazyLock<AtomicBool> =
-    LazyLock::new(|| AtomicBool::new(std::env::var_os("AETHER_CACHE").is_none_or(|value| value != "0")));
+static ENABLED: Setting = Setting::new();
 
 fn shelves() -> MutexGuard<'static, Shelves> {
     hold_across_fork!(SHELVES: Shelves, |shelves| {
@@ -99,10 +53,25 @@ fn shelves() -> MutexGuard<'static, Shelves> {
     lock(&SHELVES)
 }
 
+/// It may ask the driver, so it is called with no lock held. If the driver does not say, nothing is kept for now.
+fn default_limit(space: Space) -> usize {
+    static TOTALS: [AtomicUsize; MAX_GPUS] = [const { AtomicUsize::new(0) }; MAX_GPUS];
+    match space {
+        Space::Host => DEFAULT_HOST_LIMIT,
+        Space::Pinned => DEFAULT_PINNED_LIMIT,
+        Space::Gpu(gpu) => {
+            let total = &TOTALS[gpu.index()];
+            if total.load(Relaxed) == 0 {
+                total.store(gpu.total_memory().unwrap_or(0), Relaxed);
+            }
+            total.load(Relaxed) / DEFAULT_GPU_FRACTION
+        }
+    }
+}
+
 impl Shelf {
-    fn limit(&self, space: Space) -> usize {
-        let default = if space == Space::Host { DEFAULT_HOST_LIMIT } else { DEFAULT_CUDA_LIMIT };
-        if enabled() { self.limit.unwrap_or(default) } else { 0 }
+    fn limit(&self, space: Space, default: usize) -> usize {
+        if enabled() && !allocator::is_set(space) { self.limit.unwrap_or(default) } else { 0 }
     }
 
     /// Takes the oldest blocks off, for the caller to free once the lock is released.
@@ -120,7 +89,7 @@ impl Shelf {
 
 #[inline]
 pub(super) fn enabled() -> bool {
-    ENABLED.load(Relaxed)
+    ENABLED.get(|| is_switched_on("AETHER_CACHE").into()) != 0
 }
 
 /// Rounds a size up by at most an eighth, so that near sizes share blocks.
@@ -145,24 +114,13 @@ pub(super) fn take(space: Space, bytes: usize) -> Result<Option<Region>> {
     }
 }
 
-/// Calls `allocate` again after trimming, if memory ran out.
-#[inline(always)]
-pub(super) fn retry_after_trim<T>(allocate: impl Fn() -> Result<T>) -> Result<T> {
-    allocate().or_else(|error| {
-        if error.kind() != ErrorKind::OutOfMemory {
-            return Err(error);
-        }
-        trim();
-        allocate()
-    })
-}
-
 /// Keeps or frees a region that no queued work uses, beyond what its own event marks.
 pub(super) fn give(region: Region) {
+    let default = default_limit(region.space);
     let evicted = {
         let shelf = &mut shelves()[region.space.index()];
-        let limit = shelf.limit(region.space);
-        if region.bytes > limit {
+        let limit = shelf.limit(region.space, default);
+        if region.bytes > limit || region.loan.is_some() {
             vec![region]
         } else {
             shelf.bytes += region.bytes;
@@ -170,23 +128,26 @@ pub(super) fn give(region: Region) {
             shelf.evict(limit)
         }
     };
-    evicted.into_iter().for_each(Region::free);
+    evicted.into_iter().for_each(free);
 }
 
 /// The cached bytes and the limit.
 pub(super) fn usage(space: Space) -> (usize, usize) {
+    let default = default_limit(space);
     let shelf = &shelves()[space.index()];
-    (shelf.bytes, shelf.limit(space))
+    (shelf.bytes, shelf.limit(space, default))
 }
 
-/// Gives every cached block, on every device, back to the system.
-pub fn trim() {
-    super::deferred::drain_deferred_frees();
+/// Frees every idle block.
+pub(super) fn clear() {
     let evicted: Vec<_> = shelves().iter_mut().flat_map(|shelf| shelf.evict(0)).collect();
-    evicted.into_iter().for_each(Region::free);
-    for gpu in GpuSet::with_pools() {
-        _ = gpu.trim_pool();
-    }
+    evicted.into_iter().for_each(free);
+}
+
+/// Frees the idle blocks of one space.
+pub(super) fn clear_shelf(space: Space) {
+    let evicted = shelves()[space.index()].evict(0);
+    evicted.into_iter().for_each(free);
 }
 
 /// Sets the most that the cache keeps for `device`, and frees what is above it.
@@ -197,15 +158,10 @@ pub fn set_cache_limit(device: Device, bytes: usize) -> Result {
         shelf.limit = Some(bytes);
         shelf.evict(bytes)
     };
-    evicted.into_iter().for_each(Region::free);
+    evicted.into_iter().for_each(free);
     Ok(())
 }
 
-/// Turns the cache on or off; `AETHER_CACHE=0` starts with it off. While it is off, small blocks are allocated at
-/// their exact size and every block is freed at once, which is what a memory checker needs.
-pub fn set_cache_enabled(enabled: bool) {
-    ENABLED.store(enabled, Relaxed);
-    if !enabled {
-        trim();
-    }
+pub(super) fn set_enabled(enabled: bool) {
+    ENABLED.set(Some(enabled.into()));
 }

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::allocation::{Allocation, Init};
+use super::allocation::{Allocation, Init, Timing};
 use super::space::Space;
-use crate::cuda::{Gpu, Stream, Texture};
+use crate::cuda::{Gpu, Order, Stream, Texture};
 use crate::device::{Device, DeviceKind};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
@@ -36,7 +36,7 @@ unsafe impl Sync for Block {}
 
 enum Owner {
     Empty,
-    Allocated(#[expect(dead_code, reason = "held for its drop")] Allocation),
+    Allocated(Allocation),
     Borrowed,
     Adopted(#[expect(dead_code, reason = "held for its drop")] Box<dyn Send>),
 }
@@ -49,32 +49,34 @@ impl Chunk {
 
     /// Allocates zeroed bytes with any power-of-two alignment.
     pub fn zeroed_aligned(device: Device, bytes: usize, alignment: usize) -> Result<Self> {
-        Self::new(device, bytes, alignment, None, Init::Zeroed)
+        Self::new(device, bytes, alignment, Timing::Plain, Init::Zeroed)
     }
 
     /// Allocates without initialising. With a stream, device memory is allocated and freed in that stream's order.
     ///
     /// # Safety
-    /// No byte is read before it is written. A stream outlives the chunk and a deferred free of it, and every use of the chunk by a GPU is
-    /// ordered on it.
+    /// No byte is read before it is written. A stream outlives the chunk and a deferred free of it, and every use of
+    /// the chunk by a GPU is ordered on it.
     pub unsafe fn allocate(device: Device, bytes: usize, alignment: usize, stream: Option<Stream<'_>>) -> Result<Self> {
         // SAFETY: the caller keeps the stream alive.
         let stream = stream.map(|stream| unsafe { Stream::from_raw(stream.as_raw()) });
-        Self::new(device, bytes, alignment, stream, Init::Untouched)
+        Self::new(device, bytes, alignment, stream.map_or(Timing::Plain, Timing::OnStream), Init::Untouched)
     }
 
-    pub(crate) fn new(
-        device: Device,
-        size: usize,
-        alignment: usize,
-        stream: Option<Stream<'static>>,
-        init: Init,
-    ) -> Result<Self> {
+    /// A plain, uninitialised chunk for a call that has this order.
+    pub(crate) fn for_call(device: Device, bytes: usize, order: Order<'_>) -> Result<Self> {
+        check_backend(device, bytes, order)?;
+        let timing = if order.blocking { Timing::Plain } else { Timing::InQueuedCall };
+        Self::new(device, bytes, DEFAULT_ALIGNMENT, timing, Init::Untouched)
+    }
+
+    pub(crate) fn new(device: Device, size: usize, alignment: usize, timing: Timing, init: Init) -> Result<Self> {
+        let stream = timing.stream();
         let block = if size == 0 {
             let data = std::ptr::null_mut();
             device.kind.validate().map(|()| Block { data, size, alignment, device, stream: None, owner: Owner::Empty })
         } else {
-            Space::of(device).and_then(|space| Allocation::new(space, size, alignment, stream, init)).map(|memory| {
+            Space::of(device).and_then(|space| Allocation::new(space, size, alignment, timing, init)).map(|memory| {
                 Block { data: memory.data(alignment), size, alignment, device, stream, owner: Owner::Allocated(memory) }
             })
         };
@@ -154,13 +156,25 @@ impl Chunk {
         Self(Arc::clone(&self.0))
     }
 
-    /// Pageable memory of our own that is not stream-ordered.
+    /// Lets the drop wait for nothing, unless the chunk is shared. No GPU work may use it from now on.
+    pub(crate) fn mark_idle(&mut self) {
+        if let Some(Block { owner: Owner::Allocated(allocation), .. }) = Arc::get_mut(&mut self.0) {
+            allocation.mark_idle();
+        }
+    }
+
+    /// A small pageable block of our own that is not stream-ordered.
     pub(super) fn is_plain_host(&self) -> bool {
-        matches!(self.0.owner, Owner::Allocated(_)) && self.device().kind == DeviceKind::CPU && self.0.stream.is_none()
+        matches!(&self.0.owner, Owner::Allocated(memory) if memory.is_from_heap()) && self.0.stream.is_none()
     }
 
     pub(crate) fn is_shared(&self) -> bool {
         Arc::strong_count(&self.0) > 1
+    }
+
+    /// Unlike [`Self::is_shared`], this also orders later writes after the reads of owners that have let go.
+    pub(crate) fn is_unique(&mut self) -> bool {
+        Arc::get_mut(&mut self.0).is_some()
     }
 
     /// Binds the first `count` elements of GPU memory to a linear texture. 64-bit elements become `int2` texels.
@@ -172,6 +186,17 @@ impl Chunk {
             Texture::bind(Gpu::new(self.device().id)?, self.data(), dtype, count)
         };
         bind().map_err(|error| error.sized("TextureBinding::bind", self.device(), self.size()))
+    }
+}
+
+/// Refuses a host-only allocation of memory that needs the driver.
+#[inline]
+pub(crate) fn check_backend(device: Device, bytes: usize, order: Order<'_>) -> Result {
+    let needs_driver = bytes > 0 && matches!(device.kind, DeviceKind::CUDA | DeviceKind::CUDA_HOST);
+    if needs_driver {
+        order.allow_cuda().map_err(|error| error.sized("Chunk::allocate", device, bytes))
+    } else {
+        Ok(())
     }
 }
 

@@ -1,42 +1,26 @@
 //! Releasing pinned and device memory safely: after the GPU has finished with it, and never during a graph capture.
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-use super::cache::{self, Region};
+use super::cache;
 use super::space::Space;
+use super::waiting::{Release, Users, deferred_free_count, frees_are_deferred, with_waiting};
 use crate::cuda::{GpuSet, Queue, Stream};
-use crate::error::{Error, ErrorKind, Result};
-use crate::fork::{hold_across_fork, lock};
-
-/// Memory that its owner has let go of.
-#[derive(Debug)]
-pub(super) struct Release {
-    pub region: Region,
-    /// For stream-ordered memory, the stream that all its uses are ordered on.
-    pub queue: Option<Queue<'static>>,
-}
-
-const MAX_FAILURES: u8 = 3;
-
-static WAITING: Mutex<Vec<Release>> = Mutex::new(Vec::new());
-/// The length of `WAITING`, so that the usual empty case takes no lock.
-static COUNT: AtomicUsize = AtomicUsize::new(0);
-
-fn with_waiting<T>(change: impl FnOnce(&mut Vec<Release>) -> T) -> T {
-    hold_across_fork!(WAITING: Vec<Release>, |waiting| {
-        std::mem::forget(std::mem::take(waiting));
-        COUNT.store(0, Relaxed);
-    });
-    let mut waiting = lock(&WAITING);
-    let result = change(&mut waiting);
-    COUNT.store(waiting.len(), Relaxed);
-    result
-}
+use crate::error::{ErrorKind, Result};
 
 impl Release {
+    /// The free of a chunk.
+    pub(super) fn start(self) {
+        match self.users {
+            Users::None => return cache::give(self.region),
+            Users::Stream(_) if self.region.loan.is_some() => {}
+            _ if frees_are_deferred() => return with_waiting(|waiting| waiting.push(self)),
+            Users::Stream(_) => drain_stream_ordered(),
+            Users::Any => drain_deferred_frees(),
+        }
+        self.submit();
+    }
+
     /// Releases the memory now, or queues it until that is possible.
-    pub(super) fn submit(self) {
+    fn submit(mut self) {
         match self.settle() {
             Ok(true) if self.is_pooled() => {}
             Ok(true) => cache::give(self.region),
@@ -45,23 +29,14 @@ impl Release {
         }
     }
 
-    /// After a fork the memory is the parent's, and a driver that keeps failing has shut down or lost the context, and
-    /// the memory with it.
-    pub(super) fn retry_later(mut self, error: &Error) {
-        self.region.failures += 1;
-        if error.kind() != ErrorKind::NoCuda && self.region.failures < MAX_FAILURES {
-            with_waiting(|waiting| waiting.push(self));
-        }
-    }
-
     fn is_pooled(&self) -> bool {
-        self.queue.is_some() && self.region.space != Space::Pinned
+        matches!(self.users, Users::Stream(_)) && self.region.space != Space::Pinned && self.region.loan.is_none()
     }
 
-    /// Waits until the memory is idle, or hands it back to its pool. False while a capture forbids that.
-    fn settle(&self) -> Result<bool> {
-        let gpus = match self.region.space {
-            Space::Gpu(gpu) => GpuSet::of([gpu.device()])?,
+    /// Waits until the memory is idle, unless it can go back in its stream's order. False while a capture forbids that.
+    fn settle(&mut self) -> Result<bool> {
+        let mut gpus = match self.region.space {
+            Space::Gpu(gpu) => GpuSet::default().with(gpu),
             _ => GpuSet::active()?,
         };
         for gpu in gpus {
@@ -69,33 +44,65 @@ impl Release {
                 return Ok(false);
             }
         }
-        if self.queue.map_or(Ok(false), Queue::is_capturing)? {
+        let Users::Stream(own) = self.users else {
+            return gpus.try_for_each(|gpu| gpu.synchronize()).map(|()| true);
+        };
+        if own.is_capturing()? {
             return Ok(false);
         }
         // A default stream may have been another thread's, or for pinned memory another GPU's. The legacy stream of
         // each GPU comes after them all.
         let legacy = |gpu| Queue::new(gpu, Stream::DEFAULT);
-        let queue = self.queue.map(|queue| if queue.stream.is_default() { legacy(queue.gpu) } else { queue });
-        match queue {
+        let queue = if own.stream.is_default() { legacy(own.gpu) } else { own };
+        if let Some(loan) = &mut self.region.loan {
+            loan.request.stream = Some(queue.stream);
+        } else if self.is_pooled() {
             // SAFETY: the region came from this GPU's pool, and its owner ordered every use on the stream.
-            Some(queue) if self.is_pooled() => unsafe { queue.free(self.region.base) },
-            Some(queue) if queue.stream.is_default() => { gpus }.try_for_each(|gpu| legacy(gpu).synchronize()),
-            Some(queue) => queue.synchronize(),
-            None => { gpus }.try_for_each(|gpu| gpu.synchronize()),
-        }?;
+            unsafe { queue.free(self.region.base) }?;
+        } else if queue.stream.is_default() {
+            gpus.try_for_each(|gpu| legacy(gpu).synchronize())?;
+        } else {
+            queue.synchronize()?;
+        }
         Ok(true)
     }
 }
 
-/// Carries out the frees that a graph capture had put off, as far as no capture still forbids them. Every pinned or
-/// device allocation and release does this too.
+/// Carries out the frees that were put off, as far as no capture forbids them. A plain allocation of pinned or device
+/// memory does this too.
 pub fn drain_deferred_frees() {
+    drain(|_| true);
+}
+
+/// The part of [`drain_deferred_frees`] that waits for no context.
+pub(super) fn drain_stream_ordered() {
+    drain(|release| matches!(release.users, Users::Stream(_)));
+}
+
+fn drain(is_due: fn(&mut Release) -> bool) {
     if deferred_free_count() > 0 {
-        with_waiting(std::mem::take).into_iter().for_each(Release::submit);
+        let due: Vec<_> = with_waiting(|waiting| waiting.extract_if(.., is_due).collect());
+        due.into_iter().for_each(Release::submit);
     }
 }
 
-/// The number of frees that are waiting for a graph capture to end.
-pub fn deferred_free_count() -> usize {
-    COUNT.load(Relaxed)
+/// Gives every cached block, on every device, back to the system.
+pub fn trim() {
+    drain_deferred_frees();
+    cache::clear();
+    for gpu in GpuSet::with_pools() {
+        _ = gpu.trim_pool();
+    }
+}
+
+/// Calls `allocate` again after trimming, if memory ran out.
+#[inline(always)]
+pub(super) fn retry_after_trim<T>(allocate: impl Fn() -> Result<T>) -> Result<T> {
+    allocate().or_else(|error| {
+        if error.kind() != ErrorKind::OutOfMemory {
+            return Err(error);
+        }
+        trim();
+        allocate()
+    })
 }

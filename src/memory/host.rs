@@ -3,8 +3,15 @@
 use std::ptr::null_mut;
 
 use crate::error::{Error, Result, error};
+use crate::fork::{Setting, is_switched_on};
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
+
+static HUGE_PAGES: Setting = Setting::new();
+
+pub(super) fn set_huge_pages(enabled: bool) {
+    HUGE_PAGES.set(Some(enabled.into()));
+}
 
 /// The C++ exception's name is in the text because callers of the original match on it.
 pub(super) fn out_of_memory() -> Error {
@@ -20,6 +27,7 @@ pub(super) fn map(bytes: usize) -> Result<*mut u8> {
         return Err(out_of_memory());
     }
     let lead = start.addr().wrapping_neg() % HUGE_PAGE;
+    let huge = HUGE_PAGES.get(|| is_switched_on("AETHER_HUGE_PAGES").into()) != 0;
     // SAFETY: both trimmed ends and the advised middle lie in the mapping just made.
     unsafe {
         let block = start.byte_add(lead);
@@ -27,7 +35,7 @@ pub(super) fn map(bytes: usize) -> Result<*mut u8> {
             libc::munmap(start, lead);
         }
         libc::munmap(block.byte_add(bytes), HUGE_PAGE - lead);
-        libc::madvise(block, bytes, libc::MADV_HUGEPAGE);
+        libc::madvise(block, bytes, if huge { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE });
         Ok(block.cast())
     }
 }

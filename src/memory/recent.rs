@@ -2,11 +2,10 @@
 //! and its drop two atomic operations, which together cost twice what a plain `operator new` does.
 
 use std::cell::RefCell;
-use std::sync::atomic::{Ordering, fence};
 
-use super::cache;
 use super::chunk::Chunk;
 use super::space::Space;
+use super::{allocator, cache};
 use crate::device::Device;
 
 const MAX_BYTES: usize = 4096;
@@ -26,19 +25,18 @@ thread_local! {
     static RECENT: RefCell<[Parked; MAX_CHUNKS]> = const { RefCell::new([const { Parked(None) }; MAX_CHUNKS]) };
 }
 
+#[inline(always)]
+fn recycles() -> bool {
+    cache::enabled() && !allocator::is_set(Space::Host)
+}
+
 impl Chunk {
     /// Drops the chunk, or keeps it for [`Self::reuse`].
     #[inline(always)]
-    pub(crate) fn recycle(self) {
-        if self.size().max(self.alignment()) > MAX_BYTES
-            || !self.is_plain_host()
-            || self.is_shared()
-            || !cache::enabled()
-        {
+    pub(crate) fn recycle(mut self) {
+        if self.size().max(self.alignment()) > MAX_BYTES || !self.is_plain_host() || !recycles() || !self.is_unique() {
             return;
         }
-        // Orders the next owner's writes after the reads of owners that have let go.
-        fence(Ordering::Acquire);
         _ = RECENT.try_with(|recent| {
             let mut recent = recent.borrow_mut();
             // With none free, the size picks the chunk to give up.
@@ -55,7 +53,7 @@ impl Chunk {
         let found = RECENT.try_with(|recent| recent.borrow_mut().iter_mut().find_map(|parked| parked.0.take_if(fits)));
         found.ok().flatten().filter(|_| {
             Space::Host.count_allocation(size);
-            cache::enabled()
+            recycles()
         })
     }
 }

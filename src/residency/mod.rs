@@ -3,6 +3,7 @@
 mod partition;
 mod partitioned;
 mod replicas;
+mod retired;
 mod transport;
 
 pub use partition::Partition;

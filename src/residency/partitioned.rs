@@ -3,14 +3,16 @@
 use std::fmt;
 
 use super::partition::Partition;
+use super::retired::Retired;
 use super::transport::Transport;
-use crate::cuda::{Event, Order, Stream};
-use crate::device::Device;
-use crate::engine::{self, Peering};
+use crate::cuda::{Order, Stream};
+use crate::device::{Device, DeviceKind};
+use crate::engine::{self, HostCopy, Peering};
 use crate::error::{Error, Result, Tuple, ensure, error};
 use crate::interop::Buffer;
 use crate::item::{Item, Planes};
-use crate::memory::Init;
+use crate::memory::{Init, Timing};
+use crate::trace::{self, Span};
 use crate::view::{RawView, SelfOverlap, View, ViewMut};
 
 /// The most parts or replicas. Each takes a few hundred bytes of bookkeeping.
@@ -48,19 +50,17 @@ pub(crate) enum Direction {
     Gather,
 }
 
-/// A block that a queued transfer may still be reading, and the event after which it is not. Without one, as in a
-/// captured graph, it is kept for the array's life.
-struct Retired(#[expect(dead_code, reason = "held for its drop")] Planes, Option<Event>);
-
 /// A batch of items split over devices by a [`Partition`]. Each part is a block of its own, with the partition's pitch
 /// between components and zeroed padding. There may also be a compact host copy of the whole.
 pub struct PartitionedArray {
     partition: Partition,
     host: Option<Planes>,
     blocks: Vec<Planes>,
-    retired: Vec<Retired>,
+    retired: Retired,
     /// An exchange has put samples in some block's padding.
     padding_is_stale: bool,
+    /// By direction: the copies of a full part and of the last one with samples, made at first need.
+    prepared: [Option<Box<[HostCopy; 2]>>; 2],
     init: Init,
 }
 
@@ -90,7 +90,15 @@ impl PartitionedArray {
             let host = host.map(|device| Planes::new(item, samples, device, init)).transpose()?;
             let blocks = devices.iter().map(|&device| Planes::new(item, partition.pitch(), device, init));
             let blocks = blocks.collect::<Result<_>>()?;
-            let array = Self { partition, host, blocks, retired: Vec::new(), padding_is_stale: false, init };
+            let array = Self {
+                partition,
+                host,
+                blocks,
+                retired: Retired::default(),
+                padding_is_stale: false,
+                prepared: [None, None],
+                init,
+            };
             (0..devices.len()).try_for_each(|part| array.zero_padding(part, Order::BLOCKING)).map(|()| array)
         };
         allocate().map_err(|error: Error| error.during("PartitionedArray::allocate"))
@@ -180,7 +188,23 @@ impl PartitionedArray {
     ) -> Result {
         let parts = self.blocks.len();
         let mut run = || {
+            if whole.is_none()
+                && schedule.streams.is_none()
+                && schedule.order.needs_no_wait()
+                && self.is_pageable()
+                && !self.padding_is_stale
+                && !trace::is_on()
+            {
+                // SAFETY: passed on from the caller.
+                return unsafe { self.distribute_on_host(direction) };
+            }
             let pairs = self.pairs(direction, whole)?;
+            let _span = trace::begin(|| Span {
+                operation: if direction == Direction::Scatter { c"scatter" } else { c"gather" },
+                dst: pairs[0].0.device,
+                src: pairs[0].1.device,
+                bytes: pairs.iter().map(|(dst, _)| dst.packed_bytes()).sum(),
+            });
             if let Some(streams) = schedule.streams {
                 ensure!(streams.len() >= parts, InvalidArgument, "{} streams for {parts} parts", streams.len());
                 for (dst, src) in
@@ -203,6 +227,32 @@ impl PartitionedArray {
         let name =
             if direction == Direction::Scatter { "PartitionedArray::scatter" } else { "PartitionedArray::gather" };
         run().map_err(|error: Error| error.on(name, format_args!("{parts} parts")))
+    }
+
+    fn is_pageable(&self) -> bool {
+        self.host.iter().chain(&self.blocks).all(|planes| planes.chunk.device().kind == DeviceKind::CPU)
+    }
+
+    /// Between the host copy and the parts, with plans that are kept: for small parts, making them is most of the work.
+    unsafe fn distribute_on_host(&mut self, direction: Direction) -> Result {
+        let used = self.partition.samples().div_ceil(self.partition.pitch().max(1));
+        if self.prepared[direction as usize].is_none() {
+            let pairs = self.pairs(direction, None)?;
+            let prepare = |part: usize| HostCopy::new(&pairs[part].0, &pairs[part].1);
+            self.prepared[direction as usize] = Some(Box::new([prepare(0)?, prepare(used.saturating_sub(1))?]));
+        }
+        let host = self.host()?;
+        for copies in self.prepared[direction as usize].iter() {
+            for (part, block) in self.blocks[..used].iter().enumerate() {
+                let copy = &copies[usize::from(part + 1 == used)];
+                let (piece, block) = (host.start(part * self.partition.pitch()), block.start(0));
+                // SAFETY: passed on from the caller. All blocks are laid out alike, and only the last is not full.
+                unsafe {
+                    if direction == Direction::Scatter { copy.run(block, piece) } else { copy.run(piece, block) }
+                }?;
+            }
+        }
+        Ok(())
     }
 
     /// The destination and the source of each part's copy.
@@ -280,7 +330,8 @@ impl PartitionedArray {
         order: Order<'_>,
     ) -> Result {
         let (item, pitch) = (self.blocks[0].item, self.partition.pitch());
-        let fresh = moves.iter().map(|&(.., device)| Planes::new(item, pitch, device, self.init));
+        let timing = if order.blocking { Timing::Plain } else { Timing::InQueuedCall };
+        let fresh = moves.iter().map(|&(.., device)| Planes::with_timing(item, pitch, device, timing, self.init));
         let mut fresh = fresh.collect::<Result<Vec<_>>>()?;
         for (&(from, _, device), block) in moves.iter().zip(&mut fresh) {
             let source = &self.blocks[from].chunk;
@@ -288,16 +339,9 @@ impl PartitionedArray {
             let intact = block.chunk.size() == source.size() && block.chunk.device() == device;
             ensure!(intact, Transport, "the transport replaced its destination with another size or device");
         }
-        if !self.retired.is_empty() && !order.host_only && !order.stream.is_capturing() {
-            self.retired.retain(|Retired(_, end)| !end.as_ref().is_some_and(|end| end.is_complete().unwrap_or(false)));
-        }
-        for ((_, to, _), block) in moves.into_iter().zip(fresh) {
-            let old = std::mem::replace(&mut self.blocks[to], block);
-            if !order.blocking && !order.host_only {
-                let end = (!order.stream.is_capturing()).then(|| order.stream.record().ok()).flatten();
-                self.retired.push(Retired(old, end));
-            }
-        }
+        let old =
+            moves.into_iter().zip(fresh).map(|((_, to, _), block)| std::mem::replace(&mut self.blocks[to], block));
+        self.retired.add(old.map(|block| block.chunk).collect(), order);
         Ok(())
     }
 }
@@ -316,6 +360,13 @@ unsafe fn run_pairs(pairs: &[(RawView, RawView)], Schedule { order, streams }: S
     // SAFETY: passed on from the caller.
     let run = |pairs, order| unsafe { engine::copy_all(pairs, order, Peering::Routed) };
     let Some(streams) = streams else { return run(pairs, order) };
+    for ((dst, src), &stream) in pairs.iter().zip(streams) {
+        let order = Order { stream, ..order };
+        let pageable = dst.device.kind == DeviceKind::CPU && src.device.kind == DeviceKind::CPU;
+        if order.blocking && !(pageable && order.needs_no_wait()) {
+            order.refuse_capture()?;
+        }
+    }
     // Everything is queued before anything is waited for, so that the devices work at once.
     let parts = pairs.chunks(1).zip(streams.iter().map(|&stream| Order { stream, blocking: false, ..order }));
     let queued = parts.clone().try_for_each(|(pair, order)| run(pair, order));

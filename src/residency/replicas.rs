@@ -5,7 +5,7 @@ use crate::cuda::Order;
 use crate::device::Device;
 use crate::engine;
 use crate::error::Result;
-use crate::memory::{Chunk, Init};
+use crate::memory::{Chunk, Init, Timing};
 
 /// One chunk of the same size on each of a list of devices.
 #[derive(Debug, Default)]
@@ -19,7 +19,11 @@ impl ReplicaSet {
 
     pub(crate) fn with_init(devices: &[Device], bytes: usize, alignment: usize, init: Init) -> Result<Self> {
         super::partitioned::check_part_count(devices.len())?;
-        devices.iter().map(|&device| Chunk::new(device, bytes, alignment, None, init)).collect::<Result<_>>().map(Self)
+        devices
+            .iter()
+            .map(|&device| Chunk::new(device, bytes, alignment, Timing::Plain, init))
+            .collect::<Result<_>>()
+            .map(Self)
     }
 
     /// The replicas.

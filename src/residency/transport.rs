@@ -133,7 +133,7 @@ impl Chunk {
                 order.await_stream().map(|()| Order::HOST_ONLY)?
             };
             // SAFETY: passed on from the caller.
-            unsafe { engine::copy_by(&self.bytes(), &src.bytes(), order, Peering::Driver) }
+            unsafe { engine::copy(&self.bytes(), &src.bytes(), order, Peering::Driver) }
         };
         copy().map_err(|error| error.sized("copyOrdered", Path(src.device(), self.device()), src.size()))
     }

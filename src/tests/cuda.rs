@@ -1,14 +1,41 @@
-//! The Rust API on the simulated driver. It is one test, because the simulator's memory protection is process-wide.
+//! The Rust API on the simulated driver.
+
+use std::sync::{Mutex, MutexGuard};
 
 use super::{NOW, counting, vectors};
 use crate::*;
 
+/// One test at a time has it, because its memory protection and its counts are process-wide.
+pub(crate) struct Simulator {
+    library: &'static libloading::Library,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Simulator {
+    pub(crate) fn load() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = crate::fork::lock(&TURN);
+        // SAFETY: the simulator's initialisers have no preconditions. Once it is loaded, its SONAME finds it.
+        let library = Box::leak(Box::new(unsafe { libloading::Library::new(env!("AETHER_SIMULATOR")) }.unwrap()));
+        assert!(cuda::properties(0).unwrap().name.starts_with("aether simulator"));
+        Self { library, _turn }
+    }
+
+    pub(crate) fn share_of_sectors_read(&self, work: impl FnOnce() -> Result) -> Result<f64> {
+        let mut report = [0.0; 5];
+        // SAFETY: the signatures are those of `ctest/simulator/traffic.cpp`.
+        unsafe {
+            self.library.get::<extern "C" fn()>("simBeginTraffic").unwrap()();
+            work()?;
+            self.library.get::<extern "C" fn(&mut [f64; 5])>("simEndTraffic").unwrap()(&mut report);
+        }
+        Ok(report[0])
+    }
+}
+
 #[test]
 fn arrays_partitions_and_replicas_work_on_gpus() -> Result {
-    // SAFETY: the simulator's initialisers have no preconditions. Once it is loaded, its SONAME finds it.
-    std::mem::forget(unsafe { libloading::Library::new(env!("AETHER_SIMULATOR")) }.unwrap());
-    assert!(cuda::properties(0)?.name.starts_with("aether simulator"));
-
+    let _simulator = Simulator::load();
     let mut array = Array::new(vectors(), 5, Device::cuda(1))?;
     assert_eq!(array.view(Side::Device)?.to_vec::<f64>()?, [0.0; 10]);
     array.view_mut(Side::Host)?.copy_from(View::new(&counting(10), &[2, 5])?, NOW)?;

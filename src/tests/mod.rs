@@ -1,7 +1,7 @@
 //! The safe Rust API, where it promises more than the C API that `ctest` covers.
 
 #[cfg(feature = "simulator")]
-mod cuda;
+pub(crate) mod cuda;
 
 use std::sync::Arc;
 

@@ -62,7 +62,7 @@ impl Footprint {
 #[inline]
 pub(crate) fn checked_rank<T: TryInto<usize> + fmt::Display + Copy>(rank: T) -> Result<usize> {
     let fitting = rank.try_into().ok().filter(|&rank| rank <= MAX_RANK);
-    fitting.ok_or_else(|| error!(InvalidArgument, "rank {rank} exceeds the range of 0 to {MAX_RANK}"))
+    fitting.ok_or_else(move || error!(InvalidArgument, "rank {rank} exceeds the range of 0 to {MAX_RANK}"))
 }
 
 impl RawView {
@@ -169,18 +169,40 @@ impl RawView {
     }
 
     /// Checks every field. After it, no offset or size of the view overflows an `isize`.
+    #[inline(always)]
     pub(crate) fn validate(&self) -> Result<Footprint> {
-        self.validate_inline()
+        self.footprint_if_dense().map_or_else(|| self.validate_any(), Ok)
     }
 
-    /// [`Self::validate`], for calls whose whole cost is overhead.
+    /// The footprint of a valid view with some elements and no gaps, for which there is less to check. None for any
+    /// other.
     #[inline(always)]
-    pub(crate) fn validate_inline(&self) -> Result<Footprint> {
+    fn footprint_if_dense(&self) -> Option<Footprint> {
+        let known = self.dtype.is_valid() && self.device.kind.is_known() && self.has_no_stray_bits();
+        let rank = usize::try_from(self.rank).ok().filter(|&rank| known && rank <= MAX_RANK)?;
+        let mut count = 1;
+        for mode in (0..rank).rev() {
+            if self.shape[mode] <= 0 || self.strides[mode] != count {
+                return None;
+            }
+            count = count.checked_mul(self.shape[mode])?;
+        }
+        let bytes = count.checked_mul(self.dtype.size() as i64)?;
+        let start = std::ptr::NonNull::new(self.data)?.addr().get();
+        Some(Footprint { count: count as usize, start, end: start.checked_add(bytes as usize)?, contiguous: true })
+    }
+
+    #[inline(always)]
+    fn has_no_stray_bits(&self) -> bool {
+        self.flags & !READ_ONLY == 0 && self.reserved == [0; 5]
+    }
+
+    #[inline(never)]
+    fn validate_any(&self) -> Result<Footprint> {
         let rank = checked_rank(self.rank)?;
         self.dtype.validate()?;
         self.device.kind.validate()?;
-        let stray = self.reserved.iter().fold(self.flags & !READ_ONLY, |bits, word| bits | word);
-        ensure!(stray == 0, InvalidArgument, "the view has unknown flags or non-zero reserved fields");
+        ensure!(self.has_no_stray_bits(), InvalidArgument, "the view has unknown flags or non-zero reserved fields");
 
         // Overflow is only collected here, because it does not matter in a view that turns out to be empty.
         let (mut count, mut below, mut above) = (1i64, 0i64, 0i64);
@@ -211,6 +233,27 @@ impl RawView {
         let start = self.data.addr().wrapping_sub(below);
         let end = start.checked_add(bytes).ok_or_else(|| self.too_large())?;
         Ok(Footprint { count: count as usize, start, end, contiguous })
+    }
+
+    /// The footprint of a valid view that differs from a valid `model` only in its address and its access, which is far
+    /// quicker to find than by [`Self::validate`]. None for any other.
+    #[inline(always)]
+    pub(crate) fn footprint_if_alike(&self, model: &Self, modelled: Footprint) -> Option<Footprint> {
+        if !(self.dtype.is(model.dtype)
+            && self.device == model.device
+            && self.rank == model.rank
+            && self.has_no_stray_bits())
+        {
+            return None;
+        }
+        if (0..model.rank())
+            .any(|mode| self.shape[mode] != model.shape[mode] || self.strides[mode] != model.strides[mode])
+        {
+            return None;
+        }
+        let start = modelled.start.wrapping_add(self.data.addr().wrapping_sub(model.data.addr()));
+        let end = start.checked_add(modelled.end - modelled.start)?;
+        (!self.data.is_null()).then_some(Footprint { start, end, ..modelled })
     }
 
     #[cold]

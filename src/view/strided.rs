@@ -143,17 +143,26 @@ impl<'a, const MUT: bool> Strided<'a, MUT> {
         self.transform("View::reinterpret", |raw| raw.reinterpret(dtype))
     }
 
+    /// Element `(0, 0, ...)`, if the host can use the elements as values of `T`. It dangles if there is none.
+    pub(crate) fn first_element<T: Element>(&self) -> Result<*mut T> {
+        let raw = &self.raw;
+        ensure!(raw.dtype == T::DTYPE, InvalidArgument, "dtype mismatch: wanted {}, got {}", T::DTYPE, raw.dtype);
+        if raw.is_empty() {
+            return Ok(std::ptr::dangling_mut());
+        }
+        ensure!(raw.device.kind.is_host(), Unsupported, "a slice or a typed view needs host memory");
+        ensure!(!MUT || !raw.is_read_only(), ReadOnly, "the view is read-only");
+        ensure!(raw.data.cast::<T>().is_aligned(), InvalidArgument, "the data is not {}-byte aligned", align_of::<T>());
+        Ok(raw.data.cast())
+    }
+
     /// The elements, if they can be a slice.
     fn elements<T: Element>(&self) -> Result<*mut [T]> {
         let raw = &self.raw;
         let check = || {
-            ensure!(raw.dtype == T::DTYPE, InvalidArgument, "dtype mismatch: wanted {}, got {}", T::DTYPE, raw.dtype);
+            let data = self.first_element()?;
             let Footprint { count, contiguous, .. } = raw.validate()?;
-            let data = if count == 0 { std::ptr::dangling_mut() } else { raw.data.cast::<T>() };
-            ensure!(count == 0 || raw.device.kind.is_host(), Unsupported, "a slice needs host memory");
-            ensure!(count == 0 || !MUT || !raw.is_read_only(), ReadOnly, "the view is read-only");
             ensure!(contiguous, InvalidArgument, "the {raw} is not contiguous: select one component, or copy it");
-            ensure!(data.is_aligned(), InvalidArgument, "the data is not {}-byte aligned", align_of::<T>());
             Ok(std::ptr::slice_from_raw_parts_mut(data, count))
         };
         check().map_err(|error: crate::Error| error.on("View::into_slice", raw.device))

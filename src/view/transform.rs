@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::raw::{MAX_RANK, RawView};
+use crate::device::Device;
 use crate::dtype::DType;
 use crate::error::{Result, Tuple, ensure, error};
 
 impl RawView {
-    fn extent(&self, mode: usize) -> Result<i64> {
+    pub(crate) fn extent(&self, mode: usize) -> Result<i64> {
         let extent = self.shape().get(mode).copied();
         extent.ok_or_else(|| error!(InvalidArgument, "mode {mode} is out of range for rank {}", self.rank))
     }
@@ -129,6 +130,19 @@ impl RawView {
         self.with_modes(shape, Some(view.strides()))
     }
 
+    /// Where each row along the last mode starts, in row-major order. The rank is at least 1.
+    pub(crate) fn rows(self) -> impl Iterator<Item = *mut u8> {
+        let outer = self.rank() - 1;
+        (0..self.shape[..outer].iter().product()).map(move |mut number: i64| {
+            let mut offset = 0i64;
+            for mode in (0..outer).rev() {
+                offset = offset.wrapping_add((number % self.shape[mode]).wrapping_mul(self.strides[mode]));
+                number /= self.shape[mode];
+            }
+            self.data.cast::<u8>().wrapping_offset(offset.wrapping_mul(self.dtype.size() as i64) as isize)
+        })
+    }
+
     /// The same bytes as another element type of equal size.
     pub(crate) fn reinterpret(self, dtype: DType) -> Result<Self> {
         dtype.validate()?;
@@ -136,15 +150,40 @@ impl RawView {
         Ok(Self { dtype, ..self })
     }
 
-    /// The same shape with no gaps, and with the modes nested as they are here. The caller sets where it lives.
-    pub(crate) fn packed(mut self) -> Self {
+    /// The same shape with no gaps at another place, with the modes nested as they are here.
+    pub(crate) fn packed(mut self, data: *mut u8, device: Device) -> Self {
         let mut order: [usize; MAX_RANK] = std::array::from_fn(|mode| mode);
-        order[..self.rank()].sort_unstable_by_key(|&mode| self.strides[mode].unsigned_abs());
+        // A mode that repeats goes outermost.
+        order[..self.rank()].sort_unstable_by_key(|&mode| self.strides[mode].unsigned_abs().wrapping_sub(1));
         let mut dense = 1;
         for &mode in &order[..self.rank()] {
             self.strides[mode] = dense;
             dense *= self.shape[mode];
         }
-        Self { flags: 0, ..self }
+        Self { data: data.cast(), device, flags: 0, ..self }
+    }
+
+    /// The bytes that [`Self::packed`] covers.
+    pub(crate) fn packed_bytes(&self) -> usize {
+        self.shape().iter().product::<i64>() as usize * self.dtype.size()
+    }
+
+    /// With extent 1 along the modes that only repeat.
+    pub(crate) fn distinct(mut self) -> Self {
+        for mode in 0..self.rank() {
+            if self.strides[mode] == 0 {
+                self.shape[mode] = self.shape[mode].min(1);
+            }
+        }
+        self
+    }
+
+    /// Undoes [`Self::distinct`] of `model`.
+    pub(crate) fn repeated_like(mut self, model: &Self) -> Self {
+        for mode in (0..self.rank()).filter(|&mode| model.strides[mode] == 0) {
+            self.shape[mode] = model.shape[mode];
+            self.strides[mode] = 0;
+        }
+        self
     }
 }

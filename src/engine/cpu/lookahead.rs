@@ -1,64 +1,172 @@
-//! Prefetches the next tile's input a little at a time, so that its reads overlap this tile's writes.
+//! Asks for the next panel's memory a little at a time, so that fetching it overlaps the work on this one.
+//!
+//! The hardware fetches ahead only along a few long streams, and a panel is many short ones. Asking for all of it at
+//! once would stall until it had arrived, since a core can wait for only a few dozen lines. So each few lines that are
+//! turned or written ask for the same share of the next panel, in the order of its addresses.
 
-use super::cells::Grid;
-use super::stream::prefetch;
-use super::tuning::UNPREFETCHED_ROWS;
 use super::vector::CACHE_LINE;
+use crate::engine::formula::MAX_OPERANDS;
+use crate::engine::job::Pointers;
+use crate::engine::list::List;
+use crate::engine::nest::{Cursor, Loop, Loops, Nest};
+use crate::engine::region::Extents;
 
-/// `count` stretches of `bytes` to ask for.
-pub(super) struct Lookahead<'a> {
-    /// Stretch `k` starts at column `k` of row 0.
-    grid: Grid<'a>,
-    count: usize,
-    bytes: usize,
-    /// Sixteenths of a byte to ask for, for each byte written.
-    pace: usize,
-    index: usize,
-    next: *const u8,
-    end: *const u8,
-    owed: isize,
+/// Asks for the cache line at an address, which need not be valid.
+#[inline(always)]
+pub(super) fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+    }
 }
 
-impl<'a> Lookahead<'a> {
-    /// For a tile of the input at `grid`; `cells` has the bytes in a cell of the output and of the input. It asks for
-    /// nothing unless `wanted`, or if the cells are scattered.
-    pub(super) fn new(grid: Grid<'a>, rows: usize, columns: usize, cells: [usize; 2], wanted: bool) -> Self {
-        // Whether pieces of this size, a step apart, leave no cache line out.
-        let close = |step: isize, bytes: usize| (1..(bytes + CACHE_LINE) as isize).contains(&step);
-        let pitched = grid.column_offsets.is_none();
-        let by_columns = rows > 1 && close(grid.row_step, cells[1]) && !(pitched && grid.column_step < grid.row_step);
-        let (grid, count, bytes) = if by_columns {
-            (grid, columns, rows * grid.row_step as usize)
-        } else if pitched && close(grid.column_step, cells[1]) {
-            (Grid { column_step: grid.row_step, ..grid }, rows, columns * grid.column_step as usize)
-        } else if !pitched && close(grid.row_step, columns * cells[1]) {
-            (Grid::packed(grid.base, 0, 0), 1, rows * grid.row_step as usize)
-        } else {
-            (grid, 0, 0)
-        };
-        let joined = pitched && close(grid.column_step, bytes);
-        let (count, bytes) = if joined { (1, count * grid.column_step as usize) } else { (count, bytes) };
-        let count = if wanted && !(joined && by_columns && rows <= UNPREFETCHED_ROWS) { count } else { 0 };
-        let pace = (count * (bytes + CACHE_LINE) * 16).div_ceil(rows * columns * cells[0]);
-        Self { grid, count, bytes, pace, index: 0, next: std::ptr::null(), end: std::ptr::null(), owed: 0 }
+/// The bits after the binary point in a count of lines.
+const FRACTION_BITS: u32 = 24;
+
+/// One operand's part of a panel, as equal stretches of memory with no whole line missing.
+#[derive(Clone, Copy)]
+struct Stretches {
+    operand: usize,
+    /// From the panel's origin to the first.
+    start: isize,
+    bytes: usize,
+    /// From one stretch to another, by the first of their strides.
+    loops: Loops,
+    lines: usize,
+
+    first: *const u8,
+    cursor: Cursor,
+    /// What is left of the current stretch.
+    next_line: *const u8,
+    end: *const u8,
+    /// Lines to ask for, for each byte of work.
+    pace: usize,
+    owed: usize,
+}
+
+impl Default for Stretches {
+    fn default() -> Self {
+        let nowhere = std::ptr::null();
+        Self {
+            operand: 0,
+            start: 0,
+            bytes: 0,
+            loops: Loops::new(),
+            lines: 0,
+            first: nowhere,
+            cursor: Cursor::START,
+            next_line: nowhere,
+            end: nowhere,
+            pace: 0,
+            owed: 0,
+        }
+    }
+}
+
+impl Stretches {
+    fn measure(&mut self, nest: &Nest, extents: &Extents) {
+        self.start = 0;
+        self.bytes = nest.cell(self.operand);
+        self.loops = Loops::new();
+        for &level in nest.loops.order_of(self.operand).iter() {
+            let (stride, extent) = (nest.loops[level].strides[self.operand], extents[level]);
+            self.start += stride.min(0) * (extent as isize - 1);
+            if stride == 0 || (self.loops.is_empty() && stride.unsigned_abs() < self.bytes + CACHE_LINE) {
+                self.bytes += stride.unsigned_abs() * (extent - 1);
+            } else {
+                self.loops.push_merged(Loop { extent, strides: [stride.abs(), 0, 0, 0] });
+            }
+        }
+        self.lines = self.loops.iterations() * (self.bytes.div_ceil(CACHE_LINE) + 1);
     }
 
-    /// Asks for the share of the input that goes with this many bytes of output.
+    fn restart(&mut self, origin: *const u8, work: usize) {
+        self.first = origin.wrapping_offset(self.start);
+        self.cursor = Cursor::START;
+        self.next_line = line_of(self.first);
+        self.end = self.first.wrapping_add(self.bytes);
+        self.pace = (self.lines << FRACTION_BITS).div_ceil(work);
+    }
+
     #[inline(always)]
-    pub(super) fn keep_up(&mut self, written: usize) {
-        self.owed += (written * self.pace / 16) as isize;
-        while self.owed > 0 {
-            if self.next >= self.end {
-                if self.index == self.count {
+    fn keep_up(&mut self, bytes: usize) {
+        self.owed += bytes * self.pace;
+        let mut lines = self.owed >> FRACTION_BITS;
+        self.owed -= lines << FRACTION_BITS;
+        let (mut next_line, mut end) = (self.next_line, self.end);
+        while lines > 0 {
+            if next_line >= end {
+                if !self.cursor.advance(&self.loops) {
+                    self.pace = 0;
                     return;
                 }
-                let start = self.grid.at(0, self.index);
-                (self.next, self.end) = (start.wrapping_sub(start.addr() % CACHE_LINE), start.wrapping_add(self.bytes));
-                self.index += 1;
+                let start = self.first.wrapping_offset(self.cursor.offsets[0]);
+                (next_line, end) = (line_of(start), start.wrapping_add(self.bytes));
             }
-            prefetch(self.next);
-            self.next = self.next.wrapping_add(CACHE_LINE);
-            self.owed -= CACHE_LINE as isize;
+            prefetch(next_line);
+            next_line = next_line.wrapping_add(CACHE_LINE);
+            lines -= 1;
+        }
+        (self.next_line, self.end) = (next_line, end);
+    }
+}
+
+fn line_of(address: *const u8) -> *const u8 {
+    address.wrapping_sub(address.addr() % CACHE_LINE)
+}
+
+pub(super) struct Lookahead {
+    operands: List<Stretches, MAX_OPERANDS>,
+    /// Of the panel that they were measured for.
+    extents: Extents,
+}
+
+impl Lookahead {
+    pub(super) fn new(wanted: [bool; MAX_OPERANDS]) -> Self {
+        let operands = (0..MAX_OPERANDS).filter(|&operand| wanted[operand]);
+        Self {
+            operands: operands.map(|operand| Stretches { operand, ..Stretches::default() }).collect(),
+            extents: [0; _],
+        }
+    }
+
+    /// Starts on a panel, to be through with it after so many bytes of `work`.
+    pub(super) fn aim(&mut self, nest: &Nest, origins: Pointers, extents: &Extents, work: usize) {
+        let reshaped = (0..nest.loops.len()).any(|level| self.extents[level] != extents[level]);
+        if reshaped {
+            self.extents = *extents;
+            self.operands.iter_mut().for_each(|stretches| stretches.measure(nest, extents));
+        }
+        self.operands.iter_mut().for_each(|stretches| stretches.restart(origins[stretches.operand], work));
+    }
+
+    #[inline(always)]
+    pub(super) fn keep_up(&mut self, work: usize) {
+        for stretches in self.operands.iter_mut() {
+            stretches.keep_up(work);
+        }
+    }
+}
+
+/// How a kernel reports its progress to its thread's lookahead, if there is one.
+#[derive(Clone, Copy)]
+pub(super) struct Progress(*mut Lookahead);
+
+impl Progress {
+    pub(super) const UNWATCHED: Self = Self(std::ptr::null_mut());
+
+    pub(super) fn of(ahead: &mut Lookahead) -> Self {
+        Self(ahead)
+    }
+
+    /// # Safety
+    /// The lookahead still exists, and has no other use at the moment.
+    #[inline(always)]
+    pub(super) unsafe fn report(self, bytes: usize) {
+        // SAFETY: passed on from the caller.
+        if let Some(ahead) = unsafe { self.0.as_mut() } {
+            ahead.keep_up(bytes);
         }
     }
 }

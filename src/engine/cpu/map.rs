@@ -1,155 +1,231 @@
-//! Casts and arithmetic over adjacent elements.
+//! The kernels that cast or compute over adjacent elements.
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use super::number::{Arithmetic, Bf16, Bool, F16, Number};
-use super::tier::{Instance, Kernel, Tier};
+use super::number::{Arithmetic, Complex, Number, round_to_bf16, round_to_e8m0, widen_bf16, widen_e8m0};
+use super::tier::Kernel;
 use super::vector::Vector;
-use crate::dtype::Numeric;
-use crate::engine::job::{Action, Op};
+use crate::engine::formula::Operation;
+use crate::engine::job::Pointers;
+use crate::engine::minifloat::Minifloat;
 
-struct Args {
+/// What a kernel needs besides its operands.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Constants {
+    pub scale: u64,
+    pub format: Minifloat,
+}
+
+pub(super) struct Span {
     /// The output and the inputs. Each input is the output or apart from it; none need be aligned.
-    pointers: [*mut u8; 3],
-    count: usize,
-    scale: u64,
+    pub pointers: Pointers,
+    pub count: usize,
+    pub constants: Constants,
 }
 
-/// The kernel for one action.
-#[derive(Clone, Copy)]
-pub(super) struct Map {
-    kernel: Instance<Args>,
-    scale: u64,
-}
-
-/// Evaluates `$body` with `$name` as the Rust type of a [`Numeric`].
-macro_rules! with_type {
-    ($kind:expr, $name:ident => $body:expr) => {
-        with_type!($kind, $name => $body; Bool Bool, I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64,
-            F16 F16, Bf16 Bf16, F32 f32, F64 f64)
-    };
-    ($kind:expr, $name:ident => $body:expr; $($variant:ident $type:ty),+) => {
-        match $kind {
-            $(Numeric::$variant => {
-                type $name = $type;
-                $body
-            })+
-        }
-    };
-}
-
-impl Map {
-    #[inline]
-    pub(super) fn new(action: Action<'_>, tier: Tier) -> Self {
-        match action {
-            Action::Copy | Action::Fill(_) => Self { kernel: copy_bytes, scale: 0 },
-            Action::Cast { from, to } => Self { kernel: cast_kernel(from, to, tier), scale: 0 },
-            Action::Math { op, kind, scale } => {
-                let kernel = match kind {
-                    Numeric::Bool | Numeric::I8 | Numeric::U8 => math_kernel::<u8, u8>(op, tier),
-                    Numeric::I16 | Numeric::U16 => math_kernel::<u16, u16>(op, tier),
-                    Numeric::I32 | Numeric::U32 => math_kernel::<u32, u32>(op, tier),
-                    Numeric::I64 | Numeric::U64 => math_kernel::<u64, u64>(op, tier),
-                    Numeric::F16 => math_kernel::<F16, f32>(op, tier),
-                    Numeric::Bf16 => math_kernel::<Bf16, f32>(op, tier),
-                    Numeric::F32 => math_kernel::<f32, f32>(op, tier),
-                    Numeric::F64 => math_kernel::<f64, f64>(op, tier),
-                };
-                Self { kernel, scale }
-            }
-        }
-    }
-
-    /// # Safety
-    /// Each pointer that the action uses has `count` elements, and each input is the output or apart from it.
-    #[inline]
-    pub(super) unsafe fn apply(self, pointers: [*mut u8; 3], count: usize) {
-        // SAFETY: passed on from the caller.
-        unsafe { (self.kernel)(&Args { pointers, count, scale: self.scale }) }
-    }
-}
-
-unsafe fn copy_bytes(args: &Args) {
-    // SAFETY: passed on from the caller.
-    unsafe { std::ptr::copy(args.pointers[1], args.pointers[0], args.count) }
-}
-
-fn cast_kernel(from: Numeric, to: Numeric, tier: Tier) -> Instance<Args> {
-    #[cfg(target_arch = "x86_64")]
-    match (from, to) {
-        (Numeric::F32, Numeric::F16) if tier >= Tier::Avx2 => return f16c::narrow,
-        (Numeric::F16, Numeric::F32) if tier >= Tier::Avx2 => return f16c::widen,
-        _ => {}
-    }
-    with_type!(from, From => with_type!(to, To => tier.instance::<Elementwise<Cast<From, To>>>()))
-}
-
-#[inline]
-fn math_kernel<T: Number, Work: Arithmetic>(op: Op, tier: Tier) -> Instance<Args> {
-    macro_rules! by_op {
-        ($($op:ident),+) => {
-            match op { $(Op::$op => tier.instance::<Elementwise<Math<T, Work, { Op::$op as u8 }>>>()),+ }
-        };
-    }
-    by_op!(Add, Sub, Scale, AddScaled, SubScaled)
-}
-
-/// What becomes of one element.
-trait Rule {
+/// What becomes of a few elements.
+pub(super) trait Rule {
     type In: Copy;
     type Out: Copy;
-    const BINARY: bool;
+    const INPUTS: usize = 1;
 
-    fn apply(a: Self::In, b: Self::In, scale: u64) -> Self::Out;
+    /// Unused inputs repeat the first.
+    ///
+    /// # Safety
+    /// The CPU has `V`'s instructions.
+    unsafe fn apply<V: Vector, const N: usize>(inputs: [[Self::In; N]; 3], constants: Constants) -> [Self::Out; N];
 }
 
-struct Cast<From, To>(PhantomData<(From, To)>);
+/// `std::array::from_fn`, but always inlined, so that it takes on the tier's instructions.
+#[inline(always)]
+fn each<T: Copy, const N: usize>(make: impl Fn(usize) -> T) -> [T; N] {
+    let mut results = [MaybeUninit::<T>::uninit(); N];
+    for (index, result) in results.iter_mut().enumerate() {
+        result.write(make(index));
+    }
+    // SAFETY: every entry was just written.
+    unsafe { results.as_ptr().cast::<[T; N]>().read() }
+}
 
-impl<From: Number, To: Number> Rule for Cast<From, To> {
-    type In = From;
-    type Out = To;
-    const BINARY: bool = false;
+/// Declares a rule that takes one input, a value at a time.
+macro_rules! conversion {
+    ($name:ident$(<$($parameter:ident),+>)?, |$value:ident: $from:ty, $constants:pat_param| -> $to:ty $body:block) => {
+        pub(super) struct $name$(<$($parameter),+>(PhantomData<($($parameter,)+)>))?;
+
+        impl$(<$($parameter: Number),+>)? Rule for $name$(<$($parameter),+>)? {
+            type In = $from;
+            type Out = $to;
+
+            #[inline(always)]
+            unsafe fn apply<V: Vector, const N: usize>(inputs: [[$from; N]; 3], $constants: Constants) -> [$to; N] {
+                each(#[inline(always)] |index| {
+                    let $value = inputs[0][index];
+                    $body
+                })
+            }
+        }
+    };
+}
+
+conversion!(Cast<From, To>, |value: From, _| -> To { value.cast() });
+conversion!(ToComplex<T>, |real: T, _| -> Complex<T> { Complex { real, imaginary: T::from_u64(0) } });
+conversion!(CastComplex<From, To>, |value: Complex<From>, _| -> Complex<To> {
+    Complex { real: value.real.cast(), imaginary: value.imaginary.cast() }
+});
+conversion!(FromFp8, |code: u8, constants| -> f32 { constants.format.widen(code.into()) });
+conversion!(ToFp8, |value: f32, constants| -> u8 { constants.format.round(value) as u8 });
+conversion!(FromE8m0, |code: u8, _| -> f32 { widen_e8m0(code) });
+conversion!(ToE8m0, |value: f32, _| -> u8 { round_to_e8m0(value) });
+
+/// A type that operands of arithmetic are stored in. The functions need a CPU with `V`'s instructions.
+pub(super) trait Stored: Copy {
+    type Work: Arithmetic;
+
+    unsafe fn widen<V: Vector, const N: usize>(values: [Self; N]) -> [Self::Work; N];
+    unsafe fn round<V: Vector, const N: usize>(values: [Self::Work; N]) -> [Self; N];
+}
+
+impl<T: Arithmetic> Stored for T {
+    type Work = T;
 
     #[inline(always)]
-    fn apply(a: From, _: From, _: u64) -> To {
-        a.cast()
+    unsafe fn widen<V: Vector, const N: usize>(values: [T; N]) -> [T; N] {
+        values
+    }
+
+    #[inline(always)]
+    unsafe fn round<V: Vector, const N: usize>(values: [T; N]) -> [T; N] {
+        values
     }
 }
 
-struct Math<T, Work, const OP: u8>(PhantomData<(T, Work)>);
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(super) struct Bf16(u16);
 
-impl<T: Number, Work: Arithmetic, const OP: u8> Rule for Math<T, Work, OP> {
+impl Stored for Bf16 {
+    type Work = f32;
+
+    #[inline(always)]
+    unsafe fn widen<V: Vector, const N: usize>(values: [Self; N]) -> [f32; N] {
+        each(|index| widen_bf16(values[index].0))
+    }
+
+    #[inline(always)]
+    unsafe fn round<V: Vector, const N: usize>(values: [f32; N]) -> [Self; N] {
+        each(|index| Self(round_to_bf16(values[index])))
+    }
+}
+
+/// Every tier above the baseline has instructions for it, which give the same bits, NaN payloads aside.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(super) struct F16(u16);
+
+impl Stored for F16 {
+    type Work = f32;
+
+    #[inline(always)]
+    unsafe fn widen<V: Vector, const N: usize>(values: [Self; N]) -> [f32; N] {
+        let mut singles = [0.0; N];
+        // SAFETY: passed on from the caller; both arrays have `N` elements.
+        if unsafe { V::widen_halves::<N>(singles.as_mut_ptr(), values.as_ptr().cast()) } {
+            return singles;
+        }
+        each(
+            #[inline(always)]
+            |index| Minifloat::F16.widen(values[index].0.into()),
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn round<V: Vector, const N: usize>(values: [f32; N]) -> [Self; N] {
+        let mut halves = [Self(0); N];
+        // SAFETY: passed on from the caller; both arrays have `N` elements.
+        if unsafe { V::round_to_halves::<N>(halves.as_mut_ptr().cast(), values.as_ptr()) } {
+            return halves;
+        }
+        each(
+            #[inline(always)]
+            |index| Self(Minifloat::F16.round(values[index]) as u16),
+        )
+    }
+}
+
+pub(super) struct Widen<T>(PhantomData<T>);
+
+impl<T: Stored> Rule for Widen<T> {
+    type In = T;
+    type Out = T::Work;
+
+    #[inline(always)]
+    unsafe fn apply<V: Vector, const N: usize>(inputs: [[T; N]; 3], _: Constants) -> [T::Work; N] {
+        // SAFETY: passed on from the caller.
+        unsafe { T::widen::<V, N>(inputs[0]) }
+    }
+}
+
+pub(super) struct Round<T>(PhantomData<T>);
+
+impl<T: Stored> Rule for Round<T> {
+    type In = T::Work;
+    type Out = T;
+
+    #[inline(always)]
+    unsafe fn apply<V: Vector, const N: usize>(inputs: [[T::Work; N]; 3], _: Constants) -> [T; N] {
+        // SAFETY: passed on from the caller.
+        unsafe { T::round::<V, N>(inputs[0]) }
+    }
+}
+
+/// An [`Operation`], by its number, on operands that are all of one type.
+pub(super) struct Math<T, const OPERATION: usize>(PhantomData<T>);
+
+impl<T: Stored, const OPERATION: usize> Rule for Math<T, OPERATION> {
     type In = T;
     type Out = T;
-    const BINARY: bool = OP != Op::Scale as u8;
+    const INPUTS: usize = Operation::ALL[OPERATION].inputs();
 
     #[inline(always)]
-    fn apply(a: T, b: T, scale: u64) -> T {
-        let (a, b, scale): (Work, Work, _) = (a.cast(), b.cast(), Work::from_scale(scale));
-        match OP {
-            _ if OP == Op::Add as u8 => a.add(b),
-            _ if OP == Op::Sub as u8 => a.sub(b),
-            _ if OP == Op::Scale as u8 => scale.mul(a),
-            _ if OP == Op::AddScaled as u8 => a.add(scale.mul(b)),
-            _ => a.sub(scale.mul(b)),
+    unsafe fn apply<V: Vector, const N: usize>(inputs: [[T; N]; 3], constants: Constants) -> [T; N] {
+        let s = T::Work::from_scale(constants.scale);
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let a = T::widen::<V, N>(inputs[0]);
+            let b = T::widen::<V, N>(inputs[1]);
+            let c = T::widen::<V, N>(inputs[2]);
+            T::round::<V, N>(each(
+                #[inline(always)]
+                |index| match const { Operation::ALL[OPERATION] } {
+                    Operation::Convert => a[index],
+                    Operation::Add => a[index].add(b[index]),
+                    Operation::Sub => a[index].sub(b[index]),
+                    Operation::Scale => s.mul(a[index]),
+                    Operation::AddScaled => a[index].add(s.mul(b[index])),
+                    Operation::SubScaled => a[index].sub(s.mul(b[index])),
+                    Operation::Multiply => a[index].mul(b[index]),
+                    Operation::MultiplyAdd => a[index].mul(b[index]).add(c[index]),
+                },
+            ))
         }
-        .cast()
     }
 }
 
-struct Elementwise<R>(PhantomData<R>);
+/// Applies a rule to a span.
+pub(super) struct Map<R>(PhantomData<R>);
 
-impl<R: Rule> Kernel for Elementwise<R> {
-    type Args = Args;
+impl<R: Rule> Kernel for Map<R> {
+    type Args = Span;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(args: &Args) {
+    unsafe fn run<V: Vector>(span: &Span) {
         // SAFETY: passed on from the caller.
         unsafe {
-            let done = blocks::<R, 32>(args, 0);
-            let done = blocks::<R, 8>(args, done);
-            blocks::<R, 1>(args, done);
+            let widest = size_of::<R::In>().max(size_of::<R::Out>());
+            let done = if widest < 16 { blocks::<V, R, 32>(span, 0) } else { 0 };
+            let done = blocks::<V, R, 8>(span, done);
+            blocks::<V, R, 1>(span, done);
         }
     }
 }
@@ -157,57 +233,22 @@ impl<R: Rule> Kernel for Elementwise<R> {
 /// Does whole blocks of `N` elements from `done` on, and returns where it stopped. A block is read before it is
 /// written, which lets the compiler vectorise it even though the output may be an input.
 #[inline(always)]
-unsafe fn blocks<R: Rule, const N: usize>(args: &Args, mut done: usize) -> usize {
-    let Args { pointers: [out, a, b], count, scale } = *args;
+unsafe fn blocks<V: Vector, R: Rule, const N: usize>(span: &Span, mut done: usize) -> usize {
+    let Span { pointers, count, constants } = *span;
     while count - done >= N {
         // SAFETY: the block lies within `count` elements. Memory that C never initialised may hold any value, but is
         // only ever turned into another value.
         unsafe {
-            let a = a.cast::<R::In>().add(done).cast::<[R::In; N]>().read_unaligned();
-            let b = if R::BINARY { b.cast::<R::In>().add(done).cast::<[R::In; N]>().read_unaligned() } else { a };
-            let mut results = [MaybeUninit::<R::Out>::uninit(); N];
-            for index in 0..N {
-                results[index].write(R::apply(a[index], b[index], scale));
-            }
-            out.cast::<R::Out>().add(done).cast::<[MaybeUninit<R::Out>; N]>().write_unaligned(results);
+            let read = |input: usize| {
+                let operand = if input <= R::INPUTS { input } else { 1 };
+                pointers[operand].cast::<R::In>().add(done).cast::<[R::In; N]>().read_unaligned()
+            };
+            let results = R::apply::<V, N>([read(1), read(2), read(3)], constants);
+            pointers[0].cast::<R::Out>().add(done).cast::<[R::Out; N]>().write_unaligned(results);
             // Keeps the compiler from vectorising across blocks as well, which it does with gathers, six times slower.
             std::arch::asm!("", options(nomem, nostack, preserves_flags));
         }
         done += N;
     }
     done
-}
-
-/// Casts between `f32` and `f16` by the CPU's own instructions, which every tier above the baseline has. They give the
-/// same bits as [`F16`]'s rules, NaN payloads aside, and several times as fast.
-#[cfg(target_arch = "x86_64")]
-mod f16c {
-    use std::arch::x86_64::*;
-
-    use super::{Args, Cast, F16, blocks};
-
-    #[target_feature(enable = "avx2,f16c")]
-    pub(super) unsafe fn narrow(args: &Args) {
-        let ([out, a, _], whole) = (args.pointers, args.count / 8 * 8);
-        // SAFETY: every block lies within `count` elements.
-        unsafe {
-            for at in (0..whole).step_by(8) {
-                let halves = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_loadu_ps(a.add(4 * at).cast()));
-                _mm_storeu_si128(out.add(2 * at).cast(), halves);
-            }
-            blocks::<Cast<f32, F16>, 1>(args, whole);
-        }
-    }
-
-    #[target_feature(enable = "avx2,f16c")]
-    pub(super) unsafe fn widen(args: &Args) {
-        let ([out, a, _], whole) = (args.pointers, args.count / 8 * 8);
-        // SAFETY: every block lies within `count` elements.
-        unsafe {
-            for at in (0..whole).step_by(8) {
-                _mm256_storeu_ps(out.add(4 * at).cast(), _mm256_cvtph_ps(_mm_loadu_si128(a.add(2 * at).cast())));
-            }
-            blocks::<Cast<F16, f32>, 1>(args, whole);
-        }
-    }
 }

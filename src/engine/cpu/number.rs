@@ -1,7 +1,9 @@
 //! The rules of casting and arithmetic, for one value. All are free of branches, so that loops over them vectorise.
 //! `kernels/number.h` gives the GPU the same rules.
 
-/// A computed type. A cast widens its source without loss, then calls one of the `from_` functions.
+use crate::engine::minifloat::round_off;
+
+/// A type that the language can cast. A cast widens its source without loss, then calls one of the `from_` functions.
 pub(super) trait Number: Copy {
     fn from_i64(value: i64) -> Self;
     fn from_u64(value: u64) -> Self;
@@ -10,19 +12,11 @@ pub(super) trait Number: Copy {
     fn cast<To: Number>(self) -> To;
 }
 
-/// A type that arithmetic is done in.
-pub(super) trait Arithmetic: Number {
-    /// From the bits that `Scalar` gives.
-    fn from_scale(bits: u64) -> Self;
-    fn add(self, other: Self) -> Self;
-    fn sub(self, other: Self) -> Self;
-    fn mul(self, other: Self) -> Self;
-}
-
 /// `value as $int`, which the compiler would not vectorise.
 macro_rules! saturate {
     ($value:ident: $float:ty as $int:ty) => {{
-        let (low, beyond) = (<$int>::MIN as $float, (<$int>::MAX / 2 + 1) as $float * 2.0);
+        let low = <$int>::MIN as $float;
+        let beyond = (<$int>::MAX / 2 + 1) as $float * 2.0;
         let inside = if $value < beyond { $value } else { 0.0 };
         let inside = if inside > low { inside } else { low };
         // SAFETY: `inside` is finite and in range.
@@ -64,8 +58,112 @@ macro_rules! number {
     };
 }
 
+macro_rules! integers {
+    ($widen:ident: $($type:ty),+) => {$(
+        number!($type, |x| x as Self, saturate!(x: f32 as $type), saturate!(x: f64 as $type), $widen(x as _));
+    )+};
+}
+
+integers!(from_i64: i8, i16, i32, i64);
+integers!(from_u64: u8, u16, u32, u64);
+number!(f32, |x| x as Self, x, x as Self, from_f32(x));
+number!(f64, |x| x as Self, x as Self, x, from_f64(x));
+
+/// A byte that is true unless it is zero.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(super) struct Bool(u8);
+
+number!(Bool, |x| Self((x != 0).into()), Self((x != 0.0).into()), Self((x != 0.0).into()), from_u64((x.0 != 0).into()));
+
+/// An `f32` on the way to a narrower float, which rounds to the same value as the source would have directly.
+///
+/// Rounding to nearest twice can turn a near tie into a tie, and so go the wrong way. Instead this keeps 13 significant
+/// bits, two more than `f16` has, and sets the last of them if anything was dropped ("round to odd").
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(super) struct Sticky(f32);
+
+/// Clears the low `count` bits, and sets the next one if any of them was set.
+#[inline(always)]
+fn fold_low_bits(bits: u64, count: u32) -> u64 {
+    let low = (1 << count) - 1;
+    (bits | ((bits & low) + low)) & !low
+}
+
+impl Number for Sticky {
+    #[inline(always)]
+    fn from_i64(value: i64) -> Self {
+        let exact = value.unsigned_abs() < 1 << f64::MANTISSA_DIGITS;
+        Self::from_f64(if exact { value } else { fold_low_bits(value as u64, 11) as i64 } as f64)
+    }
+
+    #[inline(always)]
+    fn from_u64(value: u64) -> Self {
+        let exact = value < 1 << f64::MANTISSA_DIGITS;
+        Self::from_f64(if exact { value } else { fold_low_bits(value, 11) } as f64)
+    }
+
+    #[inline(always)]
+    fn from_f32(value: f32) -> Self {
+        Self(value)
+    }
+
+    #[inline(always)]
+    fn from_f64(value: f64) -> Self {
+        let single = f64::from_bits(fold_low_bits(value.to_bits(), 40)) as f32;
+        let vanished = (single == 0.0) & (value != 0.0);
+        Self(f32::from_bits(single.to_bits() | u32::from(vanished)))
+    }
+
+    #[inline(always)]
+    fn cast<To: Number>(self) -> To {
+        To::from_f32(self.0)
+    }
+}
+
+/// bfloat16 is the upper half of an `f32`.
+#[inline(always)]
+pub(super) fn widen_bf16(code: u16) -> f32 {
+    f32::from_bits(u32::from(code) << 16)
+}
+
+#[inline(always)]
+pub(super) fn round_to_bf16(value: f32) -> u16 {
+    const QUIET: u32 = 0x40;
+    (if value.is_nan() { value.to_bits() >> 16 | QUIET } else { round_off(value.to_bits(), 16) }) as u16
+}
+
+const E8M0_NAN: u8 = 0xff;
+/// Half of the smallest normal `f32`, which is what e8m0's code 0 stands for.
+const HALF_OF_NORMAL: u32 = 1 << 22;
+
+/// e8m0 is the exponent of an `f32`, with no sign, zero or infinity.
+#[inline(always)]
+pub(super) fn widen_e8m0(code: u8) -> f32 {
+    let power = f32::from_bits((u32::from(code) << 23).max(HALF_OF_NORMAL));
+    if code == E8M0_NAN { f32::NAN } else { power }
+}
+
+/// To the nearest power of two, and upwards from half-way.
+#[inline(always)]
+pub(super) fn round_to_e8m0(value: f32) -> u8 {
+    let half_step = if value < f32::MIN_POSITIVE { HALF_OF_NORMAL / 2 } else { HALF_OF_NORMAL };
+    let code = value.to_bits().wrapping_add(half_step) >> 23;
+    if value > 0.0 { code as u8 } else { E8M0_NAN }
+}
+
+/// A type that arithmetic is done in.
+pub(super) trait Arithmetic: Copy {
+    /// From the bits that `Scalar` gives.
+    fn from_scale(bits: u64) -> Self;
+    fn add(self, other: Self) -> Self;
+    fn sub(self, other: Self) -> Self;
+    fn mul(self, other: Self) -> Self;
+}
+
 macro_rules! arithmetic {
-    ($type:ty, |$bits:ident| $scale:expr, $add:path, $sub:path, $mul:path) => {
+    ($($type:ty),+: |$bits:ident| $scale:expr, $add:path, $sub:path, $mul:path) => {$(
         #[allow(clippy::unnecessary_cast)]
         impl Arithmetic for $type {
             #[inline(always)]
@@ -88,84 +186,39 @@ macro_rules! arithmetic {
                 $mul(self, other)
             }
         }
-    };
-}
-
-macro_rules! integers {
-    ($($signed:ty, $unsigned:ty);+) => {$(
-        number!($signed, |x| x as Self, saturate!(x: f32 as $signed), saturate!(x: f64 as $signed), from_i64(x as i64));
-        number!($unsigned, |x| x as Self, saturate!(x: f32 as $unsigned), saturate!(x: f64 as $unsigned), from_u64(x as u64));
-        // Wrapping arithmetic does not depend on the sign.
-        arithmetic!($unsigned, |bits| bits as Self, Self::wrapping_add, Self::wrapping_sub, Self::wrapping_mul);
     )+};
 }
 
-integers!(i8, u8; i16, u16; i32, u32; i64, u64);
-number!(f32, |x| x as Self, x, x as Self, from_f32(x));
-number!(f64, |x| x as Self, x as Self, x, from_f64(x));
-arithmetic!(f32, |bits| Self::from_bits(bits as u32), std::ops::Add::add, std::ops::Sub::sub, std::ops::Mul::mul);
-arithmetic!(f64, |bits| Self::from_bits(bits), std::ops::Add::add, std::ops::Sub::sub, std::ops::Mul::mul);
+arithmetic!(u8, u16, u32, u64: |bits| bits as Self, Self::wrapping_add, Self::wrapping_sub, Self::wrapping_mul);
+arithmetic!(f32, f64: |bits| Self::from_bits(bits as _), std::ops::Add::add, std::ops::Sub::sub, std::ops::Mul::mul);
 
-/// A byte that is true unless it is zero.
 #[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(super) struct Bool(u8);
-
-number!(Bool, |x| Self((x != 0).into()), Self((x != 0.0).into()), Self((x != 0.0).into()), from_u64((x.0 != 0).into()));
-
-/// IEEE binary16. The `half` crate's conversions branch, and check for CPU features on every call.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(super) struct F16(u16);
-
-number!(F16, |x| Self::round(x as f32), Self::round(x), Self::round(x as f32), from_f32(x.widen()));
-
-impl F16 {
-    /// The difference between the two exponent biases, in the place of an `f32` exponent.
-    const REBIAS: u32 = (127 - 15) << 23;
-    const SMALLEST_NORMAL: f32 = 1.0 / 16384.0;
-
-    #[inline(always)]
-    fn widen(self) -> f32 {
-        let (sign, magnitude) = (u32::from(self.0 & 0x8000) << 16, u32::from(self.0 & 0x7fff));
-        let subnormal = (magnitude as i32 as f32 * (Self::SMALLEST_NORMAL / 1024.0)).to_bits();
-        let normal = (magnitude << 13) + if magnitude >= 0x7c00 { 2 * Self::REBIAS } else { Self::REBIAS };
-        f32::from_bits(sign | if magnitude < 0x400 { subnormal } else { normal })
-    }
-
-    #[inline(always)]
-    fn round(value: f32) -> Self {
-        let (sign, magnitude) = (value.to_bits() >> 16 & 0x8000, value.abs());
-        // An f32 near 0.5 has the spacing of the subnormals, so the addition does the rounding.
-        let subnormal = (magnitude + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
-        let normal = round_off(magnitude.to_bits().wrapping_sub(Self::REBIAS), 13).min(0x7c00);
-        let finite = if magnitude < Self::SMALLEST_NORMAL { subnormal } else { normal };
-        Self((sign | if value.is_nan() { 0x7e00 } else { finite }) as u16)
-    }
+#[repr(C)]
+pub(super) struct Complex<T> {
+    pub real: T,
+    pub imaginary: T,
 }
 
-/// The upper half of an `f32`.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(super) struct Bf16(u16);
-
-number!(
-    Bf16,
-    |x| Self::round(x as f32),
-    Self::round(x),
-    Self::round(x as f32),
-    from_f32(f32::from_bits(u32::from(x.0) << 16))
-);
-
-impl Bf16 {
+impl<T: Arithmetic> Arithmetic for Complex<T> {
     #[inline(always)]
-    fn round(value: f32) -> Self {
-        Self(if value.is_nan() { value.to_bits() >> 16 | 0x40 } else { round_off(value.to_bits(), 16) } as u16)
+    fn from_scale(bits: u64) -> Self {
+        Self { real: T::from_scale(bits), imaginary: T::from_scale(0) }
     }
-}
 
-/// Drops the low `count` bits, rounding to nearest even.
-#[inline(always)]
-fn round_off(bits: u32, count: u32) -> u32 {
-    bits.wrapping_add((1 << (count - 1)) - 1 + (bits >> count & 1)) >> count
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { real: self.real.add(other.real), imaginary: self.imaginary.add(other.imaginary) }
+    }
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { real: self.real.sub(other.real), imaginary: self.imaginary.sub(other.imaginary) }
+    }
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        let real = self.real.mul(other.real).sub(self.imaginary.mul(other.imaginary));
+        let imaginary = self.real.mul(other.imaginary).add(self.imaginary.mul(other.real));
+        Self { real, imaginary }
+    }
 }

@@ -2,128 +2,216 @@
 //!
 //! One call at a time has the pool, and works alongside it. A call that finds it taken, or that comes from inside an
 //! OpenMP region, stays on its own thread: so nothing waits for the pool, and threads do not multiply.
+//!
+//! The caller posts its work on a board with a number of seats, and starts on it. Workers take a seat when they notice.
+//! When no task is left, the caller takes the work down, and waits only for those who are in the middle of one. A
+//! worker watches the board for a moment before it sleeps, since waking it costs as much as a medium job.
 
-use std::ffi::{CStr, c_int};
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, TryLockError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::time::Instant;
 
-use rayon_core::{ThreadPool, ThreadPoolBuilder};
+use super::openmp;
+use super::threads::{start_workers, thread_count};
+use super::tuning::{Settings, WATCH_TIME};
+use crate::engine::float_mode::DefaultFloatMode;
+use crate::fork::{hold_across_fork, lock};
 
-use crate::fork::hold_across_fork;
+static POOL: Mutex<Option<Pool>> = Mutex::new(None);
 
-const MAX_THREADS: usize = 1024;
-
-static POOL: Mutex<Option<ThreadPool>> = Mutex::new(None);
-
-/// The threads that a large job uses, the caller's included: `AETHER_NUM_THREADS`, else `OMP_NUM_THREADS`, else the
-/// CPUs available.
-pub fn thread_count() -> usize {
-    static COUNT: LazyLock<usize> = LazyLock::new(|| {
-        let setting =
-            |name| std::env::var(name).ok()?.split(',').next()?.trim().parse().ok().filter(|&count| count > 0);
-        let available = || match openmp_cpus().len() {
-            0 => std::thread::available_parallelism().map_or(1, usize::from),
-            count => count,
-        };
-        setting("AETHER_NUM_THREADS").or_else(|| setting("OMP_NUM_THREADS")).unwrap_or_else(available).min(MAX_THREADS)
-    });
-    *COUNT
+/// The threads that one call may use.
+#[derive(Clone, Copy)]
+pub(super) struct Crew {
+    pub threads: usize,
+    tasks: usize,
+    worth_waking: bool,
 }
 
-/// Calls `work(thread, range)` with ranges that together cover `0..units` once, about `tasks` of them. `thread` is
-/// below [`thread_count`], and no two calls that run at once have the same.
+impl Crew {
+    /// A medium job has one task for each thread, so that a repeated one finds its part in the same core's cache.
+    #[inline]
+    pub(super) fn new(settings: Settings, units: usize) -> Self {
+        let most = settings.tasks.min(units);
+        let threads = if most > 1 { thread_count().min(most) } else { 1 };
+        Self { threads, tasks: if settings.worth_waking { most } else { threads }, worth_waking: settings.worth_waking }
+    }
+}
+
+/// Calls `work(thread, range)` with ranges that together cover `0..units` once. `thread` is below `crew.threads`, and
+/// no two calls that run at once have the same. The caller has set the default floating-point mode; workers keep it.
 #[inline]
-pub(super) fn split(units: usize, tasks: usize, work: &(impl Fn(usize, Range<usize>) + Sync)) {
-    if tasks.min(units) <= 1 || !try_in_parallel(units, tasks, work) {
+pub(super) fn split(units: usize, crew: Crew, work: &(impl Fn(usize, Range<usize>) + Sync)) {
+    if crew.threads <= 1 || !try_in_parallel(units, crew, work) {
         work(0, 0..units);
     }
 }
 
-fn try_in_parallel(units: usize, tasks: usize, work: &(dyn Fn(usize, Range<usize>) + Sync)) -> bool {
-    // SAFETY: the signature is OpenMP's.
-    let in_region = || unsafe { openmp::<extern "C" fn() -> c_int>(c"omp_in_parallel") }.is_some_and(|ask| ask() != 0);
-    if thread_count() == 1 || in_region() {
+fn try_in_parallel(units: usize, crew: Crew, work: &(dyn Fn(usize, Range<usize>) + Sync)) -> bool {
+    if openmp::in_parallel_region(crew.worth_waking) {
         return false;
     }
     // The child has none of the workers, so it starts a new pool.
-    hold_across_fork!(POOL: Option<ThreadPool>, |pool| std::mem::forget(pool.take()));
+    hold_across_fork!(POOL: Option<Pool>, |pool| *pool = None);
     let mut pool = match POOL.try_lock() {
         Ok(pool) => pool,
         Err(TryLockError::Poisoned(pool)) => pool.into_inner(),
         Err(TryLockError::WouldBlock) => return false,
     };
-    if pool.is_none() {
-        *pool = start();
-    }
-    let Some(pool) = pool.as_ref() else { return false };
+    let pool = pool.get_or_insert_with(Pool::new);
 
-    let (next, step) = (AtomicUsize::new(0), units.div_ceil(tasks));
-    let claim_tasks = &|thread| {
+    let next = AtomicUsize::new(0);
+    let step = units.div_ceil(crew.tasks);
+    let claim_tasks = |thread| {
         while let start = next.fetch_add(step, Relaxed)
             && start < units
         {
             work(thread, start..units.min(start + step));
         }
     };
-    pool.in_place_scope(|scope| {
-        for thread in 1..thread_count().min(tasks) {
-            scope.spawn(move |_| claim_tasks(thread));
-        }
-        claim_tasks(0);
-    });
+    // A medium job pays for waking the workers only as one of a series.
+    if crew.worth_waking || pool.last_end.is_some_and(|end| end.elapsed() < WATCH_TIME) {
+        pool.hire(crew.threads - 1);
+        pool.board.share(crew.threads - 1, &claim_tasks);
+    } else {
+        work(0, 0..units);
+    }
+    pool.last_end = Some(Instant::now());
     true
 }
 
-/// None if the system has no threads to give.
-fn start() -> Option<ThreadPool> {
-    let cpus = openmp_cpus();
-    ThreadPoolBuilder::new()
-        .num_threads(thread_count() - 1)
-        .thread_name(|index| format!("aether-{index}"))
-        .start_handler(move |_| run_on(&cpus))
-        .build()
-        .ok()
+struct Pool {
+    board: &'static Board,
+    workers: usize,
+    last_end: Option<Instant>,
 }
 
-/// A function of the program's OpenMP runtime, if it has one.
-///
-/// # Safety
-/// `F` is that function's pointer type.
-unsafe fn openmp<F: Copy>(name: &CStr) -> Option<F> {
-    // SAFETY: the name is a C string, and the caller vouches for the type.
-    unsafe {
-        let symbol = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
-        (!symbol.is_null()).then(|| std::mem::transmute_copy(&symbol))
+impl Pool {
+    fn new() -> Self {
+        Self { board: Box::leak(Box::default()), workers: 0, last_end: None }
+    }
+
+    fn hire(&mut self, wanted: usize) {
+        extern "C" fn serve(board: &'static Board) -> ! {
+            let _mode = DefaultFloatMode::enter();
+            board.serve()
+        }
+        if self.workers < wanted {
+            self.workers = start_workers(self.workers, wanted, serve, self.board);
+        }
     }
 }
 
-/// The CPUs of all OpenMP places; none unless OpenMP binds its threads. It then binds the calling thread to one
-/// place, which our workers would inherit. Its places still respect `taskset` and an MPI launcher's binding.
-fn openmp_cpus() -> Vec<c_int> {
-    // SAFETY: the signatures are OpenMP's, and the buffer has the size that it asks for.
-    let ask = || unsafe {
-        let places = openmp::<extern "C" fn() -> c_int>(c"omp_get_num_places")?;
-        let size = openmp::<extern "C" fn(c_int) -> c_int>(c"omp_get_place_num_procs")?;
-        let list = openmp::<unsafe extern "C" fn(c_int, *mut c_int)>(c"omp_get_place_proc_ids")?;
-        let cpus_of = |place| {
-            let mut cpus = vec![0; size(place) as usize];
-            list(place, cpus.as_mut_ptr());
-            cpus
-        };
-        Some((0..places()).flat_map(cpus_of).collect())
-    };
-    ask().unwrap_or_default()
+type Work<'a> = &'a (dyn Fn(usize) + Sync);
+
+#[derive(Default)]
+struct Notice {
+    work: Option<Work<'static>>,
+    /// Each has its own thread number, from this one down to 1.
+    free_seats: usize,
+    working: usize,
+    sleeping: usize,
+    caller_sleeps: bool,
+    panicked: bool,
 }
 
-fn run_on(cpus: &[c_int]) {
-    if cpus.is_empty() {
-        return;
+/// The mutex orders everything. The atomics only tell a watching thread when it is worth taking.
+#[derive(Default)]
+struct Board {
+    notice: Mutex<Notice>,
+    posted: Condvar,
+    finished: Condvar,
+    posts: AtomicUsize,
+    working: AtomicUsize,
+}
+
+/// Spins while the condition holds, but no longer than [`WATCH_TIME`].
+fn watch(condition: impl Fn() -> bool) {
+    let start = Instant::now();
+    while condition() && start.elapsed() < WATCH_TIME {
+        std::hint::spin_loop();
     }
-    // SAFETY: an all-zero set is valid, and each CPU is within its size.
-    unsafe {
-        let mut set: libc::cpu_set_t = std::mem::zeroed();
-        cpus.iter().filter(|&&cpu| cpu < libc::CPU_SETSIZE).for_each(|&cpu| libc::CPU_SET(cpu as usize, &mut set));
-        libc::sched_setaffinity(0, size_of_val(&set), &set);
+}
+
+fn sleep<'a>(signal: &Condvar, notice: MutexGuard<'a, Notice>) -> MutexGuard<'a, Notice> {
+    signal.wait(notice).unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Board {
+    /// Runs `work(0)`, and lets up to `seats` workers run it too.
+    fn share(&self, seats: usize, work: Work<'_>) {
+        let mut notice = lock(&self.notice);
+        // SAFETY: no worker has the reference once this function returns, or unwinds.
+        notice.work = Some(unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) });
+        notice.free_seats = seats;
+        let sleeping = notice.sleeping;
+        drop(notice);
+        self.posts.fetch_add(1, Relaxed);
+        if sleeping > seats {
+            (0..seats).for_each(|_| self.posted.notify_one());
+        } else if sleeping > 0 {
+            self.posted.notify_all();
+        }
+
+        let own_part = catch_unwind(AssertUnwindSafe(|| work(0)));
+
+        watch(|| self.working.load(Relaxed) > 0);
+        let mut notice = lock(&self.notice);
+        notice.work = None;
+        while notice.working > 0 {
+            notice.caller_sleeps = true;
+            notice = sleep(&self.finished, notice);
+        }
+        notice.caller_sleeps = false;
+        let panicked = std::mem::take(&mut notice.panicked);
+        drop(notice);
+        assert!(own_part.is_ok() && !panicked, "a task panicked");
+    }
+
+    fn serve(&self) -> ! {
+        loop {
+            let mut notice = lock(&self.notice);
+            let work = loop {
+                if let Some(work) = notice.work.filter(|_| notice.free_seats > 0) {
+                    break work;
+                }
+                notice = self.await_post(notice);
+            };
+            let thread = notice.free_seats;
+            notice.free_seats -= 1;
+            notice.working += 1;
+            drop(notice);
+            self.working.fetch_add(1, Relaxed);
+
+            let result = catch_unwind(AssertUnwindSafe(|| work(thread)));
+
+            let seen = self.posts.load(Relaxed);
+            let mut notice = lock(&self.notice);
+            // No task is left, so nobody else need sit down.
+            notice.free_seats = 0;
+            notice.working -= 1;
+            notice.panicked |= result.is_err();
+            if notice.caller_sleeps {
+                self.finished.notify_one();
+            }
+            drop(notice);
+            self.working.fetch_sub(1, Relaxed);
+            watch(|| self.posts.load(Relaxed) == seen);
+        }
+    }
+
+    /// Sleeps until there has been a post. If its work is gone by then, watches for the next of the series.
+    fn await_post<'a>(&'a self, mut notice: MutexGuard<'a, Notice>) -> MutexGuard<'a, Notice> {
+        notice.sleeping += 1;
+        notice = sleep(&self.posted, notice);
+        notice.sleeping -= 1;
+        if notice.work.is_some() {
+            return notice;
+        }
+        let seen = self.posts.load(Relaxed);
+        drop(notice);
+        watch(|| self.posts.load(Relaxed) == seen);
+        lock(&self.notice)
     }
 }

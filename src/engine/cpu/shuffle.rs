@@ -7,50 +7,82 @@
 //!
 //! A matrix that is not a whole number of blocks ends with a block that overlaps the one before it.
 
+use std::marker::PhantomData;
+
+use super::lookahead::Progress;
+use super::matrices::{Matrices, Shape};
 use super::tier::{Instance, Kernel, Tier};
-use super::tuning::CONFLICT_PITCH;
+use super::tuning::{CONFLICT_PITCH, PACE_BYTES};
 use super::vector::{Baseline, LANE, Vector};
 
 /// Element `j` of source line `i` becomes element `i` of destination line `j`. Lines are contiguous.
 #[derive(Clone, Copy)]
-pub(super) struct Swap {
-    pub dst: *mut u8,
-    pub dst_pitch: isize,
-    pub src: *const u8,
-    pub src_pitch: isize,
-    /// If not null, the offset of each source line, in place of the pitch.
-    pub src_offsets: *const isize,
-    pub lines: usize,
-    pub length: usize,
+struct Swap {
+    dst: *mut u8,
+    dst_pitch: isize,
+    src: *const u8,
+    src_pitch: isize,
+    lines: usize,
+    length: usize,
+    progress: Progress,
 }
 
-/// The kernel for elements of `size` bytes, if the matrix has a shape that one of them takes.
-pub(super) fn select(size: usize, swap: &Swap, tier: Tier) -> Option<Instance<Swap>> {
+/// A kernel for matrices of this shape, if there is one.
+///
+/// No kernel reads between the cells, since another thread may be writing there.
+#[inline(always)]
+pub(super) fn select(shape: Shape, tier: Tier) -> Option<Instance<Matrices>> {
+    let Shape { columns, rows, cell, .. } = shape;
+    if columns.dst != cell as isize || rows.src != cell as isize {
+        return None;
+    }
     macro_rules! for_size {
         ($size:literal: $($components:literal)*) => {{
-            let (side, pitched) = (LANE / $size, swap.src_offsets.is_null());
-            if swap.lines >= side && swap.length >= side {
-                return Some(if pitched { tier.instance::<Transpose<$size, false>>() } else { tier.instance::<Transpose<$size, true>>() });
-            }
+            let side = LANE / $size;
             $(
-                // The source items may have more components than are wanted, but then the last cannot be read whole.
-                if pitched && swap.src_pitch == $components * $size && swap.length <= $components && swap.lines > 2 * side {
-                    return Some(tier.instance::<Deinterleave<$size, $components>>());
+                let item = $components * $size;
+                if rows.extent == $components && columns.src == item && columns.extent >= 8 * side {
+                    return Some(tier.instance::<Each<Deinterleave<$size, $components>>>());
                 }
-                if pitched && swap.dst_pitch == $components * $size && swap.lines == $components && swap.length >= 2 * side {
-                    return Some(tier.instance::<Interleave<$size, $components>>());
+                if columns.extent == $components && rows.dst == item && rows.extent >= 8 * side {
+                    return Some(tier.instance::<Each<Interleave<$size, $components>>>());
                 }
             )*
-            None
+            (columns.extent >= side && rows.extent >= side).then(|| tier.instance::<Each<Transpose<$size>>>())
         }};
     }
-    match size {
+    match cell {
         1 => for_size!(1: 2 3 4 5 6 7 8 9 10 11 12 13 14 15),
         2 => for_size!(2: 2 3 4 5 6 7 8),
         4 => for_size!(4: 2 3 4),
         8 => for_size!(8: 2),
         16 => for_size!(16:),
         _ => None,
+    }
+}
+
+/// Runs a kernel on each matrix of a batch.
+struct Each<K>(PhantomData<K>);
+
+impl<K: Kernel<Args = Swap>> Kernel for Each<K> {
+    type Args = Matrices;
+
+    #[inline(always)]
+    unsafe fn run<V: Vector>(&Matrices { dst, src, shape, progress }: &Matrices) {
+        let Shape { columns, rows, batch, .. } = shape;
+        for index in 0..batch.extent as isize {
+            let swap = Swap {
+                dst: dst.wrapping_offset(index * batch.dst),
+                dst_pitch: rows.dst,
+                src: src.wrapping_offset(index * batch.src),
+                src_pitch: columns.src,
+                lines: columns.extent,
+                length: rows.extent,
+                progress,
+            };
+            // SAFETY: passed on from the caller.
+            unsafe { K::run::<V>(&swap) }
+        }
     }
 }
 
@@ -100,56 +132,112 @@ macro_rules! shuffle {
 }
 
 /// For at least a lane's worth of elements in both directions.
-struct Transpose<const SIZE: usize, const TABLE: bool>;
+struct Transpose<const SIZE: usize>;
 
-impl<const SIZE: usize, const TABLE: bool> Kernel for Transpose<SIZE, TABLE> {
+impl<const SIZE: usize> Kernel for Transpose<SIZE> {
     type Args = Swap;
 
     #[inline(always)]
     unsafe fn run<V: Vector>(swap: &Swap) {
-        // Whole loads touch fewer source lines at once, and win unless their many destination lines conflict.
-        let wide = V::BYTES / SIZE;
-        // SAFETY: passed on from the caller; each form gets a matrix that holds one of its blocks.
+        // SAFETY: passed on from the caller; `select` has seen that the matrix holds a block of one lane.
         unsafe {
-            if swap.lines >= wide
-                && (swap.length < wide || swap.dst_pitch.unsigned_abs().is_multiple_of(CONFLICT_PITCH))
-            {
-                Self::whole_stores::<V>(swap);
-            } else if swap.length >= wide {
-                Self::whole_loads::<V>(swap);
-            } else {
+            if !Self::try_with::<V>(swap) && !Self::try_with::<V::Half>(swap) {
                 Self::whole_loads::<Baseline>(swap);
             }
         }
     }
 }
 
-impl<const SIZE: usize, const TABLE: bool> Transpose<SIZE, TABLE> {
+impl<const SIZE: usize> Transpose<SIZE> {
     const SIDE: usize = LANE / SIZE;
 
+    /// Uses the best form whose block the matrix holds, if there is one. Stores are scarcer than loads, but whole
+    /// stores alone return to each source line several times, which fails if those lines evict each other.
     #[inline(always)]
-    unsafe fn line(swap: &Swap, index: usize) -> *const u8 {
-        // SAFETY: the table has an entry for each line.
-        let offset = if TABLE { unsafe { *swap.src_offsets.add(index) } } else { index as isize * swap.src_pitch };
-        swap.src.wrapping_offset(offset)
+    unsafe fn try_with<V: Vector>(swap: &Swap) -> bool {
+        let wide = V::BYTES / SIZE;
+        let (many_lines, long_lines) = (swap.lines >= wide, swap.length >= wide);
+        let covered = swap.lines.next_multiple_of(wide) * swap.length.next_multiple_of(wide);
+        let conflicts = swap.src_pitch.unsigned_abs().is_multiple_of(CONFLICT_PITCH);
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match (many_lines, long_lines) {
+                _ if const { V::LANES == 1 } => return false,
+                // The last block in each direction overlaps, which in a small matrix repeats most of the work.
+                (true, true) if V::LANES > 2 && 2 * covered > 3 * swap.lines * swap.length => return false,
+                (true, true) if const { V::BYTES / SIZE <= 16 } => Self::squares::<V>(swap),
+                (true, true) if conflicts => Self::whole_loads::<V>(swap),
+                (true, _) => Self::whole_stores::<V>(swap),
+                (false, true) => Self::whole_loads::<V>(swap),
+                (false, false) => return false,
+            }
+        }
+        true
+    }
+
+    /// Where the block at source line `i` and element `j` starts, in the destination and in the source.
+    #[inline(always)]
+    fn corner(swap: &Swap, i: usize, j: usize) -> (*mut u8, *const u8) {
+        let dst = swap.dst.wrapping_offset(j as isize * swap.dst_pitch).wrapping_add(i * SIZE);
+        let src = swap.src.wrapping_offset(i as isize * swap.src_pitch).wrapping_add(j * SIZE);
+        (dst, src)
+    }
+
+    /// Loads a lane's worth of lines, and transposes each lane.
+    #[inline(always)]
+    unsafe fn turned<V: Vector>(src: *const u8, pitch: isize) -> Registers<V> {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let mut vectors = registers::<V>();
+            unrolled!(k < Self::SIDE, { vectors[k] = V::load(src.offset(k as isize * pitch)) });
+            shuffle!(vectors, zip, Self::SIDE, Self::SIDE.ilog2());
+            vectors
+        }
+    }
+
+    /// Whole loads and whole stores, for a square that fits the registers.
+    #[inline(always)]
+    unsafe fn squares<V: Vector>(swap: &Swap) {
+        let Swap { dst_pitch, src_pitch, lines, length, .. } = *swap;
+        for i in starts(lines, V::LANES * Self::SIDE) {
+            // SAFETY: passed on from the caller.
+            unsafe { swap.progress.report(V::BYTES * length) };
+            for j in starts(length, V::LANES * Self::SIDE) {
+                let (dst, src) = Self::corner(swap, i, j);
+                // SAFETY: the block lies within the matrix.
+                unsafe {
+                    let mut groups = [registers::<V>(); 4];
+                    unrolled!(lane < V::LANES, {
+                        groups[lane] = Self::turned::<V>(src.offset((lane * Self::SIDE) as isize * src_pitch), src_pitch)
+                    }; 0 1 2 3);
+                    unrolled!(k < Self::SIDE, {
+                        let swapped = V::swap_lanes([groups[0][k], groups[1][k], groups[2][k], groups[3][k]]);
+                        unrolled!(lane < V::LANES, {
+                            swapped[lane].store(dst.offset((lane * Self::SIDE + k) as isize * dst_pitch))
+                        }; 0 1 2 3);
+                    }; 0 1 2 3 4 5 6 7);
+                }
+            }
+        }
     }
 
     /// Each lane takes its own source lines, so that a vector ends as a piece of one destination line.
     #[inline(always)]
     unsafe fn whole_stores<V: Vector>(swap: &Swap) {
-        let (side, Swap { dst, dst_pitch, lines, length, .. }) = (Self::SIDE, *swap);
-        for i in starts(lines, V::LANES * side) {
-            for j in starts(length, side) {
+        let Swap { dst_pitch, src_pitch, lines, length, .. } = *swap;
+        for i in starts(lines, V::LANES * Self::SIDE) {
+            // SAFETY: passed on from the caller.
+            unsafe { swap.progress.report(V::BYTES * length) };
+            for j in starts(length, Self::SIDE) {
+                let (dst, src) = Self::corner(swap, i, j);
                 // SAFETY: the block lies within the matrix.
                 unsafe {
                     let mut vectors = registers::<V>();
                     unrolled!(k < Self::SIDE, {
-                        vectors[k] = V::load_lanes(|lane| Self::line(swap, i + lane * side + k).add(j * SIZE))
+                        vectors[k] = V::load_lanes(|lane| src.offset((lane * Self::SIDE + k) as isize * src_pitch))
                     });
                     shuffle!(vectors, zip, Self::SIDE, Self::SIDE.ilog2());
-                    unrolled!(k < Self::SIDE, {
-                        vectors[k].store(dst.offset((j + k) as isize * dst_pitch).add(i * SIZE))
-                    });
+                    unrolled!(k < Self::SIDE, { vectors[k].store(dst.offset(k as isize * dst_pitch)) });
                 }
             }
         }
@@ -158,17 +246,17 @@ impl<const SIZE: usize, const TABLE: bool> Transpose<SIZE, TABLE> {
     /// A vector starts as a piece of one source line, and each lane goes to its own destination lines.
     #[inline(always)]
     unsafe fn whole_loads<V: Vector>(swap: &Swap) {
-        let (side, Swap { dst, dst_pitch, lines, length, .. }) = (Self::SIDE, *swap);
-        for i in starts(lines, side) {
-            for j in starts(length, V::LANES * side) {
+        let Swap { dst_pitch, src_pitch, lines, length, .. } = *swap;
+        for i in starts(lines, Self::SIDE) {
+            // SAFETY: passed on from the caller.
+            unsafe { swap.progress.report(LANE * length) };
+            for j in starts(length, V::LANES * Self::SIDE) {
+                let (dst, src) = Self::corner(swap, i, j);
                 // SAFETY: the block lies within the matrix.
                 unsafe {
-                    let mut vectors = registers::<V>();
-                    unrolled!(k < Self::SIDE, { vectors[k] = V::load(Self::line(swap, i + k).add(j * SIZE)) });
-                    shuffle!(vectors, zip, Self::SIDE, Self::SIDE.ilog2());
+                    let vectors = Self::turned::<V>(src, src_pitch);
                     unrolled!(k < Self::SIDE, {
-                        vectors[k]
-                            .store_lanes(|lane| dst.offset((j + lane * side + k) as isize * dst_pitch).add(i * SIZE))
+                        vectors[k].store_lanes(|lane| dst.offset((lane * Self::SIDE + k) as isize * dst_pitch))
                     });
                 }
             }
@@ -178,12 +266,12 @@ impl<const SIZE: usize, const TABLE: bool> Transpose<SIZE, TABLE> {
 
 /// The geometry of a block of items with `N` components. A round needs an even number of vectors, so for an odd `N`
 /// a block has two halves, and two vectors for each component.
-struct Block<V, const SIZE: usize, const N: usize>(V);
+struct Items<V, const SIZE: usize, const N: usize>(V);
 
-impl<V: Vector, const SIZE: usize, const N: usize> Block<V, SIZE, N> {
+impl<V: Vector, const SIZE: usize, const N: usize> Items<V, SIZE, N> {
     const HALVES: usize = 1 + N % 2;
     const VECTORS: usize = Self::HALVES * N;
-    const ITEMS: usize = Self::HALVES * V::BYTES / SIZE;
+    const COUNT: usize = Self::HALVES * V::BYTES / SIZE;
     const ROUNDS: u32 = (Self::HALVES * LANE / SIZE).ilog2();
 
     /// Where a lane of vector `index` lies among the interleaved bytes.
@@ -198,22 +286,30 @@ impl<V: Vector, const SIZE: usize, const N: usize> Block<V, SIZE, N> {
         (index / Self::HALVES) as isize * pitch + (index % Self::HALVES * V::BYTES) as isize
     }
 
+    /// Small blocks are reported several at a time.
     #[inline(always)]
-    unsafe fn deinterleave(swap: &Swap, items: usize) {
-        let Swap { dst, dst_pitch, src, length: wanted, .. } = *swap;
-        for item in starts(items, Self::ITEMS) {
-            // SAFETY: the block lies within the first `items` items.
+    unsafe fn report(swap: &Swap, block: usize) {
+        let block_bytes = Self::VECTORS * V::BYTES;
+        let together = (PACE_BYTES / block_bytes).next_power_of_two();
+        if block.is_multiple_of(together) {
+            // SAFETY: passed on from the caller.
+            unsafe { swap.progress.report(together * block_bytes) };
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn deinterleave(swap: &Swap) {
+        let Swap { dst, dst_pitch, src, lines, .. } = *swap;
+        for (block, item) in starts(lines, Self::COUNT).enumerate() {
+            // SAFETY: the block lies within the matrix.
             unsafe {
+                Self::report(swap, block);
                 let (dst, src, mut vectors) = (dst.add(item * SIZE), src.add(item * N * SIZE), registers::<V>());
                 unrolled!(index < Self::VECTORS, {
                     vectors[index] = V::load_lanes(|lane| src.add(Self::interleaved(index, lane)))
                 });
                 shuffle!(vectors, zip, Self::VECTORS, Self::ROUNDS);
-                unrolled!(index < Self::VECTORS, {
-                    if index / Self::HALVES < wanted {
-                        vectors[index].store(dst.offset(Self::planar(index, dst_pitch)));
-                    }
-                });
+                unrolled!(index < Self::VECTORS, { vectors[index].store(dst.offset(Self::planar(index, dst_pitch))) });
             }
         }
     }
@@ -221,9 +317,10 @@ impl<V: Vector, const SIZE: usize, const N: usize> Block<V, SIZE, N> {
     #[inline(always)]
     unsafe fn interleave(swap: &Swap) {
         let Swap { dst, src, src_pitch, length, .. } = *swap;
-        for item in starts(length, Self::ITEMS) {
+        for (block, item) in starts(length, Self::COUNT).enumerate() {
             // SAFETY: the block lies within the matrix.
             unsafe {
+                Self::report(swap, block);
                 let (dst, src, mut vectors) = (dst.add(item * N * SIZE), src.add(item * SIZE), registers::<V>());
                 unrolled!(index < Self::VECTORS, {
                     vectors[index] = V::load(src.offset(Self::planar(index, src_pitch)))
@@ -241,7 +338,7 @@ impl<V: Vector, const SIZE: usize, const N: usize> Block<V, SIZE, N> {
     }
 }
 
-/// Array of structs to struct of arrays, for items of `N` components that do not fill a lane.
+/// Array of structs to struct of arrays, for items of `N` components that fit a lane.
 struct Deinterleave<const SIZE: usize, const N: usize>;
 
 impl<const SIZE: usize, const N: usize> Kernel for Deinterleave<SIZE, N> {
@@ -249,20 +346,12 @@ impl<const SIZE: usize, const N: usize> Kernel for Deinterleave<SIZE, N> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(swap: &Swap) {
-        let whole = swap.lines - usize::from(swap.length < N);
-        // SAFETY: passed on from the caller. Unwanted components lie between wanted ones, and are discarded.
-        unsafe {
-            if whole >= Block::<V, SIZE, N>::ITEMS {
-                Block::<V, SIZE, N>::deinterleave(swap, whole);
-                one_by_one::<SIZE>(swap, whole);
-            } else {
-                one_by_one::<SIZE>(swap, 0);
-            }
-        }
+        // SAFETY: passed on from the caller; `select` has seen that there is a whole block.
+        unsafe { Items::<V, SIZE, N>::deinterleave(swap) }
     }
 }
 
-/// Struct of arrays to array of structs, for items of `N` components that do not fill a lane.
+/// Struct of arrays to array of structs, for items of `N` components that fit a lane.
 struct Interleave<const SIZE: usize, const N: usize>;
 
 impl<const SIZE: usize, const N: usize> Kernel for Interleave<SIZE, N> {
@@ -270,27 +359,7 @@ impl<const SIZE: usize, const N: usize> Kernel for Interleave<SIZE, N> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(swap: &Swap) {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            if swap.length >= Block::<V, SIZE, N>::ITEMS {
-                Block::<V, SIZE, N>::interleave(swap);
-            } else {
-                one_by_one::<SIZE>(swap, 0);
-            }
-        }
-    }
-}
-
-/// Moves the source lines from `first` on.
-#[inline(never)]
-unsafe fn one_by_one<const SIZE: usize>(swap: &Swap, first: usize) {
-    for i in first..swap.lines {
-        for j in 0..swap.length {
-            // SAFETY: the element lies within the matrix.
-            unsafe {
-                let from = swap.src.offset(i as isize * swap.src_pitch).add(j * SIZE);
-                std::ptr::copy_nonoverlapping(from, swap.dst.offset(j as isize * swap.dst_pitch).add(i * SIZE), SIZE);
-            }
-        }
+        // SAFETY: passed on from the caller; `select` has seen that there is a whole block.
+        unsafe { Items::<V, SIZE, N>::interleave(swap) }
     }
 }

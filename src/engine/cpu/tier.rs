@@ -1,11 +1,11 @@
 //! Compiles a kernel once for each instruction set, and picks one at run time.
 
 use std::ffi::CStr;
-use std::sync::LazyLock;
 
 #[cfg(target_arch = "x86_64")]
 use super::vector::{Avx2, Avx512};
 use super::vector::{Baseline, Vector};
+use crate::fork::Setting;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::engine) enum Tier {
@@ -56,14 +56,19 @@ impl Tier {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn best() -> Self {
-        static BEST: LazyLock<Tier> = LazyLock::new(|| {
+        static BEST: Setting = Setting::new();
+        let find = || {
             let asked = std::env::var("AETHER_SIMD").unwrap_or_default();
             let named = Tier::available().find(|tier| tier.name().to_bytes().eq_ignore_ascii_case(asked.as_bytes()));
-            named.or(Tier::available().last()).unwrap_or(Tier::Baseline)
-        });
-        *BEST
+            named.or(Tier::available().last()).unwrap_or(Tier::Baseline) as usize
+        };
+        match BEST.get(find) {
+            0 => Self::Baseline,
+            1 => Self::Avx2,
+            _ => Self::Avx512,
+        }
     }
 
     fn name(self) -> &'static CStr {
@@ -86,7 +91,7 @@ impl Tier {
             #[cfg(target_arch = "x86_64")]
             Self::Avx512 => compiled!(Avx512, "avx512bw,avx512dq,avx512vl"),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => compiled!(Avx2, "avx2"),
+            Self::Avx2 => compiled!(Avx2, "avx2,f16c"),
             _ => compiled!(Baseline),
         }
     }

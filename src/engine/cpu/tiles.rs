@@ -1,224 +1,308 @@
-//! Plans whose runs are short: layout changes and strided access, with or without a cast or arithmetic.
-//!
-//! A small or narrow copy that fits the cache moves each tile straight to the output. Otherwise a tile of each input is
-//! gathered into scratch memory in the output's order, the action is applied there, and the rows are written out.
+//! Runs a nest strip by strip: gathers the inputs that lie another way, computes, and writes the result.
 
-use std::mem::MaybeUninit;
+use std::array::from_fn;
 use std::ops::Range;
 
-use super::cells::{Grid, Move};
-use super::lookahead::Lookahead;
-use super::map::Map;
-use super::stream::{Aligned, Writer, to_next_line};
-use super::tiling::{MAX_TABLE, Tiling};
-use super::tuning::{
-    CACHED_TILE_BYTES, DIRECT_TRAFFIC, LONG_RUN_BYTES, NARROW_SIDE, STREAM_BLOCK_BYTES, STREAMED_TILE_BYTES, Settings,
-};
-use super::{pool, rows};
-use crate::device::Device;
-use crate::engine::job::Action;
-use crate::engine::plan::{Cursor, Dims, Plan};
+use super::bypass::{self, Aligned};
+use super::cells::Move;
+use super::lookahead::{Lookahead, Progress};
+use super::matrices::{Axis, Shape};
+use super::pool::{self, Crew};
+use super::program::Program;
+use super::spans::{Carry, Spans, WriteSpans};
+use super::tiling::{Exit, Tiling};
+use super::tuning::{STACK_STRIP_BYTES, Settings};
+use super::vector::CACHE_LINE;
+use crate::engine::formula::MAX_OPERANDS;
+use crate::engine::job::Pointers;
+use crate::engine::nest::{Nest, shifted};
+use crate::engine::region::{Region, volume};
 use crate::error::Result;
-use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init};
+use crate::memory::Scratch;
 
-struct Runner<'a> {
-    plan: &'a Plan<'a>,
-    tiling: &'a Tiling,
-    settings: Settings,
+/// What the threads of one call share.
+pub(super) struct Tiles<'a> {
+    pub nest: &'a Nest,
+    pub tiling: &'a Tiling,
+    /// None for a copy.
+    pub program: Option<&'a Program>,
+    pub settings: Settings,
+    /// Where the nest's loops start.
+    pub origins: Pointers,
 }
 
-/// The offsets of the cells along a side that is made of several loops.
-type Table = [MaybeUninit<isize>; MAX_TABLE + 64];
+// SAFETY: each thread writes its own bands of the output.
+unsafe impl Sync for Tiles<'_> {}
 
-/// # Safety
-/// As for [`super::run`].
-pub(super) unsafe fn run(plan: &Plan<'_>, mut settings: Settings) -> Result {
-    let (mut plan, mut block) = (*plan, Aligned::<LONG_RUN_BYTES>::NEW);
-    if let Action::Fill(element) = plan.action {
-        // Every cell is a copy of the same bytes.
-        plan.bases[1] = rows::repeat(element, plan.run, &mut block).as_ptr().cast_mut();
-        plan = Plan { action: Action::Copy, operands: 2, run: plan.cell(0), sizes: [1, 1, 0], ..plan };
-    }
-    let cut =
-        |streaming| Tiling::new(&plan, if streaming { STREAMED_TILE_BYTES } else { CACHED_TILE_BYTES }, streaming);
-    let mut tiling = cut(settings.streaming);
-    let narrow = tiling.width.min(tiling.height) <= NARROW_SIDE;
-    if !narrow && !settings.streaming {
-        settings = settings.for_wide_tiles(&plan);
-        if settings.streaming {
-            tiling = cut(true);
-        }
-    }
-    let simple = plan.action == Action::Copy && tiling.rows.len() == 1 && tiling.columns.len() == 1;
-    // Stores cannot stream into an output with gaps, so scratch memory would gain nothing.
-    let streamed = settings.streaming && tiling.columns[0].strides[0] == plan.cell(0) as isize;
-    let direct = simple && !streamed && (narrow || plan.traffic() <= DIRECT_TRAFFIC);
-    let (tiles, runner) = (tiling.tiles.iterations(), Runner { plan: &plan, tiling: &tiling, settings });
-    // SAFETY: passed on from the caller. Each task has its own tiles, and each thread its own scratch memory.
-    unsafe {
-        if direct {
-            pool::split(tiles, settings.tasks, &|_, tiles| runner.direct(tiles));
-        } else if settings.streaming {
-            let (each, threads) = (runner.scratch_bytes(), pool::thread_count().min(settings.tasks));
-            let scratch = Chunk::new(Device::CPU, threads * each, DEFAULT_ALIGNMENT, None, Init::Untouched)?;
-            pool::split(tiles, settings.tasks, &|thread, tiles| {
-                runner.staged(tiles, scratch.data().add(thread * each))
-            });
-        } else {
-            pool::split(tiles, settings.tasks, &|_, tiles| runner.staged_on_stack(tiles));
-        }
-    }
-    Ok(())
-}
-
-/// One tile's place in the plan.
-struct Tile {
-    /// Each operand at row 0 and column 0 of the whole matrix.
-    origins: [*mut u8; 3],
-    rows: Range<usize>,
-    columns: Range<usize>,
-}
-
-/// The offsets of `range` along a side, if it is made of several loops.
-fn offsets<'a>(side: &Dims, operand: usize, range: Range<usize>, table: &'a mut Table) -> Option<&'a [isize]> {
-    (side.len() > 1).then(|| {
-        let (mut cursor, table) = (Cursor::at(side, range.start), &mut table[..range.len()]);
-        for entry in table.iter_mut() {
-            entry.write(cursor.offsets[operand]);
-            cursor.advance();
-        }
-        // SAFETY: every entry was just written.
-        unsafe { std::slice::from_raw_parts(table.as_ptr().cast(), table.len()) }
-    })
-}
-
-impl Runner<'_> {
-    fn scratch_bytes(&self) -> usize {
-        self.tiling.capacity * if self.plan.action == Action::Copy { 1 } else { self.plan.operands }
+impl Tiles<'_> {
+    /// # Safety
+    /// The nest's memory is host-accessible and valid, and each input is the output or apart from it.
+    pub(super) unsafe fn run(&self) -> Result {
+        let whole = Region::whole(self.nest.loops.iter().map(|each| each.extent));
+        let bands = whole.piece_count(&self.tiling.band);
+        let crew = Crew::new(self.settings, bands);
+        let scratch_bytes = self.scratch_bytes();
+        let heap = self.settings.large.then(|| Scratch::on_host(crew.threads * scratch_bytes)).transpose()?;
+        let heap = heap.as_ref();
+        pool::split(bands, crew, &|thread, range| {
+            // SAFETY: passed on from the caller. No other thread has this scratch memory or these bands.
+            unsafe {
+                match heap {
+                    Some(heap) => self.run_bands(&whole, range, heap.data().wrapping_add(thread * scratch_bytes)),
+                    None => self.run_strips(&whole, range),
+                }
+            }
+        });
+        Ok(())
     }
 
-    fn tile(&self, cursor: &Cursor<'_>) -> Tile {
-        let Tiling { width, height, tile_rows, tile_columns, overhang, .. } = *self.tiling;
-        let (row, column) = (cursor.indices[0] * tile_rows, cursor.indices[1] * tile_columns);
-        Tile {
-            origins: cursor.pointers(self.plan.bases),
-            rows: row..height.min(row + tile_rows),
-            columns: column..width.min(column + tile_columns + overhang),
-        }
-    }
-
-    /// An operand's part of a tile. The output's rows must be one loop, unless the caller places them itself.
-    fn grid<'a>(&self, tile: &Tile, operand: usize, column_offsets: Option<&'a [isize]>) -> Grid<'a> {
-        let (row_step, column_step) = (self.tiling.rows[0].strides[operand], self.tiling.columns[0].strides[operand]);
-        let across = if column_offsets.is_some() { 0 } else { tile.columns.start as isize * column_step };
-        let base = tile.origins[operand].wrapping_offset(tile.rows.start as isize * row_step + across);
-        Grid { base, row_step, column_step, column_offsets }
-    }
-
-    unsafe fn move_cells(&self, tile: &Tile, dst: Grid<'_>, src: Grid<'_>, operand: usize) {
-        let cells =
-            Move { dst, src, rows: tile.rows.len(), columns: tile.columns.len(), cell: self.plan.cell(operand) };
-        // SAFETY: passed on from the caller.
-        unsafe { cells.run(self.settings.tier) }
-    }
-
-    unsafe fn direct(&self, tiles: Range<usize>) {
-        let mut cursor = Cursor::at(&self.tiling.tiles, tiles.start);
-        for _ in tiles {
-            let tile = self.tile(&cursor);
-            // SAFETY: the tile lies within both operands.
-            unsafe { self.move_cells(&tile, self.grid(&tile, 0, None), self.grid(&tile, 1, None), 0) };
-            cursor.advance();
+    /// For a job that fits the cache. Neither this nor the next is inlined, so that their frames do not add up.
+    #[inline(never)]
+    unsafe fn run_strips(&self, whole: &Region, range: Range<usize>) {
+        let mut scratch = Aligned::<{ STACK_STRIP_BYTES + MAX_OPERANDS * CACHE_LINE }>::NEW;
+        let mut worker = Worker::new(self, scratch.data(), None);
+        let mut strips = whole.pieces(&self.tiling.strip, &self.tiling.order, range.start);
+        for _ in range {
+            // SAFETY: passed on from the caller; the tiling has made the strips fit.
+            unsafe { worker.strip(&strips.current, whole) };
+            strips.advance();
         }
     }
 
     #[inline(never)]
-    unsafe fn staged_on_stack(&self, tiles: Range<usize>) {
-        let mut scratch = Aligned::<{ 3 * CACHED_TILE_BYTES }>::NEW;
-        // SAFETY: passed on from the caller.
-        unsafe { self.staged(tiles, scratch.data()) }
+    unsafe fn run_bands(&self, whole: &Region, range: Range<usize>, scratch: *mut u8) {
+        // SAFETY: the scratch memory is this thread's. A carry may read any of it, and a line before the first stage.
+        unsafe { scratch.write_bytes(0, self.stages_bytes() + 2 * CACHE_LINE) };
+        let mut ahead = Lookahead::new(self.tiling.prefetched);
+        let mut worker = Worker::new(self, scratch.wrapping_add(CACHE_LINE), Some(&mut ahead));
+        let mut bands = whole.pieces(&self.tiling.band, &self.tiling.order, range.start);
+        for _ in range {
+            // SAFETY: passed on from the caller.
+            unsafe { worker.band(&bands.current) };
+            bands.advance();
+        }
+        bypass::publish();
     }
 
-    unsafe fn staged(&self, tiles: Range<usize>, scratch: *mut u8) {
-        let (plan, writer) = (self.plan, Writer::new(self.settings.tier, self.settings.streaming));
-        let map = (plan.action != Action::Copy).then(|| Map::new(plan.action, self.settings.tier));
-        let stages: [_; 3] =
-            std::array::from_fn(|k| scratch.wrapping_add(if map.is_some() { k * self.tiling.capacity } else { 0 }));
-        let mut tables = [[MaybeUninit::uninit(); _]; 2];
-        let [column_table, row_table] = &mut tables;
-        let mut cursor = Cursor::at(&self.tiling.tiles, tiles.start);
-        let mut tile = self.tile(&cursor);
-        let mut columns = offsets(&self.tiling.columns, 1, tile.columns.clone(), column_table);
-        for _ in tiles {
-            // SAFETY: the tile lies within every operand, and fits each stage.
-            unsafe {
-                for (input, &stage) in stages.iter().enumerate().take(plan.operands).skip(1) {
-                    let packed = Grid::packed(stage, plan.cell(input), tile.columns.len() * plan.cell(input));
-                    self.move_cells(&tile, packed, self.grid(&tile, input, columns), input);
-                }
-                if let Some(map) = map {
-                    map.apply(stages, tile.rows.len() * tile.columns.len() * plan.run);
-                }
-                cursor.advance();
-                let next = self.tile(&cursor);
-                if next.columns != tile.columns {
-                    columns = offsets(&self.tiling.columns, 1, next.columns.clone(), column_table);
-                }
-                let (input, cells) = (self.grid(&next, 1, columns), [plan.cell(0), plan.cell(1)]);
-                let ahead = Lookahead::new(input, next.rows.len(), next.columns.len(), cells, self.settings.streaming);
-                let rows = offsets(&self.tiling.rows, 0, tile.rows.clone(), row_table);
-                self.write(&tile, rows, stages[0], &writer, ahead);
-                tile = next;
-            }
+    fn stage_bytes(&self, operand: usize) -> usize {
+        let cells = if self.tiling.staged[operand] { volume(&self.tiling.strip) } else { 0 };
+        (cells * self.nest.cell(operand)).next_multiple_of(CACHE_LINE)
+    }
+
+    fn stages_bytes(&self) -> usize {
+        (0..MAX_OPERANDS).map(|operand| self.stage_bytes(operand)).sum()
+    }
+
+    /// For a large job: the stages between two spare lines, and then the carries.
+    fn scratch_bytes(&self) -> usize {
+        self.stages_bytes() + 2 * CACHE_LINE + (self.tiling.carries * size_of::<Carry>()).next_multiple_of(CACHE_LINE)
+    }
+
+    #[inline(always)]
+    fn pointers_at(&self, region: &Region) -> Pointers {
+        let mut pointers = self.origins;
+        for (each, &index) in self.nest.loops.iter().zip(&region.start) {
+            pointers = shifted(pointers, each.strides.map(|stride| stride * index as isize));
+        }
+        pointers
+    }
+}
+
+/// One thread's state. Its unsafe functions have the conditions of [`Tiles::run`], and take boxes within the nest.
+struct Worker<'a> {
+    tiles: &'a Tiles<'a>,
+    stages: Pointers,
+    /// Where the whole strip in each stage came from, so that a broadcast input is gathered only once.
+    held: Pointers,
+    carries: *mut Carry,
+    /// Only in a large job.
+    ahead: Option<&'a mut Lookahead>,
+}
+
+impl<'a> Worker<'a> {
+    /// `scratch` is where this worker's stages start.
+    fn new(tiles: &'a Tiles<'a>, mut scratch: *mut u8, ahead: Option<&'a mut Lookahead>) -> Self {
+        let stages = from_fn(|operand| {
+            let stage = scratch;
+            scratch = scratch.wrapping_add(tiles.stage_bytes(operand));
+            stage
+        });
+        Self {
+            tiles,
+            stages,
+            held: [std::ptr::null_mut(); MAX_OPERANDS],
+            carries: scratch.wrapping_add(CACHE_LINE).cast(),
+            ahead,
         }
     }
 
-    /// Writes a finished tile from `stage` to the output.
-    unsafe fn write(
-        &self,
-        tile: &Tile,
-        row_offsets: Option<&[isize]>,
-        stage: *mut u8,
-        writer: &Writer,
-        mut ahead: Lookahead<'_>,
-    ) {
-        let (cell, out) = (self.plan.cell(0), self.grid(tile, 0, None));
-        let (rows, pitch) = (tile.rows.len(), tile.columns.len() * cell);
-        let first_row = out.base.wrapping_offset(-(tile.rows.start as isize) * out.row_step);
-        let row_start =
-            |row| row_offsets.map_or(out.at(row, 0), |offsets: &[isize]| first_row.wrapping_offset(offsets[row]));
-        // SAFETY: every span lies within the tile's part of the output, or within its overhang.
+    unsafe fn band(&mut self, band: &Region) {
+        let Tiles { nest, tiling, .. } = self.tiles;
+        let mut panels = band.pieces(&tiling.panel, &tiling.order, 0);
+        let turned = (1..nest.operands).filter(|&input| tiling.staged[input] && tiling.prefetched[input]);
+        let work_per_cell = nest.cell(0) + turned.map(|input| nest.cell(input)).sum::<usize>();
+        let mut next_panels = band.pieces(&tiling.panel, &tiling.order, 0);
+        // SAFETY: passed on from the caller; the carries are in the scratch memory, and are written first.
         unsafe {
-            if out.column_step != cell as isize {
-                let src = Grid::packed(stage, cell, pitch);
-                if row_offsets.is_none() {
-                    return self.move_cells(tile, out, src, 0);
+            (0..tiling.carries).for_each(|index| self.carries.add(index).write(Carry::EMPTY));
+            loop {
+                if let (true, Some(ahead)) = (next_panels.advance(), &mut self.ahead) {
+                    let next = &next_panels.current;
+                    let work = volume(&panels.current.extents) * work_per_cell;
+                    ahead.aim(nest, self.tiles.pointers_at(next), &next.extents, work);
                 }
-                for row in 0..rows {
-                    let (dst, src) = (Grid { base: row_start(row), ..out }, Grid { base: src.at(row, 0), ..src });
-                    Move { dst, src, rows: 1, columns: tile.columns.len(), cell }.run(self.settings.tier);
+                let mut strips = panels.current.pieces(&tiling.strip, &tiling.order, 0);
+                self.strip(&strips.current, band);
+                while strips.advance() {
+                    self.strip(&strips.current, band);
                 }
-            } else if row_offsets.is_none() && out.row_step == pitch as isize {
-                let (bytes, mut start) = (rows * pitch, 0);
-                while start < bytes {
-                    let end = bytes.min(start + to_next_line(out.base.add(start)) + STREAM_BLOCK_BYTES);
-                    ahead.keep_up(end - start);
-                    writer.write(out.base.add(start), stage.add(start), end - start);
-                    start = end;
+                if !panels.advance() {
+                    break;
                 }
-            } else {
-                // With an overhang, neighbouring tiles meet at the first cache line after their border.
-                let shifted = self.tiling.overhang > 0;
-                let own = self.tiling.tile_columns * cell;
-                for row in 0..rows {
-                    let dst = row_start(row);
-                    let border =
-                        |at: usize| pitch.min(at + if shifted { to_next_line(dst.wrapping_add(at)) } else { 0 });
-                    let (start, end) = (if tile.columns.start > 0 { border(0) } else { 0 }, border(own));
-                    ahead.keep_up(pitch);
-                    writer.write(dst.add(start), stage.add(row * pitch + start), end - start);
+            }
+            (0..tiling.carries).for_each(|index| (*self.carries.add(index)).flush());
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn strip(&mut self, strip: &Region, band: &Region) {
+        let Tiles { nest, tiling, program, .. } = *self.tiles;
+        let operands = self.tiles.pointers_at(strip);
+        let pointers = from_fn(|operand| if tiling.staged[operand] { self.stages[operand] } else { operands[operand] });
+        // SAFETY: passed on from the caller; the strip fits each stage.
+        unsafe {
+            for input in (1..nest.operands).filter(|&input| tiling.staged[input]) {
+                self.gather(strip, input, operands[input]);
+            }
+            if tiling.exit != Exit::Bypass
+                && let Some(ahead) = &mut self.ahead
+            {
+                ahead.keep_up(volume(&strip.extents) * nest.cell(0));
+            }
+            if program.is_some() || tiling.exit == Exit::Spans {
+                self.compute(strip, pointers);
+            }
+            let result = usize::from(program.is_none());
+            match tiling.exit {
+                Exit::Spans => {}
+                Exit::Bypass => self.write_past_cache(strip, band, operands[0], pointers[result], result),
+                Exit::Direct | Exit::Scatter => {
+                    let strides = |level: usize| [nest.loops[level].strides[0], tiling.strides[level][result]];
+                    self.move_cells(strip, result, operands[0], pointers[result], strides, Progress::UNWATCHED);
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    unsafe fn gather(&mut self, strip: &Region, input: usize, src: *mut u8) {
+        let Tiles { nest, tiling, .. } = self.tiles;
+        if self.held[input] == src {
+            return;
+        }
+        let strides = |level: usize| [tiling.strides[level][input], nest.loops[level].strides[input]];
+        let ahead = self.ahead.as_deref_mut().filter(|_| tiling.prefetched[input]);
+        let progress = ahead.map_or(Progress::UNWATCHED, Progress::of);
+        // SAFETY: passed on from the caller.
+        unsafe { self.move_cells(strip, input, self.stages[input], src, strides, progress) };
+        let whole = tiling.axes[input].iter().all(|&level| strip.extents[level] == tiling.strip[level]);
+        self.held[input] = if whole { src } else { std::ptr::null_mut() };
+    }
+
+    /// Moves an operand's cells, with the strides of the destination and the source along each loop.
+    #[inline(always)]
+    unsafe fn move_cells(
+        &self,
+        strip: &Region,
+        operand: usize,
+        dst: *mut u8,
+        src: *const u8,
+        strides: impl Fn(usize) -> [isize; 2],
+        progress: Progress,
+    ) {
+        let Tiles { nest, tiling, settings, .. } = self.tiles;
+        let (axes, others) = tiling.axes[operand].split_at(tiling.axes[operand].len().min(3));
+        let axis =
+            |index: usize| axes.get(index).map_or(Axis::ONCE, |&level| Axis::of(strip.extents[level], strides(level)));
+        let cells = Move::new(
+            Shape { columns: axis(0), rows: axis(1), batch: axis(2), cell: nest.cell(operand) },
+            settings.tier,
+        );
+        let widened = |level| [strides(level)[0], strides(level)[1], 0, 0];
+        // SAFETY: passed on from the caller; the matrices lie within the strip.
+        strip.for_each_position(others, widened, |[to, from, ..]| unsafe {
+            cells.run(dst.offset(to), src.offset(from), progress)
+        });
+    }
+
+    #[inline(always)]
+    fn span_elements(&self, strip: &Region) -> usize {
+        strip.extents[..self.tiles.tiling.span_loops].iter().fold(self.tiles.nest.run, |count, extent| count * extent)
+    }
+
+    /// Applies the program, or without one copies, span by span. `pointers` has each operand's stage, if it has one.
+    #[inline(always)]
+    unsafe fn compute(&self, strip: &Region, pointers: Pointers) {
+        let Tiles { nest, tiling, program, .. } = self.tiles;
+        let mut count = self.span_elements(strip);
+        let mut levels = &tiling.across_spans[..];
+        // Spans that follow one another in every operand are done in one call.
+        while let [level, outer @ ..] = levels
+            && (0..nest.operands)
+                .all(|operand| tiling.strides[*level][operand] == (count * nest.sizes[operand]) as isize)
+        {
+            count *= strip.extents[*level];
+            levels = outer;
+        }
+        strip.for_each_position(
+            levels,
+            |level| tiling.strides[level],
+            |offsets| {
+                let span = shifted(pointers, offsets);
+                // SAFETY: passed on from the caller; the span lies within the strip.
+                unsafe {
+                    match program {
+                        Some(program) => program.run(span, count),
+                        None => std::ptr::copy_nonoverlapping(span[1], span[0], count),
+                    }
+                }
+            },
+        );
+    }
+
+    /// `src` is where operand `result` has the finished strip.
+    #[inline(always)]
+    unsafe fn write_past_cache(&mut self, strip: &Region, band: &Region, dst: *mut u8, src: *const u8, result: usize) {
+        let Tiles { nest, tiling, settings, .. } = self.tiles;
+        let strides = |level: usize| {
+            [nest.loops[level].strides[0], tiling.strides[level][result], tiling.carry_strides[level] as isize, 0]
+        };
+        let (axis, carry_stride, others) = match tiling.across_spans[..] {
+            [] => (Axis::ONCE, 0, &[][..]),
+            [level, ref others @ ..] => {
+                let [dst, src, ..] = strides(level);
+                (Axis { extent: strip.extents[level], dst, src }, tiling.carry_strides[level], others)
+            }
+        };
+        let rows_before = |level: usize| (strip.start[level] - band.start[level]) * tiling.carry_strides[level];
+        let carries = self.carries.wrapping_add((0..nest.loops.len()).map(rows_before).sum());
+        let bytes = self.span_elements(strip) * nest.sizes[0];
+        let ahead = std::ptr::from_mut(self.ahead.as_deref_mut().expect("only a large job bypasses the cache"));
+        let kernel = settings.tier.instance::<WriteSpans>();
+        strip.for_each_position(others, strides, |[to, from, carry, _]| {
+            // SAFETY: passed on from the caller; the spans lie within the strip, and their carries within the band's.
+            unsafe {
+                kernel(&Spans {
+                    dst: dst.offset(to),
+                    src: src.offset(from),
+                    bytes,
+                    axis,
+                    padded: tiling.staged[result],
+                    carry: carries.offset(carry),
+                    carry_stride,
+                    ahead,
+                })
+            }
+        });
     }
 }

@@ -1,114 +1,268 @@
-//! Cuts a plan with short runs into tiles. This is geometry only.
+//! Cuts a nest with short runs into boxes, and settles the way of each operand through them. This is geometry only.
 //!
-//! A tile is a matrix of cells. Its columns follow the output, and its rows follow an input that lies the other way,
-//! so that both are touched in long stretches. A short loop is not enough for that, so each side of the matrix may
-//! be several loops that continue one another in the operand that it follows.
+//! Memory is fast only in long stretches, and when two operands lie across each other, a box that gives both long
+//! stretches is too big for the first-level cache. So a job that is beyond the cache has boxes of three sizes:
+//!
+//! - A *strip* is turned at once, into scratch memory that stays in the first-level cache. It takes a cache line
+//!   along the input and several along the output, which it then writes in *spans*.
+//! - A *panel* is a few strips side by side, enough for long stretches of the input too. It is fetched into the
+//!   second-level cache while the one before it is worked on.
+//! - A *band* is a thread's task: a row of panels along the output, so that few of its cache lines are shared with
+//!   another band.
+//!
+//! In a job that fits the cache, all three are the strip.
 
-use super::tuning::{CONFLICT_PITCH, NARROW_RUN_BYTES, NARROW_SIDE, NARROW_TILE_BYTES, TINY_MATRIX_BYTES};
+use std::array::from_fn;
+
+use super::threads::thread_count;
+use super::tuning::{self, Settings};
 use super::vector::CACHE_LINE;
-use crate::engine::plan::{Dim, Dims, Plan};
+use crate::engine::formula::MAX_OPERANDS;
+use crate::engine::nest::{LoopOrder, MAX_LOOPS, Nest, Offsets};
+use crate::engine::region::{Extents, volume};
 
-/// The most cells along a side that is made of several loops, and so needs a table of offsets.
-pub(super) const MAX_TABLE: usize = 1024;
+/// How a strip reaches the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::engine) enum Exit {
+    /// A copy moves its cells straight there.
+    Direct,
+    /// Span by span.
+    Spans,
+    /// Span by span, with stores that bypass the cache.
+    Bypass,
+    /// The output has no long spans, so it is computed in scratch memory and moved there cell by cell.
+    Scatter,
+}
 
-#[derive(Debug)]
-pub(super) struct Tiling {
-    pub columns: Dims,
-    pub rows: Dims,
-    /// The loops over tiles: along the rows, along the columns, then the rest of the plan's.
-    pub tiles: Dims,
-    pub width: usize,
-    pub height: usize,
-    pub tile_columns: usize,
-    pub tile_rows: usize,
-    /// Further columns that a tile computes, so that it can end each of its rows on a cache line.
-    pub overhang: usize,
-    /// The most bytes in one operand's tile.
-    pub capacity: usize,
+#[derive(Clone, Copy, Debug)]
+pub(in crate::engine) struct Tiling {
+    pub strip: Extents,
+    pub panel: Extents,
+    pub band: Extents,
+    /// The order in which boxes are visited: that of the input that crosses the output, if one does.
+    pub order: LoopOrder,
+    pub exit: Exit,
+    /// A span is a strip's part of this many of the innermost loops.
+    pub span_loops: usize,
+    /// By operand: a strip of it is gathered in scratch memory, in the output's order and with no gaps.
+    pub staged: [bool; MAX_OPERANDS],
+    /// Along each loop, the strides of each operand: in its stage if it has one.
+    pub strides: [Offsets; MAX_LOOPS],
+    /// The loops along which a strip has more than one span.
+    pub across_spans: LoopOrder,
+    /// For moving a strip of each operand: the loops of the columns, the rows and the batch, and then the others.
+    pub axes: [LoopOrder; MAX_OPERANDS],
+    pub prefetched: [bool; MAX_OPERANDS],
+    /// How many rows of a band hold back a partial cache line, and the step from one's number to the next along each
+    /// loop.
+    pub carries: usize,
+    pub carry_strides: [usize; MAX_LOOPS],
 }
 
 impl Tiling {
-    /// No tile of any operand takes more than `capacity` bytes.
-    pub(super) fn new(plan: &Plan<'_>, capacity: usize, streaming: bool) -> Self {
-        let cell = plan.cell(0).max(plan.cell(1));
-        let (columns, rows, rest) = sides(plan, cell, capacity);
-        let (width, height) = (columns.iterations(), rows.iterations());
-        let limit = |side: &Dims| if side.len() > 1 { MAX_TABLE } else { usize::MAX };
-        // A multiple of this many cells is whole cache lines of the output.
-        let quantum = CACHE_LINE >> plan.cell(0).trailing_zeros().min(CACHE_LINE.ilog2());
-        let round = |count: usize| if count > quantum { count - count % quantum } else { count.max(1) };
+    /// `computes` is false for a copy.
+    pub(super) fn new(nest: &Nest, computes: bool, settings: Settings) -> Self {
+        let crossing = (1..nest.operands).find(|&input| nest.loops.crosses(input));
+        let output = Side::of(nest, 0);
+        let input = crossing.map_or(output, |input| Side::of(nest, input));
+        let mut tiling = Self {
+            strip: [1; MAX_LOOPS],
+            panel: [1; MAX_LOOPS],
+            band: [1; MAX_LOOPS],
+            order: input.order,
+            exit: choose_exit(nest, computes, settings),
+            span_loops: 0,
+            staged: [false; MAX_OPERANDS],
+            strides: [[0; MAX_OPERANDS]; MAX_LOOPS],
+            across_spans: LoopOrder::new(),
+            axes: [LoopOrder::new(); MAX_OPERANDS],
+            prefetched: [false; MAX_OPERANDS],
+            carries: 0,
+            carry_strides: [0; MAX_LOOPS],
+        };
+        tiling.choose_stages(nest, computes);
+        tiling.shape_strip(output, input, settings.large);
+        tiling.arrange_strip(nest);
+        if settings.large {
+            tiling.shape_panel_and_band(output, input);
+        }
+        if tiling.exit == Exit::Bypass {
+            tiling.number_carries(nest);
+        }
+        tiling
+    }
 
-        let short = width.min(height);
-        let narrow = short <= NARROW_SIDE && width * height * cell > capacity;
-        let bytes =
-            if narrow && streaming { (short * NARROW_RUN_BYTES).clamp(NARROW_TILE_BYTES, capacity) } else { capacity };
-        let cells = bytes / cell;
-        let usual_rows = (cells / 2).isqrt();
-        let first_rows = if height <= 2 * usual_rows || (narrow && height == short) { height } else { usual_rows };
-        let most_columns = (cells / first_rows).min(limit(&columns));
-
-        let (mut tile_columns, mut overhang) = (width, 0);
-        if width > (most_columns * if first_rows < height { 2 } else { 1 }).min(limit(&columns)) {
-            let strides = rows.iter().chain(rest.iter()).map(|dim| dim.strides[0] as usize);
-            let aligned = most_columns >= quantum
-                && strides.chain([plan.bases[0].addr()]).all(|at| at.is_multiple_of(CACHE_LINE));
-            if streaming && !aligned && columns[0].strides[0] == plan.cell(0) as isize {
-                overhang = CACHE_LINE.div_ceil(plan.cell(0));
-            }
-            tile_columns = round(most_columns.saturating_sub(overhang));
-            // Rows of scratch memory that are a large power of two apart would evict each other.
-            if tile_columns > 2 * quantum && ((tile_columns + overhang) * plan.cell(1)).is_multiple_of(CONFLICT_PITCH) {
-                tile_columns -= quantum;
+    /// An input is used where it is if it has no gap for as far as a span need go.
+    fn choose_stages(&mut self, nest: &Nest, computes: bool) {
+        if self.exit == Exit::Direct {
+            return;
+        }
+        let scattered = self.exit == Exit::Scatter;
+        self.staged[0] = scattered || (computes && self.exit == Exit::Bypass);
+        self.span_loops = if scattered { nest.loops.len() } else { nest.dense_loops(0) };
+        for input in 1..nest.operands {
+            let dense = nest.dense_loops(input);
+            let long = !scattered && stretch(nest, dense) * nest.cell(0) >= tuning::SPAN_BYTES;
+            // Only spans in a stage can be joined into whole lines.
+            let joined = self.exit == Exit::Bypass && !computes && self.span_loops > 0;
+            self.staged[input] = scattered || joined || !(long || dense >= self.span_loops);
+            if !self.staged[input] {
+                self.span_loops = self.span_loops.min(dense);
             }
         }
-        let most_rows = (cells / (tile_columns + overhang)).min(limit(&rows));
-        let tile_rows = if height <= most_rows { height } else { round(most_rows) };
+    }
 
-        let mut tiles = Dims::EMPTY;
-        tiles.push(Dim { extent: height.div_ceil(tile_rows), ..Dim::UNIT });
-        tiles.push(Dim { extent: width.div_ceil(tile_columns), ..Dim::UNIT });
-        rest.iter().for_each(|&dim| tiles.push(dim));
-        Self { columns, rows, tiles, width, height, tile_columns, tile_rows, overhang, capacity }
+    fn shape_strip(&mut self, output: Side<'_>, input: Side<'_>, large: bool) {
+        let nest = output.nest;
+        let staged = (0..nest.operands).filter(|&operand| self.staged[operand]);
+        let staged_cell: usize = staged.map(|operand| nest.cell(operand)).sum();
+        let room = if large { tuning::WIDEST_STRIP_BYTES } else { tuning::STACK_STRIP_BYTES };
+        let most = room / staged_cell.max(nest.widest_cell());
+        let wider_cell = output.cell.max(input.cell);
+        if large {
+            // A computed strip is in the cache before and after, and nothing is fetched while it is computed.
+            let copies = if self.staged[0] { nest.operands } else { 1 };
+            let usual = most.min(tuning::STRIP_BYTES / wider_cell / copies);
+            input.grow(&mut self.strip, tuning::STRIP_INPUT_BYTES * input.cell / wider_cell, most, None);
+            output.grow(&mut self.strip, tuning::STRIP_OUTPUT_BYTES, most, None);
+            output.grow(&mut self.strip, usize::MAX, usual, None);
+            input.grow(&mut self.strip, usize::MAX, usual, None);
+        } else {
+            // Counted in the wider cells, or a widening cast would have too few rows left for a shuffle.
+            input.grow(&mut self.strip, tuning::CACHED_INPUT_BYTES * input.cell / wider_cell, most, None);
+            output.grow(&mut self.strip, usize::MAX, most, None);
+            input.grow(&mut self.strip, usize::MAX, most, None);
+        }
+        self.panel = self.strip;
+        self.band = self.strip;
+    }
+
+    fn arrange_strip(&mut self, nest: &Nest) {
+        // A span ends with the first loop that the strip does not cover.
+        let covered = nest.loops.iter().zip(self.strip).take_while(|(each, taken)| each.extent == *taken);
+        self.span_loops = self.span_loops.min(covered.count() + 1);
+        let moving = (0..nest.loops.len()).filter(|&level| self.strip[level] > 1);
+        self.across_spans = moving.clone().filter(|&level| level >= self.span_loops).collect();
+
+        let mut cells = 1;
+        for (level, each) in nest.loops.iter().enumerate() {
+            let packed = |operand| (cells * nest.cell(operand)) as isize;
+            self.strides[level] =
+                from_fn(|operand| if self.staged[operand] { packed(operand) } else { each.strides[operand] });
+            cells *= self.strip[level];
+        }
+
+        for operand in 0..nest.operands {
+            let mut axes: LoopOrder = moving.clone().collect();
+            let distance = |&axis: &usize| nest.loops[axes[axis]].strides[operand].unsigned_abs().wrapping_sub(1);
+            if let Some(closest) = (1..axes.len()).min_by_key(distance) {
+                axes[1..=closest].rotate_right(1);
+            }
+            self.axes[operand] = axes;
+        }
+    }
+
+    fn shape_panel_and_band(&mut self, output: Side<'_>, input: Side<'_>) {
+        let nest = output.nest;
+        let panel_cells = tuning::PANEL_BYTES / nest.widest_cell();
+        input.grow(&mut self.panel, tuning::PANEL_STRETCH_BYTES, panel_cells, Some(&self.strip));
+        output.grow(&mut self.panel, usize::MAX, panel_cells / 2, Some(&self.strip));
+        self.band = self.panel;
+        let bands = tuning::BANDS_PER_THREAD * thread_count();
+        let band_cells = (tuning::BAND_BYTES / nest.widest_cell()).min(nest.loops.iterations() / bands);
+        output.grow(&mut self.band, usize::MAX, band_cells, Some(&self.panel));
+        input.grow(&mut self.band, usize::MAX, band_cells, Some(&self.panel));
+
+        // Against a few streams, the hardware loses only to requests that are spread finely over the writes. That takes
+        // the writer that bypasses the cache, and about as much to write as to read.
+        for operand in 0..nest.operands {
+            let scattered = Side::of(nest, operand).stretches(&self.panel) > tuning::HARDWARE_STREAMS;
+            let narrows = !self.staged[operand] && nest.cell(operand) > nest.cell(0);
+            let wanted = if self.exit == Exit::Bypass { operand > 0 && !narrows } else { scattered };
+            self.prefetched[operand] = wanted && nest.bytes(operand) > tuning::PANEL_BYTES;
+        }
+    }
+
+    /// Spans continue one another along one loop, so a band needs a carry for each position along the outer ones.
+    fn number_carries(&mut self, nest: &Nest) {
+        let cut = (0..self.span_loops).find(|&level| self.strip[level] < nest.loops[level].extent);
+        let continuing = cut.unwrap_or(self.span_loops);
+        self.carries = 1;
+        if continuing < nest.dense_loops(0) && self.band[continuing] > self.strip[continuing] {
+            for level in continuing + 1..nest.loops.len() {
+                self.carry_strides[level] = self.carries;
+                self.carries *= self.band[level];
+            }
+        }
     }
 }
 
-/// Sorts the plan's loops into columns, rows and the rest.
-fn sides(plan: &Plan<'_>, cell: usize, capacity: usize) -> (Dims, Dims, Dims) {
-    let (mut columns, mut rows, mut rest) = (Dims::EMPTY, Dims::EMPTY, plan.dims);
-    let crossing = (1..plan.operands).find_map(|input| plan.crossing(input));
-    if let Some(index) = crossing {
-        rows.push(rest.remove(index));
+/// The cells in the innermost `loops` loops.
+fn stretch(nest: &Nest, loops: usize) -> usize {
+    nest.loops[..loops].iter().map(|each| each.extent).product()
+}
+
+fn choose_exit(nest: &Nest, computes: bool, settings: Settings) -> Exit {
+    let dense = nest.dense_loops(0);
+    let span = stretch(nest, dense) * nest.cell(0);
+    let mut steps = nest.loops[dense..].iter().map(|each| each.strides[0].unsigned_abs()).chain([span]);
+    let whole_lines = settings.aligned && steps.all(|bytes| bytes.is_multiple_of(CACHE_LINE));
+    // Filling scratch memory once beats repeating a cell of an odd size.
+    let repeats = nest.bytes(1) == nest.cell(1) && !nest.cell(0).is_power_of_two();
+    if settings.bypass && (span >= tuning::BYPASS_SPAN_BYTES || whole_lines) {
+        Exit::Bypass
+    } else if span >= tuning::SPAN_BYTES && (computes || repeats) {
+        Exit::Spans
+    } else if computes {
+        Exit::Scatter
+    } else {
+        Exit::Direct
     }
-    columns.push(rest.remove(0));
-    // A second input would need tables of its own.
-    let tables = plan.operands == 2;
-    let extend = |side: &mut Dims, rest: &mut Dims, operand: usize, longest: usize| {
-        let next = rest.iter().position(|&dim| side[side.len() - 1].leads_to(dim, operand));
-        next.filter(|&next| tables && rest[next].extent <= longest).map(|next| side.push(rest.remove(next))).is_some()
-    };
-    if crossing.is_some() {
-        let enough = (capacity / cell).isqrt();
-        loop {
-            let mut order = [(&mut columns, 0), (&mut rows, 1)];
-            order.sort_by_key(|(side, _)| side.iterations());
-            let mut short = order.into_iter().filter(|(side, _)| side.iterations() < enough);
-            if !short.any(|(side, operand)| extend(side, &mut rest, operand, usize::MAX)) {
-                break;
+}
+
+/// An operand, as something to grow a box along.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    nest: &'a Nest,
+    operand: usize,
+    order: LoopOrder,
+    cell: usize,
+}
+
+impl<'a> Side<'a> {
+    fn of(nest: &'a Nest, operand: usize) -> Self {
+        Self { nest, operand, order: nest.loops.order_of(operand), cell: nest.cell(operand) }
+    }
+
+    /// How many separate stretches of this operand a box has.
+    fn stretches(&self, extents: &Extents) -> usize {
+        let moving = self.order.iter().filter(|&&level| self.nest.loops[level].strides[self.operand] != 0);
+        let from_cut = moving.skip_while(|&&level| extents[level] == self.nest.loops[level].extent);
+        from_cut.skip(1).map(|&level| extents[level]).product()
+    }
+
+    /// Grows a box until it has stretches of `wanted` bytes of this operand, or `most` cells.
+    ///
+    /// Loops are taken in the operand's order, and whole if that is little more than is wanted. The one that is cut
+    /// gets a multiple of the `inner` box, or without one, of the cells in a vector.
+    fn grow(&self, extents: &mut Extents, wanted: usize, most: usize, inner: Option<&Extents>) {
+        let mut bytes = self.cell;
+        for &level in self.order.iter() {
+            if bytes >= wanted {
+                return;
             }
+            let whole = self.nest.loops[level].extent;
+            let room = most / (volume(extents) / extents[level]);
+            let needed = wanted.div_ceil(bytes);
+            if extents[level] == whole || whole <= room.min(needed.saturating_mul(2)) {
+                extents[level] = whole;
+                bytes *= whole;
+                continue;
+            }
+            let taken = needed.min(room).max(1);
+            let unit = inner.map_or(1 << taken.min(CACHE_LINE).ilog2(), |inner| inner[level]);
+            extents[level] = extents[level].max(taken / unit * unit);
+            return;
         }
-        if rest.is_empty() || !tables || columns.iterations() * rows.iterations() * cell >= TINY_MATRIX_BYTES {
-            return (columns, rows, rest);
-        }
-        // A batch of tiny matrices: one row of a tile holds a whole matrix, if the output allows it.
-        (columns, rows, rest) = (Dims::EMPTY, Dims::EMPTY, plan.dims);
-        columns.push(rest.remove(0));
-        while rest.len() > 1 && {
-            let longest = MAX_TABLE / columns.iterations();
-            extend(&mut columns, &mut rest, 0, longest)
-        } {}
     }
-    // Long columns make a tile by themselves.
-    let short = columns.iterations() * cell < NARROW_TILE_BYTES;
-    rows.push(if short && !rest.is_empty() { rest.remove(0) } else { Dim::UNIT });
-    (columns, rows, rest)
 }

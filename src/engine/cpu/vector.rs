@@ -1,5 +1,5 @@
-//! The few vector operations that moving data needs. Shuffles stay within 16-byte lanes, so one algorithm serves
-//! every width: a wider vector just works on more places at once.
+//! The few vector operations that the compiler does not find. Shuffles stay within 16-byte lanes, so one algorithm
+//! serves every width: a wider vector just works on more places at once.
 
 use wide::bytemuck::cast;
 use wide::{u8x16, u16x8, u32x4, u64x2};
@@ -8,8 +8,10 @@ pub(super) const LANE: usize = 16;
 pub(super) const CACHE_LINE: usize = 64;
 
 /// Every method is unsafe because the CPU must have the type's instructions, and pointers must be valid for the
-/// bytes moved. Only `stream` needs alignment.
+/// bytes moved. Only `store_past_cache` needs alignment.
 pub(super) trait Vector: Copy {
+    /// The next narrower type, or itself.
+    type Half: Vector;
     const LANES: usize;
     const BYTES: usize = Self::LANES * LANE;
 
@@ -19,8 +21,7 @@ pub(super) trait Vector: Copy {
     /// Stores lane `k` at `at(k)`.
     unsafe fn store_lanes(self, at: impl Fn(usize) -> *mut u8);
 
-    /// Stores past the cache.
-    unsafe fn stream(self, to: *mut u8);
+    unsafe fn store_past_cache(self, to: *mut u8);
 
     /// Within each lane, alternates the `SIZE`-byte elements of `self` and `other`.
     unsafe fn zip<const SIZE: usize>(self, other: Self) -> [Self; 2];
@@ -34,6 +35,24 @@ pub(super) trait Vector: Copy {
             pair = unsafe { pair[0].zip::<SIZE>(pair[1]) };
         }
         pair
+    }
+
+    /// Lane `i` of vector `j` becomes lane `j` of vector `i`, among the first `LANES` vectors.
+    #[inline(always)]
+    unsafe fn swap_lanes(vectors: [Self; 4]) -> [Self; 4] {
+        vectors
+    }
+
+    /// Converts `N` halves, if there are instructions for that many. False if it did nothing.
+    #[inline(always)]
+    unsafe fn widen_halves<const N: usize>(_singles: *mut f32, _halves: *const u16) -> bool {
+        false
+    }
+
+    /// Undoes [`Self::widen_halves`], rounding to nearest even.
+    #[inline(always)]
+    unsafe fn round_to_halves<const N: usize>(_halves: *mut u16, _singles: *const f32) -> bool {
+        false
     }
 
     #[inline(always)]
@@ -53,6 +72,7 @@ pub(super) trait Vector: Copy {
 pub(super) type Baseline = u8x16;
 
 impl Vector for Baseline {
+    type Half = Self;
     const LANES: usize = 1;
 
     #[inline(always)]
@@ -68,7 +88,7 @@ impl Vector for Baseline {
     }
 
     #[inline(always)]
-    unsafe fn stream(self, to: *mut u8) {
+    unsafe fn store_past_cache(self, to: *mut u8) {
         // SAFETY: passed on from the caller.
         unsafe {
             #[cfg(target_arch = "x86_64")]
@@ -91,6 +111,29 @@ impl Vector for Baseline {
             2 => zip_as!(u16x8),
             4 => zip_as!(u32x4),
             _ => zip_as!(u64x2),
+        }
+    }
+
+    /// NEON has instructions for it. The rounds of zips would also take LLVM exponential time to compile there.
+    #[cfg(target_arch = "aarch64")]
+    #[inline(always)]
+    unsafe fn unzip<const SIZE: usize>(self, other: Self) -> [Self; 2] {
+        use std::arch::aarch64::*;
+        use std::mem::transmute;
+        macro_rules! unzip_as {
+            ($lanes:ty, $evens:ident, $odds:ident) => {{
+                let [a, b] = transmute::<[Self; 2], [$lanes; 2]>([self, other]);
+                transmute::<[$lanes; 2], [Self; 2]>([$evens(a, b), $odds(a, b)])
+            }};
+        }
+        // SAFETY: every aarch64 CPU that runs Linux has NEON, and any 16 bytes are a vector of any of these types.
+        unsafe {
+            match SIZE {
+                1 => unzip_as!(uint8x16_t, vuzp1q_u8, vuzp2q_u8),
+                2 => unzip_as!(uint16x8_t, vuzp1q_u16, vuzp2q_u16),
+                4 => unzip_as!(uint32x4_t, vuzp1q_u32, vuzp2q_u32),
+                _ => unzip_as!(uint64x2_t, vuzp1q_u64, vuzp2q_u64),
+            }
         }
     }
 }
@@ -120,7 +163,7 @@ mod x86 {
     macro_rules! shared_methods {
         ($stream:ident, $shuffle:ident, $($size:pat => $low:ident $high:ident),+) => {
             #[inline(always)]
-            unsafe fn stream(self, to: *mut u8) {
+            unsafe fn store_past_cache(self, to: *mut u8) {
                 // SAFETY: passed on from the caller.
                 unsafe { $stream(to.cast(), self) }
             }
@@ -143,6 +186,7 @@ mod x86 {
     }
 
     impl Vector for Avx2 {
+        type Half = super::Baseline;
         const LANES: usize = 2;
 
         #[inline(always)]
@@ -157,6 +201,33 @@ mod x86 {
             unsafe { _mm256_storeu2_m128i(at(1).cast(), at(0).cast(), self) }
         }
 
+        #[inline(always)]
+        unsafe fn widen_halves<const N: usize>(singles: *mut f32, halves: *const u16) -> bool {
+            for at in (0..N / 8).map(|group| 8 * group) {
+                // SAFETY: passed on from the caller.
+                unsafe { _mm256_storeu_ps(singles.add(at), _mm256_cvtph_ps(_mm_loadu_si128(halves.add(at).cast()))) }
+            }
+            N.is_multiple_of(8)
+        }
+
+        #[inline(always)]
+        unsafe fn round_to_halves<const N: usize>(halves: *mut u16, singles: *const f32) -> bool {
+            for at in (0..N / 8).map(|group| 8 * group) {
+                // SAFETY: passed on from the caller.
+                unsafe {
+                    let rounded = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_loadu_ps(singles.add(at)));
+                    _mm_storeu_si128(halves.add(at).cast(), rounded);
+                }
+            }
+            N.is_multiple_of(8)
+        }
+
+        #[inline(always)]
+        unsafe fn swap_lanes([a, b, ..]: [Self; 4]) -> [Self; 4] {
+            // SAFETY: passed on from the caller.
+            unsafe { [_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b), a, b] }
+        }
+
         shared_methods!(
             _mm256_stream_si256, _mm256_shuffle_epi8,
             1 => _mm256_unpacklo_epi8 _mm256_unpackhi_epi8,
@@ -167,6 +238,7 @@ mod x86 {
     }
 
     impl Vector for Avx512 {
+        type Half = Avx2;
         const LANES: usize = 4;
 
         #[inline(always)]
@@ -185,6 +257,48 @@ mod x86 {
                 _mm512_castsi512_si256(self).store_lanes(&at);
                 _mm512_extracti64x4_epi64::<1>(self).store_lanes(|lane| at(lane + 2));
             }
+        }
+
+        #[inline(always)]
+        unsafe fn widen_halves<const N: usize>(singles: *mut f32, halves: *const u16) -> bool {
+            // SAFETY: passed on from the caller.
+            unsafe {
+                for at in (0..N / 16).map(|group| 16 * group) {
+                    _mm512_storeu_ps(singles.add(at), _mm512_cvtph_ps(_mm256_loadu_si256(halves.add(at).cast())));
+                }
+                N.is_multiple_of(16) || Avx2::widen_halves::<N>(singles, halves)
+            }
+        }
+
+        #[inline(always)]
+        unsafe fn round_to_halves<const N: usize>(halves: *mut u16, singles: *const f32) -> bool {
+            // SAFETY: passed on from the caller.
+            unsafe {
+                for at in (0..N / 16).map(|group| 16 * group) {
+                    let rounded = _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm512_loadu_ps(singles.add(at)));
+                    _mm256_storeu_si256(halves.add(at).cast(), rounded);
+                }
+                N.is_multiple_of(16) || Avx2::round_to_halves::<N>(halves, singles)
+            }
+        }
+
+        #[inline(always)]
+        unsafe fn swap_lanes(mut vectors: [Self; 4]) -> [Self; 4] {
+            const EVEN: i32 = 0b10_00_10_00;
+            const ODD: i32 = 0b11_01_11_01;
+            for _ in 0..2 {
+                let [a, b, c, d] = vectors;
+                // SAFETY: passed on from the caller.
+                vectors = unsafe {
+                    [
+                        _mm512_shuffle_i32x4::<EVEN>(a, b),
+                        _mm512_shuffle_i32x4::<EVEN>(c, d),
+                        _mm512_shuffle_i32x4::<ODD>(a, b),
+                        _mm512_shuffle_i32x4::<ODD>(c, d),
+                    ]
+                };
+            }
+            vectors
         }
 
         shared_methods!(

@@ -1,204 +1,274 @@
-//! Runs a plan on a GPU: picks the kernels of `kernels/` and the shape of their grids.
+//! Does a job on a GPU, with the two kernels of `kernels/`: `direct` where its accesses coalesce, else `tiled`.
 
-mod grid;
+mod argument;
+mod direct;
+mod layout;
+mod tiled;
 
-use grid::{Grid, Word};
+use argument::{Direct, Fill, PATTERN_BYTES, THREADS, Tiled};
+use layout::{Layout, PACK_BYTES, alignment};
 
-use super::job::Action;
-use super::plan::{Dim, Dims, Plan};
-use crate::cuda::Queue;
+use super::formula::{Computation, Formula, Operation};
+use super::job::{Job, Pointers};
+use super::nest::{Nest, shifted};
+use crate::cuda::{Launch, Module, Queue};
 use crate::device::DeviceKind;
 use crate::dtype::Numeric;
 use crate::error::{Result, ensure};
 
-/// The widest access, in bytes.
-const PACK_BYTES: usize = 16;
-// These repeat constants of `kernels/elementwise.h`.
-const COPY_DEPTH: usize = 4;
-const MATH_DEPTH: usize = 2;
-const CAST_DEPTH: usize = 1;
-const CAST_LANES: usize = 4;
-/// Items with up to this many components are regrouped whole; a square tile would be mostly empty.
-const FEW_COMPONENTS: usize = 31;
-/// A transpose needs this many words both ways to gain from its tiles.
-const TRANSPOSE_SIDE: usize = 8;
+/// Kernels count in 32 bits, padding included, so a larger job is cut into several launches.
+const MOST_ELEMENTS: usize = 1 << 29;
+const MOST_BLOCKS: usize = 1 << 20;
+/// Enough blocks of the tiled kernel to fill a multiprocessor. Each then has many boxes to spread its tables' cost
+/// over.
+const TILED_BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 
 /// Whether a kernel can address such memory.
 pub(crate) fn can_reach(kind: DeviceKind) -> bool {
     matches!(kind, DeviceKind::CUDA | DeviceKind::CUDA_HOST | DeviceKind::CUDA_MANAGED)
 }
 
+/// The kernels for one working type.
+#[derive(Clone, Copy)]
+struct Family {
+    module: Module,
+    direct: &'static str,
+    tiled: &'static str,
+    /// The widest element that they take.
+    raw_bytes: usize,
+}
+
+impl Family {
+    const MOVE4: Self = Self { module: Module::Move, direct: "move4_direct", tiled: "move4_tiled", raw_bytes: 4 };
+    const MOVE16: Self = Self { module: Module::Move, direct: "move16_direct", tiled: "move16_tiled", raw_bytes: 16 };
+    const INTEGER4: Self =
+        Self { module: Module::Integer, direct: "integer4_direct", tiled: "integer4_tiled", raw_bytes: 4 };
+    const INTEGER8: Self =
+        Self { module: Module::Integer, direct: "integer8_direct", tiled: "integer8_tiled", raw_bytes: 8 };
+    const SINGLE: Self = Self { module: Module::Single, direct: "single_direct", tiled: "single_tiled", raw_bytes: 4 };
+    const DOUBLE: Self = Self { module: Module::Double, direct: "double_direct", tiled: "double_tiled", raw_bytes: 8 };
+    const COMPLEX: Self =
+        Self { module: Module::Complex, direct: "complex_direct", tiled: "complex_tiled", raw_bytes: 16 };
+
+    fn moving(word: usize) -> Self {
+        if word <= 4 { Self::MOVE4 } else { Self::MOVE16 }
+    }
+
+    /// Doubles are slow on many GPUs, so they are used only where a result needs them.
+    fn computing(computation: &Computation) -> Self {
+        let Computation { operation, work, types, .. } = *computation;
+        let narrow = types.iter().all(|kind| kind.size() <= 4);
+        let whole = |kind: Numeric| kind.is_integer() || kind == Numeric::Bool;
+        let rounds_once_as_f32 = work.fits_f32() || (operation == Operation::Convert && types[0] == Numeric::F32);
+        match types[0] {
+            output if output.is_complex() => Self::COMPLEX,
+            output if whole(output) && whole(work) && narrow => Self::INTEGER4,
+            output if whole(output) && whole(work) => Self::INTEGER8,
+            _ if narrow && rounds_once_as_f32 => Self::SINGLE,
+            _ => Self::DOUBLE,
+        }
+    }
+}
+
+#[expect(clippy::large_enum_variant, reason = "it lives for one launch")]
+enum Argument {
+    Direct(Direct),
+    Fill(Fill),
+    Tiled(Tiled),
+}
+
+/// Takes the launches of a job.
+type Launcher<'a> = dyn FnMut(Launch, &Argument) -> Result + 'a;
+
 /// # Safety
-/// The queue's GPU can reach the plan's memory until the work is done, and each input is the output or apart from it.
-pub(super) unsafe fn run(plan: &Plan<'_>, queue: Queue<'_>) -> Result {
-    if let Action::Fill([byte, rest @ ..]) = plan.action
-        && plan.dims.is_empty()
-        && rest.iter().all(|other| other == byte)
-    {
-        // SAFETY: passed on from the caller; the output is one run.
-        return unsafe { queue.set_bytes(plan.bases[0], *byte, plan.cell(0)) };
-    }
-    // SAFETY: passed on from the caller; each grid covers part of the plan.
-    for_each_grid(plan, &mut |grid| unsafe { queue.launch(grid.launch, &grid.argument) })
-}
-
-type Launcher<'a> = dyn FnMut(Grid) -> Result + 'a;
-
-fn for_each_grid(plan: &Plan<'_>, launch: &mut Launcher<'_>) -> Result {
-    match plan.action {
-        Action::Copy => launch(copy(plan)),
-        Action::Fill(element) => fill(plan, element, launch),
-        Action::Cast { from, to } => {
-            let kernel = match from {
-                Numeric::I8 | Numeric::I16 | Numeric::I32 | Numeric::I64 => "cast_signed",
-                Numeric::Bool | Numeric::U8 | Numeric::U16 | Numeric::U32 | Numeric::U64 => "cast_unsigned",
-                Numeric::F16 | Numeric::Bf16 | Numeric::F32 => "cast_f32",
-                Numeric::F64 => "cast_f64",
-            };
-            by_packs(plan, CAST_LANES, &mut |part, loops, packed| {
-                let mut grid = Grid::walk(kernel, CAST_DEPTH, part, loops);
-                (grid.argument.packed, grid.argument.from, grid.argument.to) = (packed.into(), from as u32, to as u32);
-                launch(grid)
-            })
+/// The queue's GPU can reach the job's memory until the work is done, and each input is the output or apart from it.
+#[inline(never)]
+pub(super) unsafe fn run(job: &Job<'_>, queue: Queue<'_>) -> Result {
+    let nest = Nest::new(job);
+    let origins = shifted(job.pointers(), nest.starts);
+    let mut launch = |mut launch: Launch, argument: &Argument| {
+        // SAFETY: passed on from the caller; each launch covers a part of the job.
+        unsafe {
+            match argument {
+                Argument::Direct(direct) => queue.launch(launch, direct),
+                Argument::Fill(fill) => queue.launch(launch, fill),
+                Argument::Tiled(tiled) => {
+                    launch.blocks = launch.blocks.min(queue.gpu.multiprocessors()? * TILED_BLOCKS_PER_MULTIPROCESSOR);
+                    queue.launch(launch, tiled)
+                }
+            }
         }
-        Action::Math { op, kind, scale } => {
-            let kernel = match kind {
-                Numeric::F16 => "math_f16",
-                Numeric::Bf16 => "math_bf16",
-                Numeric::F32 => "math_f32",
-                Numeric::F64 => "math_f64",
-                _ => Word::of(plan.sizes[0]).pick(["math_u8", "math_u16", "math_u32", "math_u64", ""]),
-            };
-            by_packs(plan, PACK_BYTES / plan.sizes[0], &mut |part, loops, packed| {
-                let mut grid = Grid::walk(kernel, MATH_DEPTH, part, loops);
-                (grid.argument.packed, grid.argument.op, grid.argument.value[0]) = (packed.into(), op as u32, scale);
-                launch(grid)
-            })
-        }
-    }
-}
-
-/// The widest access that every cell of an operand is aligned for.
-fn alignment(plan: &Plan<'_>, operand: usize) -> usize {
-    let bits = plan.dims.iter().fold(plan.bases[operand].addr(), |bits, dim| bits | dim.strides[operand] as usize);
-    1 << (bits | PACK_BYTES).trailing_zeros()
-}
-
-/// The plan's loops, with `count` steps of `step` elements along the run as the innermost.
-fn loops(plan: &Plan<'_>, count: usize, step: usize) -> Dims {
-    let mut loops = Dims::EMPTY;
-    if count > 1 {
-        loops.push(Dim { extent: count, strides: plan.sizes.map(|size| (size * step) as isize) });
-    }
-    plan.dims.iter().for_each(|&dim| loops.push(dim));
-    loops
-}
-
-/// Visits the whole packs of `lanes` elements in each run, where they are aligned, then what is left one by one.
-fn by_packs(plan: &Plan<'_>, lanes: usize, visit: &mut dyn FnMut(&Plan<'_>, Dims, bool) -> Result) -> Result {
-    let aligned_for = |lanes: usize| {
-        (0..plan.operands).all(|operand| alignment(plan, operand) >= PACK_BYTES.min(lanes * plan.sizes[operand]))
     };
-    ensure!(
-        aligned_for(1),
-        Unsupported,
-        "a GPU cannot cast or compute with elements that are not aligned to their size"
-    );
-    let packs = if aligned_for(lanes) { plan.run / lanes } else { 0 };
-    if packs > 0 {
-        visit(plan, loops(plan, packs, lanes), true)?;
+    if job.formula != Formula::Fill {
+        return for_each_launch(job, &nest, origins, &mut launch);
     }
-    let done = packs * lanes;
-    let rest = Plan { bases: std::array::from_fn(|k| plan.bases[k].wrapping_add(done * plan.sizes[k])), ..*plan };
-    if done < plan.run { visit(&rest, loops(plan, plan.run - done, 1), false) } else { Ok(()) }
+    // SAFETY: the input of a fill is one element in host memory.
+    let element = unsafe { std::slice::from_raw_parts(origins[1], nest.run) };
+    if nest.dense_loops(0) == nest.loops.len() && element.iter().all(|&byte| byte == element[0]) {
+        // SAFETY: passed on from the caller; the output has no gaps.
+        return unsafe { queue.set_bytes(origins[0], element[0], nest.bytes(0)) };
+    }
+    for (index, part) in element.chunks(PATTERN_BYTES).enumerate() {
+        let nest = Nest { run: part.len(), ..nest };
+        fill(&nest, origins[0].wrapping_add(index * PATTERN_BYTES), part, job.serial, &mut launch)?;
+    }
+    Ok(())
 }
 
-fn fill(plan: &Plan<'_>, element: &[u8], launch: &mut Launcher<'_>) -> Result {
-    let mut fill_words = |part: &Plan<'_>, loops, bytes: &[u8], word: usize| {
-        let kernel = Word::of(word).pick(["fill_1", "fill_2", "fill_4", "fill_8", "fill_16"]);
-        let mut grid = Grid::walk(kernel, COPY_DEPTH, part, loops);
-        let repeated = u128::from_le_bytes(std::array::from_fn(|index| bytes[index % bytes.len()]));
-        grid.argument.value = [repeated as u64, (repeated >> 64) as u64];
-        launch(grid)
-    };
-    let word = alignment(plan, 0).min(1 << element.len().trailing_zeros());
-    if word == element.len() {
-        return by_packs(plan, PACK_BYTES / word, &mut |part, loops, packed| {
-            fill_words(part, loops, element, if packed { PACK_BYTES } else { word })
-        });
-    }
-    // An element of several words is filled one word at a time.
-    element.chunks(word).enumerate().try_for_each(|(index, bytes)| {
-        let part = Plan { bases: plan.bases.map(|base| base.wrapping_add(index * word)), ..*plan };
-        fill_words(&part, loops(plan, plan.run, 1), bytes, word)
+/// The widest access with which a copy's runs can be moved.
+fn word_of(nest: &Nest, origins: Pointers) -> usize {
+    let aligned = alignment(origins, &nest.loops, 0).min(alignment(origins, &nest.loops, 1));
+    aligned.min(1 << nest.run.trailing_zeros())
+}
+
+fn fill(nest: &Nest, dst: *mut u8, element: &[u8], serial: bool, launch: &mut Launcher<'_>) -> Result {
+    let mut origins = [std::ptr::null_mut(); _];
+    origins[0] = dst;
+    let word = word_of(nest, origins);
+    let Family { module, raw_bytes, .. } = Family::moving(word);
+    let kernel = if raw_bytes == 4 { "fill4" } else { "fill16" };
+    let mut pattern = [0; PATTERN_BYTES];
+    pattern[..element.len()].copy_from_slice(element);
+    for_each_part(&Layout::new(nest, origins, word), &mut |part| {
+        direct::for_each_launch(part, argument::Formula::moving(word), raw_bytes, &mut |direct, blocks| {
+            launch(direct_launch(module, kernel, blocks, serial), &Argument::Fill(Fill { direct, pattern }))
+        })
     })
 }
 
-fn copy(plan: &Plan<'_>) -> Grid {
-    let bytes = alignment(plan, 0).min(alignment(plan, 1)).min(1 << plan.run.trailing_zeros());
-    let (word, step) = (Word::of(bytes), bytes as isize);
-    if let Some(crossing) = plan.crossing(1).filter(|_| plan.run == bytes && !plan.serial) {
-        let mut rest = plan.dims;
-        let (along_input, along_output) = (rest.remove(crossing), rest.remove(0));
-        let arranged = |first, second| {
-            let mut loops = Dims::EMPTY;
-            [first, second].into_iter().chain(rest.iter().copied()).for_each(|dim| loops.push(dim));
-            loops
-        };
-        if along_output.strides[0] == step && along_input.strides[1] == step {
-            let is_item = |components: Dim, items: Dim, operand| {
-                components.extent <= FEW_COMPONENTS
-                    && items.extent > FEW_COMPONENTS
-                    && components.leads_to(items, operand)
-            };
-            if is_item(along_output, along_input, 0) {
-                let kernels = ["interleave_1", "interleave_2", "interleave_4", "interleave_8", "interleave_16"];
-                return Grid::regroup(word.pick(kernels), bytes, plan, arranged(along_input, along_output));
-            }
-            if is_item(along_input, along_output, 1) {
-                let kernels =
-                    ["deinterleave_1", "deinterleave_2", "deinterleave_4", "deinterleave_8", "deinterleave_16"];
-                return Grid::regroup(word.pick(kernels), bytes, plan, arranged(along_output, along_input));
-            }
+/// For a kernel whose blocks stride over the work, so that fewer than `blocks` also do.
+fn launch_of(module: Module, kernel: &'static str, blocks: usize, shared_bytes: usize) -> Launch {
+    Launch { module, kernel, blocks: blocks.min(MOST_BLOCKS), threads: THREADS, shared_bytes }
+}
+
+fn direct_launch(module: Module, kernel: &'static str, blocks: usize, serial: bool) -> Launch {
+    let (blocks, threads) = if serial { (1, 1) } else { (blocks, THREADS) };
+    Launch { module, kernel, blocks, threads, shared_bytes: 0 }
+}
+
+fn for_each_launch(job: &Job<'_>, nest: &Nest, origins: Pointers, launch: &mut Launcher<'_>) -> Result {
+    let (family, formula, word) = match &job.formula {
+        Formula::Compute(computation) => {
+            let aligned =
+                (0..nest.operands).all(|operand| alignment(origins, &nest.loops, operand) >= nest.sizes[operand]);
+            ensure!(
+                aligned,
+                Unsupported,
+                "a GPU cannot cast or compute with elements that are not aligned to their size"
+            );
+            (Family::computing(computation), argument::Formula::computing(computation), 1)
         }
-        if along_output.extent.min(along_input.extent) >= TRANSPOSE_SIDE {
-            let kernels = ["transpose_1", "transpose_2", "transpose_4", "transpose_8", "transpose_16"];
-            return Grid::transpose(word.pick(kernels), bytes, plan, arranged(along_output, along_input));
+        Formula::Copy | Formula::Fill => {
+            let word = word_of(nest, origins);
+            (Family::moving(word), argument::Formula::moving(word), word)
         }
-    }
-    let kernel = word.pick(["copy_1", "copy_2", "copy_4", "copy_8", "copy_16"]);
-    Grid::walk(kernel, COPY_DEPTH, plan, loops(plan, plan.run / bytes, bytes))
+    };
+    let Family { module, raw_bytes, .. } = family;
+    for_each_part(&Layout::new(nest, origins, word), &mut |part| {
+        if job.serial || direct::coalesces(part, PACK_BYTES / raw_bytes) {
+            return direct::for_each_launch(part, formula, raw_bytes, &mut |argument, blocks| {
+                launch(direct_launch(module, family.direct, blocks, job.serial), &Argument::Direct(argument))
+            });
+        }
+        tiled::for_each_launch(part, formula, &mut |argument, shared_bytes| {
+            let blocks = argument.boxes.count as usize;
+            launch(
+                Launch { module, kernel: family.tiled, blocks, threads: THREADS, shared_bytes },
+                &Argument::Tiled(argument),
+            )
+        })
+    })
+}
+
+/// Halves the longest loop until a part has at most [`MOST_ELEMENTS`].
+fn for_each_part(layout: &Layout, visit: &mut dyn FnMut(&Layout) -> Result) -> Result {
+    let longest = (0..layout.loops.len()).max_by_key(|&level| layout.loops[level].extent);
+    let Some(level) = longest.filter(|_| layout.loops.iterations() > MOST_ELEMENTS) else { return visit(layout) };
+    let extent = layout.loops[level].extent;
+    let cut = extent.next_power_of_two() / 2;
+    for_each_part(&layout.narrowed(level, 0, cut), visit)?;
+    for_each_part(&layout.narrowed(level, cut, extent - cut), visit)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::job::Job;
     use crate::{DType, Device, RawView};
 
-    fn kernels(dtypes: [DType; 2], shape: &[i64], dst: &[i64], src: &[i64]) -> Vec<&'static str> {
+    fn launches(dtypes: [DType; 2], shape: &[i64], dst: &[i64], src: &[i64]) -> Vec<Launch> {
         let view = |address, dtype, strides| {
-            RawView::new(std::ptr::without_provenance_mut(address), dtype, Device::cuda(0), shape, Some(strides))
-                .unwrap()
+            let data = std::ptr::without_provenance_mut(address);
+            RawView::new(data, dtype, Device::cuda(0), shape, Some(strides)).unwrap()
         };
-        let (dst, src, mut names) = (view(1 << 44, dtypes[0], dst), view(1 << 45, dtypes[1], src), Vec::new());
-        let plan = Plan::new(&Job::copy(&dst, &src).unwrap());
-        let mut note = |grid: Grid| {
-            names.push(grid.launch.kernel);
+        let (dst, src) = (view(1 << 44, dtypes[0], dst), view(1 << 45, dtypes[1], src));
+        let job = Job::copy(&dst, &src).unwrap();
+        let mut launches = Vec::new();
+        let mut note = |launch, _: &Argument| {
+            launches.push(launch);
             Ok(())
         };
-        for_each_grid(&plan, &mut note).unwrap();
-        names
+        for_each_launch(&job, &Nest::new(&job), job.pointers(), &mut note).unwrap();
+        launches
+    }
+
+    fn kernels(dtypes: [DType; 2], shape: &[i64], dst: &[i64], src: &[i64]) -> Vec<&'static str> {
+        launches(dtypes, shape, dst, src).iter().map(|launch| launch.kernel).collect()
     }
 
     #[test]
-    fn each_layout_gets_its_own_kernel() {
+    fn only_operands_that_lie_across_each_other_go_through_shared_memory() {
         let singles = [DType::F32; 2];
-        assert_eq!(kernels(singles, &[3, 1000], &[1000, 1], &[1, 3]), ["deinterleave_4"]);
-        assert_eq!(kernels(singles, &[3, 1000], &[1, 3], &[1024, 1]), ["interleave_4"]);
-        assert_eq!(kernels([DType::F64; 2], &[100, 100], &[100, 1], &[1, 100]), ["transpose_8"]);
-        assert_eq!(kernels(singles, &[9, 64], &[128, 1], &[64, 1]), ["copy_16"]);
-        assert_eq!(kernels(singles, &[9, 63], &[128, 1], &[63, 1]), ["copy_4"]);
-        assert_eq!(kernels([DType::F16, DType::F64], &[1001], &[1], &[1]), ["cast_f64"; 2], "packs, then the tail");
+        assert_eq!(kernels(singles, &[3, 4096], &[4096, 1], &[1, 3]), ["move4_tiled"]);
+        assert_eq!(kernels([DType::F64; 2], &[128, 128], &[128, 1], &[1, 128]), ["move16_tiled"]);
+        assert_eq!(kernels([DType::F16, DType::U8], &[3, 8192], &[8192, 1], &[1, 3]), ["single_tiled"]);
+        assert_eq!(kernels(singles, &[9, 64], &[128, 1], &[64, 1]), ["move16_direct"]);
+        assert_eq!(kernels(singles, &[9, 63], &[128, 1], &[63, 1]), ["move4_direct"]);
+        assert_eq!(
+            kernels([DType::F32, DType::F64], &[2001], &[1], &[1]),
+            ["double_direct"; 2],
+            "packs, then the rest"
+        );
+    }
+
+    /// The share of the sectors that a transposing cast reads and uses, as `ctest/cuda/traffic_test.py` counts it.
+    #[cfg(feature = "simulator")]
+    fn share_of_sectors_read(run: impl FnOnce(&Job<'_>, Queue<'_>) -> Result) -> Result<f64> {
+        let simulator = crate::tests::cuda::Simulator::load();
+        let chunks = [crate::Chunk::zeroed(Device::cuda(0), 1 << 18)?, crate::Chunk::zeroed(Device::cuda(0), 1 << 18)?];
+        let dst = *chunks[0].view(DType::F16, &[16, 4096])?.raw();
+        let src = *chunks[1].view(DType::F32, &[4096, 16])?.permute(&[1, 0])?.raw();
+        let queue = Queue::new(crate::cuda::Gpu::new(0)?, crate::Stream::DEFAULT);
+        let dst = RawView { flags: 0, ..dst };
+        simulator.share_of_sectors_read(|| run(&Job::copy(&dst, &src)?, queue).and_then(|()| queue.synchronize()))
+    }
+
+    #[cfg(feature = "simulator")]
+    #[test]
+    fn the_traffic_check_fails_a_kernel_that_coalesces_only_its_writes() -> Result {
+        let always_direct = |job: &Job<'_>, queue: Queue<'_>| {
+            let Formula::Compute(computation) = job.formula else { unreachable!() };
+            let Family { module, direct: kernel, raw_bytes, .. } = Family::computing(&computation);
+            let layout = Layout::new(&Nest::new(job), job.pointers(), 1);
+            direct::for_each_launch(
+                &layout,
+                argument::Formula::computing(&computation),
+                raw_bytes,
+                &mut |job, blocks| {
+                    // SAFETY: the job's chunks outlive the wait for it.
+                    unsafe { queue.launch(direct_launch(module, kernel, blocks, false), &job) }
+                },
+            )
+        };
+        assert!(share_of_sectors_read(always_direct)? < 0.5);
+        // SAFETY: as above.
+        assert!(share_of_sectors_read(|job, queue| unsafe { run(job, queue) })? >= 0.85);
+        Ok(())
+    }
+
+    #[test]
+    fn a_job_beyond_32_bits_is_cut_into_launches() {
+        let parts = launches([DType::F32, DType::U8], &[1 << 33], &[1], &[1]);
+        let per_block = THREADS * 8;
+        assert_eq!(parts.iter().map(|launch| launch.blocks * per_block).collect::<Vec<_>>(), [MOST_ELEMENTS; 16]);
     }
 }

@@ -1,185 +1,97 @@
-//! The engine against a naive reference, on every tier, with and without threads and streaming stores.
+//! The engine against a naive reference, on every tier, with and without threads and stores that bypass the cache.
 
+mod case;
 mod reference;
 
+use case::{Case, Layout, Sharing, Task};
 use proptest::prelude::*;
+use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
-use reference::COMPUTED;
+use reference::{ARITHMETIC, Value, castable, is_complex};
 
-use super::cpu::{FORCED, Settings, Tier};
-use crate::{DType, Device, Op, Order, RawView, Scalar};
+use super::cpu::Tier;
+use crate::{DType, Op};
 
-#[derive(Clone, Copy, Debug)]
-enum Task {
-    Copy { from: DType, to: DType },
-    Fill(DType),
-    Math { op: Op, dtype: DType, scale: f64 },
-}
+/// Makes a test of each function for each tier. One that the CPU lacks shows as ignored.
+macro_rules! on_each_tier {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            use super::Tier;
 
-/// How an operand lies in memory. Each mode has a key that ranks it in the nesting, a step, and padding after it.
-#[derive(Clone, Debug)]
-struct Layout {
-    modes: Vec<(u8, i64, i64)>,
-    offset: usize,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Sharing {
-    Separate,
-    InPlace,
-    Overlapping,
-}
-
-#[derive(Clone, Debug)]
-struct Case {
-    task: Task,
-    shape: Vec<i64>,
-    layouts: [Layout; 3],
-    sharing: Sharing,
-}
-
-impl Layout {
-    fn nested(keys: &[u8], offset: usize) -> Self {
-        Self { modes: keys.iter().map(|&key| (key, 1, 0)).collect(), offset }
-    }
-
-    /// A view whose data pointer is an offset from `start`, and where it ends. An output gets no zero step.
-    fn place(&self, shape: &[i64], dtype: DType, start: usize, is_output: bool) -> (RawView, usize) {
-        let mut order: Vec<_> = (0..shape.len()).rev().collect();
-        order.sort_by_key(|&mode| self.modes[mode].0);
-        let (mut strides, mut span, mut first) = (vec![0; shape.len()], 1, 0);
-        for mode in order {
-            let (_, step, padding) = self.modes[mode];
-            let step = if step == 0 && is_output { 1 } else { step };
-            strides[mode] = span * step;
-            first += if step < 0 { -strides[mode] * (shape[mode] - 1).max(0) } else { 0 };
-            span = span * (step.abs() * shape[mode]).max(1) + padding;
-        }
-        let data = std::ptr::without_provenance_mut(start + self.offset + first as usize * dtype.size());
-        let view = RawView::unchecked(data, dtype, Device::CPU, shape, Some(&strides)).unwrap();
-        (view, (start + self.offset + span as usize * dtype.size()).next_multiple_of(64))
-    }
-}
-
-/// The offset of each element of a placed view, in row-major order.
-fn offsets(view: &RawView) -> Vec<usize> {
-    let size = view.dtype.size() as i64;
-    view.shape().iter().zip(view.strides()).fold(vec![view.data.addr()], |starts, (&extent, &stride)| {
-        starts.iter().flat_map(|&start| (0..extent).map(move |i| (start as i64 + i * stride * size) as usize)).collect()
-    })
-}
-
-fn noise(bytes: usize) -> Vec<u8> {
-    let mut state = bytes as u64 | 1;
-    let mut next = || {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        // Many bytes near 0x40 give floats of moderate size, which casts do not merely saturate.
-        if state >> 62 == 0 { 0x3f + (state >> 40) as u8 % 5 } else { (state >> 40) as u8 }
-    };
-    (0..bytes).map(|_| next()).collect()
-}
-
-fn every_setting() -> impl Iterator<Item = Option<Settings>> {
-    let modes = [(1, false), (5, false), (1, true), (7, true)];
-    Tier::available()
-        .flat_map(move |tier| modes.map(|(tasks, streaming)| Some(Settings { tier, tasks, streaming })))
-        .chain([None])
-}
-
-impl Case {
-    fn check(&self) {
-        let (output, input) = match self.task {
-            Task::Copy { from, to } => (to, from),
-            Task::Fill(dtype) | Task::Math { dtype, .. } => (dtype, dtype),
-        };
-        let (out, out_end) = self.layouts[0].place(&self.shape, output, 0, true);
-        let after = |end| if matches!(self.sharing, Sharing::Overlapping) { 0 } else { end };
-        let (mut a, a_end) = self.layouts[1].place(&self.shape, input, after(out_end), false);
-        let (b, b_end) = self.layouts[2].place(&self.shape, input, after(a_end), false);
-        if matches!(self.sharing, Sharing::InPlace) && input.size() == output.size() {
-            a = RawView { dtype: input, ..out };
-        }
-        self.check_views([out, a, b], &noise(out_end.max(a_end).max(b_end)));
-    }
-
-    fn check_views(&self, views: [RawView; 3], before: &[u8]) {
-        let [out, a, b] = views;
-        let (size, element) = (out.dtype.size(), noise(out.dtype.size() + 1).split_off(1));
-        let (mut expected, mut nans) = (before.to_vec(), Vec::new());
-        for ((at, from_a), from_b) in offsets(&out).into_iter().zip(offsets(&a)).zip(offsets(&b)) {
-            let read = |from: usize| &before[from..from + a.dtype.size()];
-            let value = match self.task {
-                Task::Copy { from, to } => reference::cast(from, to, read(from_a)),
-                Task::Fill(_) => element.clone(),
-                Task::Math { op, dtype, scale } => reference::math(op, dtype, read(from_a), read(from_b), scale),
-            };
-            let computed = matches!(self.task, Task::Math { .. }) || a.dtype != out.dtype;
-            nans.extend((computed && reference::is_nan(out.dtype, &value)).then_some(at));
-            expected[at..at + size].copy_from_slice(&value);
-        }
-        for settings in every_setting() {
-            let mut storage = vec![0; before.len() + 64];
-            let lead = storage.as_ptr().align_offset(64);
-            let memory = &mut storage[lead..][..before.len()];
-            memory.copy_from_slice(before);
-            let base = memory.as_mut_ptr();
-            let [out, a, b] = views.map(|view| RawView { data: base.wrapping_add(view.data.addr()).cast(), ..view });
-            FORCED.set(settings);
-            // SAFETY: all three views lie within `memory`.
-            let result = unsafe {
-                match self.task {
-                    Task::Copy { .. } => super::copy(&out, &a, Order::BLOCKING),
-                    Task::Fill(_) => out.fill(&element, Order::BLOCKING),
-                    Task::Math { op, scale, .. } => {
-                        super::eval(&out, op, &a, Some(&b), Scalar::Float(scale), Order::BLOCKING)
-                    }
-                }
-            };
-            FORCED.set(None);
-            result.unwrap();
-            for &at in nans.iter() {
-                assert!(reference::is_nan(out.dtype, &memory[at..at + size]), "byte {at}, {settings:?}, {self:?}");
-                memory[at..at + size].copy_from_slice(&expected[at..at + size]);
+            #[test]
+            fn baseline() {
+                super::$test(Tier::Baseline);
             }
-            let wrong =
-                (*memory != *expected).then(|| memory.iter().zip(&expected).position(|(got, want)| got != want));
-            assert_eq!(wrong, None, "first wrong byte with {settings:?} in {self:?}");
+
+            #[test]
+            #[cfg_attr(not(cpu_has_avx2), ignore = "this CPU lacks AVX2")]
+            fn avx2() {
+                super::$test(Tier::Avx2);
+            }
+
+            #[test]
+            #[cfg_attr(not(cpu_has_avx512), ignore = "this CPU lacks AVX-512")]
+            fn avx512() {
+                super::$test(Tier::Avx512);
+            }
         }
-    }
+    )+};
+}
+
+on_each_tier!(
+    any_job_equals_the_reference,
+    every_item_shape_interleaves_and_back,
+    transposes_of_many_tiles_are_right,
+    rows_of_whole_cache_lines_leave_their_gaps,
+    every_cast_is_right_at_the_edges,
+    pitched_frames_are_normalised,
+    an_output_that_may_overlap_itself_is_written_whole,
+);
+
+/// A complex input needs a complex output.
+fn output_for(inputs: [Option<DType>; 3], wanted: DType) -> DType {
+    let complex = inputs.into_iter().flatten().find(|&dtype| is_complex(dtype));
+    complex.filter(|_| !is_complex(wanted)).unwrap_or(wanted)
 }
 
 fn tasks() -> impl Strategy<Value = Task> {
-    let computed = || prop::sample::select(&COMPUTED[..]);
+    let numeric = || prop_oneof![select(castable()), select(&[DType::U8, DType::F16, DType::F32][..])];
+    let optional = || prop::option::weighted(0.8, numeric());
     let carried = || {
-        let lanes = prop_oneof![4 => prop::sample::select(&[1u16, 2, 4, 8, 16][..]), 2 => 1u16..80, 1 => 500u16..600];
+        let lanes = prop_oneof![4 => select(&[1u16, 2, 4, 8, 16][..]), 2 => 1u16..80, 1 => 500u16..600];
         lanes.prop_map(|lanes| DType { lanes, ..DType::U8 })
     };
-    let ops = prop::sample::select(&[Op::Add, Op::Sub, Op::Scale, Op::AddScaled, Op::SubScaled][..]);
+    let ops = select(&[Op::Add, Op::Sub, Op::Scale, Op::AddScaled, Op::SubScaled][..]);
     prop_oneof![
         4 => carried().prop_map(|dtype| Task::Copy { from: dtype, to: dtype }),
-        2 => (computed(), computed()).prop_map(|(from, to)| Task::Copy { from, to }),
+        2 => (numeric(), numeric()).prop_map(|(from, to)| Task::Copy { from, to: output_for([Some(from); 3], to) }),
         1 => carried().prop_map(Task::Fill),
-        2 => (ops, prop::sample::select(&COMPUTED[1..]), -9.0..9.0f64).prop_map(|(op, dtype, scale)| {
+        2 => (ops, select(&ARITHMETIC[..]), -9.0..9.0f64).prop_map(|(op, dtype, scale)| {
             Task::Math { op, dtype, scale: if dtype.code <= 1 { scale.round() } else { scale } }
+        }),
+        2 => (numeric(), numeric(), optional(), optional()).prop_map(|(from, to, scale, bias)| {
+            Task::Scaled { from, to: output_for([Some(from), scale, bias], to), scale, bias }
         }),
     ]
 }
 
-fn layouts() -> impl Strategy<Value = Layout> {
-    let step = prop_oneof![24 => Just(1i64), 2 => Just(-1), 1 => -3..=4i64];
+/// `repeats` is the weight of a step of 0, against 27 for the others.
+fn layouts(repeats: u32) -> impl Strategy<Value = Layout> {
+    let step = prop_oneof![24 => Just(1i64), 2 => Just(-1), 1 => -3..=4i64, repeats => Just(0)];
     let mode = (0u8..4, step, prop_oneof![6 => Just(0i64), 1 => 0..9i64]);
-    (prop::collection::vec(mode, 8), prop_oneof![Just(0), (0..8usize).prop_map(|words| 8 * words), 0..64usize])
-        .prop_map(|(modes, offset)| Layout { modes, offset })
+    let offset = prop_oneof![Just(0), (0..8usize).prop_map(|words| 8 * words), 0..64usize];
+    (prop::collection::vec(mode, 8), offset).prop_map(|(modes, offset)| Layout { modes, offset })
 }
 
 fn cases() -> impl Strategy<Value = Case> {
     let extent =
         prop_oneof![1 => 0..2i64, 30 => 1..6i64, 20 => 2..20i64, 10 => 20..300i64, 3 => Just(64), 2 => 300..3000i64];
     let shapes = prop_oneof![prop::collection::vec(extent.clone(), 2), prop::collection::vec(extent, 0..=8)];
-    let sharing =
-        prop_oneof![6 => Just(Sharing::Separate), 1 => Just(Sharing::InPlace), 2 => Just(Sharing::Overlapping)];
-    (tasks(), shapes, [layouts(), layouts(), layouts()], sharing).prop_map(|(task, mut shape, layouts, sharing)| {
-        let size = if let Task::Copy { to: dtype, .. } | Task::Fill(dtype) = task { dtype.size() as i64 } else { 8 };
+    let shifted = (0..8usize, [-2..=2i64, -2..=2, -2..=2]).prop_map(|(mode, steps)| Sharing::Shifted { mode, steps });
+    let sharing = prop_oneof![6 => Just(Sharing::Separate), 1 => Just(Sharing::InPlace), 1 => Just(Sharing::Overlapping), 1 => shifted];
+    let layouts = [layouts(1), layouts(1), layouts(8), layouts(20)];
+    (tasks(), shapes, layouts, sharing).prop_map(|(task, mut shape, layouts, sharing)| {
+        let size = if let Task::Copy { to: dtype, .. } | Task::Fill(dtype) = task { dtype.size() as i64 } else { 16 };
         while shape.iter().fold(size.max(4), |bytes, &extent| bytes.saturating_mul(extent.max(1))) > 400_000 {
             *shape.iter_mut().max().unwrap() /= 2;
         }
@@ -192,46 +104,38 @@ fn config() -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..Config::default() }
 }
 
-proptest! {
-    #![proptest_config(config())]
-
-    #[test]
-    fn any_job_equals_the_reference(case in cases()) {
-        case.check();
-    }
+fn any_job_equals_the_reference(tier: Tier) {
+    proptest!(config(), |(case in cases())| case.check(tier));
 }
 
 fn relayout(dtype: DType, shape: &[i64], dst: &[u8], src: &[u8], offset: usize) -> Case {
-    let layouts = [Layout::nested(dst, offset), Layout::nested(src, 0), Layout::nested(src, 0)];
+    let layouts = [Layout::nested(dst, offset), Layout::nested(src, 0), Layout::repeated(), Layout::repeated()];
     Case { task: Task::Copy { from: dtype, to: dtype }, shape: shape.into(), layouts, sharing: Sharing::Separate }
 }
 
-#[test]
-fn every_item_shape_interleaves_and_back() {
+fn every_item_shape_interleaves_and_back(tier: Tier) {
     for lanes in [1, 2, 4, 8, 16] {
         for components in 1..=17 {
             for (items, offset) in [(33, 0), (129, 16), (2501, 3)] {
                 let dtype = DType { lanes, ..DType::U8 };
-                relayout(dtype, &[components, items], &[0, 1], &[1, 0], offset).check();
-                relayout(dtype, &[components, items], &[1, 0], &[0, 1], offset).check();
+                relayout(dtype, &[components, items], &[0, 1], &[1, 0], offset).check(tier);
+                relayout(dtype, &[components, items], &[1, 0], &[0, 1], offset).check(tier);
             }
         }
     }
 }
 
-#[test]
-fn transposes_of_many_tiles_are_right() {
+fn transposes_of_many_tiles_are_right(tier: Tier) {
     for dtype in [DType::U8, DType::U16, DType::U32, DType::U64, DType::COMPLEX128] {
         for (shape, offset) in [([512, 384], 0), ([333, 701], 4)] {
-            relayout(dtype, &shape, &[1, 0], &[0, 1], offset).check();
+            relayout(dtype, &shape, &[1, 0], &[0, 1], offset).check(tier);
         }
-        relayout(dtype, &[5, 7, 3, 11, 6, 13], &[5, 4, 3, 2, 1, 0], &[0, 1, 2, 3, 4, 5], 8).check();
-        relayout(dtype, &[4000, 3, 3], &[2, 1, 0], &[2, 0, 1], 0).check();
+        relayout(dtype, &[5, 7, 3, 11, 6, 13], &[5, 4, 3, 2, 1, 0], &[0, 1, 2, 3, 4, 5], 8).check(tier);
+        relayout(dtype, &[4000, 3, 3], &[2, 1, 0], &[2, 0, 1], 0).check(tier);
     }
 }
 
-#[test]
-fn rows_of_whole_cache_lines_leave_their_gaps() {
+fn rows_of_whole_cache_lines_leave_their_gaps(tier: Tier) {
     for task in [
         Task::Copy { from: DType::F32, to: DType::F32 },
         Task::Copy { from: DType::U16, to: DType::F32 },
@@ -239,40 +143,61 @@ fn rows_of_whole_cache_lines_leave_their_gaps() {
     ] {
         let mut case = Case { task, ..relayout(DType::F32, &[50, 64], &[1, 0], &[1, 0], 0) };
         case.layouts[0].modes[1].2 = 16;
-        case.check();
+        case.check(tier);
     }
 }
 
-#[test]
-fn every_cast_is_right_at_the_edges() {
+/// The ends of each integer's range, and both sides of ties in each narrow float, nearer than an `f32` can tell.
+fn hard_values() -> Vec<Value> {
     let powers = (0..=64).flat_map(|power| [-1.5, -1.0, -0.5, 0.0, 0.5, 1.0].map(|nudge| 2f64.powi(power) + nudge));
-    let odd =
-        [f64::NAN, f64::INFINITY, 65519.99, 65520.0, 2f64.powi(-24), 2f64.powi(-25), 3.0e-8, 6.1e-5, 1e-40, 1e300];
-    let values: Vec<_> = powers.chain(odd).flat_map(|value| [value, -value]).collect();
-    for from in COMPUTED {
-        // Every 16-bit pattern, for the types that narrow.
-        let patterns = (0..=u16::MAX).flat_map(u16::to_le_bytes).filter(|_| from.bits == 16);
-        let edges = values.iter().flat_map(|value| reference::cast(DType::F64, from, &value.to_le_bytes()));
-        let source: Vec<_> = edges.chain(patterns).collect();
-        for to in COMPUTED {
+    let mut floats: Vec<_> = powers.chain([f64::NAN, f64::INFINITY, 1e-40, 1e-300, 1e300]).collect();
+    let mut ints = Vec::new();
+    for midpoints in reference::MIDPOINTS.values() {
+        let sampled = midpoints.iter().step_by(1 + midpoints.len() / 300);
+        for &tie in sampled.chain(midpoints.last()) {
+            floats.extend([tie.next_down(), tie, tie.next_up()]);
+            ints.extend([-1, 0, 1].map(|nudge| tie.min(1e20) as i128 + nudge).into_iter().filter(|_| tie > 2.0));
+        }
+    }
+    let floats = floats.into_iter().flat_map(|float| [float, -float]).map(Value::Float);
+    floats.chain(ints.into_iter().flat_map(|int| [int, -int]).map(Value::Int)).collect()
+}
+
+fn every_cast_is_right_at_the_edges(tier: Tier) {
+    let values = hard_values();
+    for from in castable() {
+        // Every pattern, where there are few enough.
+        let source: Vec<_> = match from.bits {
+            8 => (0..=u8::MAX).collect(),
+            16 => (0..=u16::MAX).flat_map(u16::to_le_bytes).collect(),
+            _ => values.iter().flat_map(|&value| reference::encode(reference::part_type(from), value)).collect(),
+        };
+        for to in castable().into_iter().filter(|&to| is_complex(to) || !is_complex(from)) {
             let shape = [(source.len() / from.size()) as i64];
             let case = Case { task: Task::Copy { from, to }, ..relayout(from, &shape, &[0], &[0], 0) };
-            let (a, start) = case.layouts[1].place(&shape, from, 0, false);
-            let (out, end) = case.layouts[0].place(&shape, to, start, true);
-            let mut memory = source.clone();
-            memory.resize(end, 0);
-            case.check_views([out, a, a], &memory);
+            let mut scene = case.scene();
+            scene.memory[1].copy_from_slice(&source);
+            case.check_scene(tier, &scene);
         }
     }
 }
 
-#[test]
-fn an_output_that_may_overlap_itself_is_written_whole() {
+fn pitched_frames_are_normalised(tier: Tier) {
+    let task = Task::Scaled { from: DType::U8, to: DType::F16, scale: Some(DType::F32), bias: Some(DType::F32) };
+    let mut case = Case { task, ..relayout(DType::U8, &[2, 3, 40, 300], &[3, 2, 1, 0], &[3, 0, 2, 1], 0) };
+    case.layouts[1].modes[3].2 = 12;
+    case.layouts[2].modes[1].1 = 1;
+    case.layouts[3].modes[1].1 = 1;
+    case.check(tier);
+}
+
+fn an_output_that_may_overlap_itself_is_written_whole(tier: Tier) {
     // Steps of 2 and 3 interleave without meeting, which the cheap tests cannot tell.
-    let case = relayout(DType::U32, &[3, 2], &[1, 0], &[1, 0], 0);
-    let (a, start) = case.layouts[1].place(&case.shape, DType::U32, 0, false);
-    let mut out = RawView { data: std::ptr::without_provenance_mut(start), ..a };
-    out.strides[..2].copy_from_slice(&[2, 3]);
+    let case = relayout(DType::U32, &[3, 2], &[1, 0], &[1, 0], 64);
+    let mut scene = case.scene();
+    scene.views[0].data = std::ptr::without_provenance_mut(4);
+    scene.views[0].strides[..2].copy_from_slice(&[2, 3]);
+    let out = scene.views[0];
     assert_eq!(out.self_overlap(out.validate().unwrap()), crate::view::SelfOverlap::Undecided);
-    case.check_views([out, a, a], &noise(start + 64));
+    case.check_scene(tier, &scene);
 }

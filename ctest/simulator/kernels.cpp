@@ -1,0 +1,8 @@
+// The real kernels' source, compiled for the host.
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "complex.cu"
+#include "double.cu"
+#include "integer.cu"
+#include "move.cu"
+#include "single.cu"
+// NOLINTEND(bugprone-suspicious-include)

@@ -1,0 +1,178 @@
+// What a kernel does between loading and storing. Each policy has a `Raw`, and turns inputs into outputs.
+//
+// The types and the operation are chosen at run time, and the whole grid takes the same branches. So a few kernels
+// serve every pair of dtypes, which matters because the driver compiles them at first use.
+#pragma once
+
+#include "number.h"
+
+template <class Bits> struct Move {
+    using Raw = Bits;
+    static constexpr int kInputs = 1;
+
+    template <int N> static INLINE Values<Raw, N> apply(const Formula&, const Inputs<Raw, N>& inputs)
+    {
+        return inputs.of[0];
+    }
+};
+
+// Converts the inputs to the working type of `Numbers`, operates, and converts the result.
+template <class Numbers> struct Compute {
+    using Raw = typename Numbers::Raw;
+    using Work = typename Numbers::Work;
+    static constexpr int kInputs = 3;
+
+    template <int N> static INLINE Values<Raw, N> apply(const Formula& formula, const Inputs<Raw, N>& inputs)
+    {
+        const Numbers numbers{formula};
+        const Operation operation = formula.operation;
+        const auto add = [&](Work a, Work b) { return numbers.add(a, b); };
+        const auto subtract = [&](Work a, Work b) { return numbers.subtract(a, b); };
+        const auto multiply = [&](Work a, Work b) { return numbers.multiply(a, b); };
+        const auto scale = [&](Work a) { return numbers.multiply(numbers.scale(), a); };
+
+        auto result = numbers.decode(formula.types[1], inputs.of[0]);
+        if (operation == Operation::Scale) result = result.map(scale);
+        if (formula.operands > 2) {
+            auto second = numbers.decode(formula.types[2], inputs.of[1]);
+            if (operation == Operation::AddScaled || operation == Operation::SubScaled) second = second.map(scale);
+            if (operation == Operation::Add || operation == Operation::AddScaled)
+                result = result.zip(second, add);
+            else if (operation == Operation::Sub || operation == Operation::SubScaled)
+                result = result.zip(second, subtract);
+            else
+                result = result.zip(second, multiply);
+        }
+        if constexpr (Numbers::kMultiplyAdd)
+            if (formula.operands > 3) result = result.zip(numbers.decode(formula.types[3], inputs.of[2]), add);
+        return numbers.encode(formula.types[0], result);
+    }
+};
+
+template <class Bits, class Number> struct Builtin {
+    using Raw = Bits;
+    using Work = Number;
+
+    const Formula& formula;
+
+    INLINE Work scale() const { return bitCast<Work>(static_cast<Raw>(formula.scale)); }
+    INLINE Work add(Work a, Work b) const { return a + b; }
+    INLINE Work subtract(Work a, Work b) const { return a - b; }
+    INLINE Work multiply(Work a, Work b) const { return a * b; }
+};
+
+// Wrapping arithmetic does not depend on the sign, and neither does storing its result.
+template <class Raw> struct Integers : Builtin<Raw, Raw> {
+    static constexpr bool kMultiplyAdd = false;
+
+    template <int N> INLINE Values<Raw, N> decode(const Type& type, const Values<Raw, N>& raw) const
+    {
+        if (type.kind == Kind::Signed) return raw.map([&](Raw bits) { return Raw(signExtend(bits, type.size)); });
+        return encode(type, raw);
+    }
+
+    template <int N> INLINE Values<Raw, N> encode(const Type& type, const Values<Raw, N>& values) const
+    {
+        return type.kind == Kind::Bool ? values.map([](Raw value) { return Raw(value != 0); }) : values;
+    }
+};
+
+template <class Raw, class Real> struct Reals : Builtin<Raw, Real> {
+    static constexpr bool kMultiplyAdd = true;
+    static constexpr bool kDouble = sizeof(Real) == 8;
+
+    template <int N> INLINE Values<Real, N> decode(const Type& type, const Values<Raw, N>& raw) const
+    {
+        const auto each = [&](auto rule) { return raw.map([&](Raw bits) { return static_cast<Real>(rule(bits)); }); };
+        switch (type.kind) {
+        case Kind::Bool: return each([](Raw bits) { return bits != 0; });
+        case Kind::Signed: return each([&](Raw bits) { return prepared(signExtend(bits, type.size)); });
+        case Kind::Unsigned: return each([&](Raw bits) { return prepared(bits); });
+        case Kind::F16: return each([](Raw bits) { return widenF16(static_cast<u16>(bits)); });
+        case Kind::Bf16: return each([](Raw bits) { return widenBf16(static_cast<u32>(bits)); });
+        case Kind::Fp8: return each([&](Raw bits) { return widenFp8(type.format, static_cast<u32>(bits)); });
+        case Kind::E8m0: return each([](Raw bits) { return widenE8m0(static_cast<u32>(bits)); });
+        case Kind::F32: return each([](Raw bits) { return bitCast<float>(static_cast<u32>(bits)); });
+        default: return each([](Raw bits) { return bitCast<Real>(bits); });
+        }
+    }
+
+    template <int N> INLINE Values<Raw, N> encode(const Type& type, const Values<Real, N>& values) const
+    {
+        const auto each = [&](auto rule) {
+            return values.map([&](Real value) { return static_cast<Raw>(rule(value)); });
+        };
+        switch (type.kind) {
+        case Kind::Bool: return each([](Real value) { return value != 0; });
+        case Kind::Signed:
+        case Kind::Unsigned: return each([&](Real value) { return saturate<Raw>(value, type); });
+        case Kind::F16: return each([](Real value) { return roundToF16(sticky(value)); });
+        case Kind::Bf16: return each([](Real value) { return roundToBf16(sticky(value)); });
+        case Kind::Fp8: return each([&](Real value) { return roundToFp8(type.format, sticky(value)); });
+        case Kind::E8m0: return each([](Real value) { return roundToE8m0(sticky(value)); });
+        case Kind::F32: return each([](Real value) { return bitCast<u32>(static_cast<float>(value)); });
+        default: return each([](Real value) { return bitCast<Raw>(value); });
+        }
+    }
+
+private:
+    // In a plain cast to something narrower than a double, only that last step may round.
+    template <class Integer> INLINE Integer prepared(Integer value) const
+    {
+        if constexpr (kDouble) {
+            const Formula& formula = this->formula;
+            const Kind output = formula.types[0].kind;
+            const bool narrows = output != Kind::F64 && output != Kind::Complex128;
+            if (formula.operation == Operation::Convert && narrows) return sticky(value);
+        }
+        return value;
+    }
+};
+
+// For any formula with a complex output. It works in doubles; rounding each result to a float gives exactly what
+// arithmetic in floats would.
+struct Complexes {
+    using Raw = Bytes16;
+    struct Work {
+        double real, imaginary;
+    };
+    static constexpr bool kMultiplyAdd = true;
+
+    const Formula& formula;
+
+    INLINE Work scale() const { return {bitCast<double>(formula.scale), 0}; }
+    INLINE Work add(Work a, Work b) const { return {rounded(a.real + b.real), rounded(a.imaginary + b.imaginary)}; }
+    INLINE Work subtract(Work a, Work b) const { return add(a, {-b.real, -b.imaginary}); }
+
+    INLINE Work multiply(Work a, Work b) const
+    {
+        const Work byReal{rounded(a.real * b.real), rounded(a.real * b.imaginary)};
+        if (formula.work == Kind::F32 || formula.work == Kind::F64) return {byReal.real, 0};
+        return add(byReal, {-rounded(a.imaginary * b.imaginary), rounded(a.imaginary * b.real)});
+    }
+
+    template <int N> INLINE Values<Work, N> decode(const Type& type, const Values<Raw, N>& raw) const
+    {
+        if (type.kind == Kind::Complex128) return raw.map([](Raw bits) { return bitCast<Work>(bits); });
+        const auto low = raw.map([](Raw bits) { return bits.low; });
+        if (type.kind == Kind::Complex64) {
+            return low.map([](u64 bits) {
+                return Work{bitCast<float>(static_cast<u32>(bits)), bitCast<float>(static_cast<u32>(bits >> 32))};
+            });
+        }
+        return Reals<u64, double>{{formula}}.decode(type, low).map([](double real) { return Work{real, 0}; });
+    }
+
+    template <int N> INLINE Values<Raw, N> encode(const Type& type, const Values<Work, N>& values) const
+    {
+        if (type.kind == Kind::Complex128) return values.map([](Work value) { return bitCast<Raw>(value); });
+        const auto bitsOf = [](double part) { return u64{bitCast<u32>(static_cast<float>(part))}; };
+        return values.map([&](Work value) { return Raw{bitsOf(value.real) | bitsOf(value.imaginary) << 32, 0}; });
+    }
+
+private:
+    INLINE double rounded(double value) const
+    {
+        return formula.work == Kind::F32 || formula.work == Kind::Complex64 ? static_cast<float>(value) : value;
+    }
+};

@@ -1,0 +1,92 @@
+// What the kernels need of the machine. The simulated driver compiles them for the host, with its own version of each
+// function here, through which it counts their traffic. So every thread of a block calls these in the same order, and
+// says whether it takes part.
+#pragma once
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i32 = int;
+using i64 = long long;
+
+struct alignas(16) Bytes16 {
+    u64 low, high;
+};
+
+enum class Space { Global, Shared };
+
+constexpr u32 kThreads = 256;
+
+#ifdef __CUDACC__
+
+#define INLINE __device__ __forceinline__
+#define KERNEL(name, Argument, ...)                                                                                    \
+    extern "C" __global__ void __launch_bounds__(kThreads) name(const Argument argument) { __VA_ARGS__(argument); }
+
+template <Space, class T> INLINE T load(const char* address, bool active)
+{
+    return active ? *reinterpret_cast<const T*>(address) : T{};
+}
+
+template <Space, class T> INLINE void store(char* address, T value, bool active)
+{
+    if (active) *reinterpret_cast<T*>(address) = value;
+}
+
+INLINE char* sharedMemory()
+{
+    extern __shared__ Bytes16 memory[];
+    return reinterpret_cast<char*>(memory);
+}
+
+INLINE void barrier() { __syncthreads(); }
+
+// Orders the accesses of a warp's threads to shared memory.
+INLINE void warpBarrier() { __syncwarp(); }
+
+// The lanes of the warp whose lowest `bits` of `value` equal this one's.
+INLINE u32 lanesAlike(u32 value, u32 bits)
+{
+    u32 alike = ~0U;
+#pragma unroll
+    for (u32 bit = 0; bit < bits; ++bit) {
+        const bool isSet = (value >> bit & 1) != 0;
+        const u32 lanesSet = __ballot_sync(~0U, isSet);
+        alike &= isSet ? lanesSet : ~lanesSet;
+    }
+    return alike;
+}
+
+// The two atomic functions are not counted, so any thread may call them by itself.
+template <class T> INLINE void addAtomically(char* address, T term) { atomicAdd(reinterpret_cast<T*>(address), term); }
+
+// Returns what was there.
+template <class T> INLINE T swapIfEqual(char* address, T expected, T wanted)
+{
+    return atomicCAS(reinterpret_cast<T*>(address), expected, wanted);
+}
+
+INLINE u32 countBits(u32 bits) { return __popc(bits); }
+
+INLINE u32 highProduct(u32 a, u32 b) { return __umulhi(a, b); }
+
+INLINE u32 lowestBit(u32 bits) { return __ffs(bits) - 1; }
+
+INLINE float widenF16(u16 code)
+{
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(code));
+    return value;
+}
+
+INLINE u16 roundToF16(float value)
+{
+    u16 code;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(code) : "f"(value));
+    return code;
+}
+
+#else
+#include "simulated_device.h"
+#endif

@@ -1,0 +1,118 @@
+//! Stores that bypass the cache. They save reading a line before it is overwritten, but only if all of it is.
+
+use std::mem::MaybeUninit;
+use std::ptr::copy_nonoverlapping;
+
+use super::tier::{Instance, Kernel, Tier};
+use super::tuning::PAIRED_BYTES;
+use super::vector::{CACHE_LINE, Vector};
+
+/// Scratch bytes at the start of a cache line.
+#[repr(align(64))]
+pub(super) struct Aligned<const N: usize>(MaybeUninit<[u8; N]>);
+
+impl<const N: usize> Aligned<N> {
+    pub(super) const NEW: Self = Self(MaybeUninit::uninit());
+
+    pub(super) fn data(&mut self) -> *mut u8 {
+        self.0.as_mut_ptr().cast()
+    }
+}
+
+/// Writes finished bytes to the output, through the cache or past it. Dropping it publishes the stores that went past,
+/// so each thread makes its own.
+pub(super) struct Writer(Option<Instance<Bytes>>);
+
+#[derive(Clone, Copy)]
+pub(super) struct Bytes {
+    pub dst: *mut u8,
+    pub src: *const u8,
+    pub count: usize,
+}
+
+impl Writer {
+    pub(super) fn new(tier: Tier, bypass: bool) -> Self {
+        Self(bypass.then(|| tier.instance::<CopyPastCache>()))
+    }
+
+    /// # Safety
+    /// Both sides are valid, and they do not overlap.
+    #[inline]
+    pub(super) unsafe fn write(&self, bytes: Bytes) {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match self.0 {
+                Some(kernel) => kernel(&bytes),
+                None => copy_nonoverlapping(bytes.src, bytes.dst, bytes.count),
+            }
+        }
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        if self.0.is_some() {
+            publish();
+        }
+    }
+}
+
+/// The bytes from `pointer` to the next cache line.
+#[inline]
+fn to_next_line(pointer: *const u8) -> usize {
+    pointer.addr().wrapping_neg() % CACHE_LINE
+}
+
+/// # Safety
+/// The CPU has `V`'s instructions. Both sides have a line of bytes, and `dst` is the start of one.
+#[inline(always)]
+pub(super) unsafe fn write_line<V: Vector>(dst: *mut u8, src: *const u8) {
+    for part in 0..CACHE_LINE / V::BYTES {
+        // SAFETY: passed on from the caller.
+        unsafe { V::load(src.add(part * V::BYTES)).store_past_cache(dst.add(part * V::BYTES)) }
+    }
+}
+
+/// Makes this thread's stores that bypassed the cache visible to others.
+pub(super) fn publish() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+}
+
+/// Whole cache lines bypass the cache; partial ones at the ends get plain stores.
+struct CopyPastCache;
+
+impl Kernel for CopyPastCache {
+    type Args = Bytes;
+
+    #[inline(always)]
+    unsafe fn run<V: Vector>(&Bytes { dst, src, count }: &Bytes) {
+        let head = to_next_line(dst).min(count);
+        let tail = count - (count - head) % CACHE_LINE;
+        // SAFETY: all three parts lie within both sides, and the middle one starts on a cache line.
+        unsafe {
+            if head > 0 {
+                copy_nonoverlapping(src, dst, head);
+            }
+            let copy_line = |line: usize| write_line::<V>(dst.add(line), src.add(line));
+            let half = if count >= PAIRED_BYTES { (tail - head) / (4 * CACHE_LINE) * (2 * CACHE_LINE) } else { 0 };
+            for line in (head..head + half).step_by(2 * CACHE_LINE) {
+                for start in [line, line + half] {
+                    copy_line(start);
+                    copy_line(start + CACHE_LINE);
+                }
+            }
+            let mut line = head + 2 * half;
+            while line < tail {
+                copy_line(line);
+                line += CACHE_LINE;
+            }
+            if tail < count {
+                copy_nonoverlapping(src.add(tail), dst.add(tail), count - tail);
+            }
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! How the host will do a job. A plan holds no pointer, so it serves any operands that are laid out alike.
+
+use super::cells::Move;
+use super::lookahead::Progress;
+use super::matrices::{Axis, Shape};
+use super::program::Program;
+use super::runs::Runs;
+use super::step::Step;
+use super::tier::Tier;
+use super::tiles::Tiles;
+use super::tiling::Tiling;
+use super::tuning::{self, Settings, is_small};
+use super::vector::CACHE_LINE;
+use crate::engine::float_mode::DefaultFloatMode;
+use crate::engine::formula::Formula;
+use crate::engine::job::{Job, Pointers};
+use crate::engine::nest::{Nest, shifted};
+use crate::error::Result;
+use crate::view::RawView;
+
+#[derive(Clone, Copy, Debug)]
+#[expect(clippy::large_enum_variant, reason = "preparing allocates nothing")]
+pub(in crate::engine) enum Plan {
+    Trivial(Trivial),
+    Nested(Nested),
+}
+
+/// One kernel call, for small jobs, whose cost would otherwise be all planning.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::engine) enum Trivial {
+    /// A `memmove`, so the operands may overlap in any way.
+    Bytes(usize),
+    /// Over this many adjacent elements.
+    Span(Step, usize),
+    /// A copy of one matrix.
+    Matrix(Move),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::engine) struct Nested {
+    pub nest: Nest,
+    /// None for a copy.
+    pub program: Option<Program>,
+    pub settings: Settings,
+    /// None if the runs are long.
+    pub tiling: Option<Tiling>,
+}
+
+impl Plan {
+    /// Allocates nothing and touches no data. The job endangers no input, unless it is a contiguous copy.
+    pub(in crate::engine) fn new(job: &Job<'_>) -> Self {
+        Trivial::new(job).map_or_else(|| Self::Nested(Nested::new(job)), Self::Trivial)
+    }
+
+    /// # Safety
+    /// The operands are host-accessible and valid, and are laid out and overlap as those of the plan's job did.
+    #[inline]
+    pub(in crate::engine) unsafe fn run(&self, pointers: Pointers) -> Result {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match self {
+                Self::Trivial(trivial) => trivial.run(pointers),
+                Self::Nested(nested) => return nested.run(pointers),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Prepares a job and runs it, with no room for a nested plan on the stack unless it needs one.
+///
+/// # Safety
+/// Its memory is host-accessible and valid. It endangers no input, unless it is a contiguous copy.
+#[inline(always)]
+pub(in crate::engine) unsafe fn run(job: &Job<'_>) -> Result {
+    #[inline(never)]
+    unsafe fn run_nested(job: Job<'_>) -> Result {
+        // SAFETY: passed on from the caller.
+        unsafe { Nested::new(&job).run(job.pointers()) }
+    }
+    // SAFETY: passed on from the caller.
+    unsafe {
+        let Some(trivial) = Trivial::new(job) else { return run_nested(*job) };
+        trivial.run(job.pointers());
+    }
+    Ok(())
+}
+
+impl Trivial {
+    #[inline(always)]
+    fn new(job: &Job<'_>) -> Option<Self> {
+        let bytes = job.count * job.views[0].dtype.size();
+        let small = is_small(bytes.saturating_mul(job.formula.operands()));
+        match &job.formula {
+            _ if job.count == 0 => Some(Self::Bytes(0)),
+            Formula::Copy if job.in_place => Some(Self::Bytes(0)),
+            Formula::Copy if job.contiguous && (small || job.endangers_an_input()) => Some(Self::Bytes(bytes)),
+            Formula::Copy | Formula::Fill if small && job.views[0].rank <= 2 => {
+                one_matrix(job.views[0], job.views[1]).map(Self::Matrix)
+            }
+            Formula::Compute(computation) if small && job.contiguous => {
+                Some(Self::Span(Step::whole(computation, Tier::best())?, job.count))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, pointers: Pointers) {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match self {
+                Self::Bytes(count) => move_bytes(pointers[0], pointers[1], *count),
+                Self::Span(step, count) => {
+                    let _mode = DefaultFloatMode::enter();
+                    step.run(pointers, *count);
+                }
+                Self::Matrix(matrix) => matrix.run(pointers[0], pointers[1], Progress::UNWATCHED),
+            }
+        }
+    }
+}
+
+impl Nested {
+    #[inline(never)]
+    fn new(job: &Job<'_>) -> Self {
+        let mut nest = Nest::new(job);
+        let mut settings = Settings::for_traffic(nest.traffic(), is_wide_matrix(&nest));
+        settings.aligned = job.pointers()[0].wrapping_offset(nest.starts[0]).addr().is_multiple_of(CACHE_LINE);
+        // An output that is also an input is in the cache already.
+        settings.bypass &= !job.in_place && !job.serial;
+        if job.serial {
+            settings.tasks = 1;
+        }
+        let program = match &job.formula {
+            Formula::Compute(computation) => Some(Program::new(computation, settings.tier)),
+            Formula::Copy | Formula::Fill => None,
+        };
+        // Results bypass the cache by way of a strip, so that no kernel needs a twin that does.
+        if settings.bypass && program.is_some() && nest.widest_cell() >= tuning::LONG_RUN_BYTES {
+            nest = nest.with_run_as_loop(1);
+        }
+        let long_run = if settings.bypass { tuning::PAGE_RUN_BYTES } else { tuning::LONG_RUN_BYTES };
+        let tiled = !nest.loops.is_empty() && nest.widest_cell() < long_run;
+        let tiling = tiled.then(|| Tiling::new(&nest, program.is_some(), settings));
+        Self { nest, program, settings, tiling }
+    }
+
+    #[inline(never)]
+    unsafe fn run(&self, pointers: Pointers) -> Result {
+        let _mode = DefaultFloatMode::enter();
+        let Self { ref nest, settings, .. } = *self;
+        let program = self.program.as_ref();
+        let origins = shifted(pointers, nest.starts);
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match &self.tiling {
+                Some(tiling) => return Tiles { nest, tiling, program, settings, origins }.run(),
+                None => Runs { nest, program, settings, origins }.run(),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether an input crosses the output with more rows and columns than the hardware follows streams.
+fn is_wide_matrix(nest: &Nest) -> bool {
+    let long = |operand: usize| nest.loops[nest.loops.order_of(operand)[0]].extent > tuning::HARDWARE_STREAMS;
+    (1..nest.operands).any(|input| nest.loops.crosses(input) && long(0) && long(input))
+}
+
+/// A copy between views of up to two modes, unless it is a transpose that needs cutting into strips.
+#[inline(never)]
+fn one_matrix(dst: &RawView, src: &RawView) -> Option<Move> {
+    let cell = dst.dtype.size();
+    let axis = |mode: usize| match dst.shape().get(mode) {
+        Some(&extent) if extent > 1 => Axis {
+            extent: extent as usize,
+            dst: dst.strides[mode] as isize * cell as isize,
+            src: src.strides[mode] as isize * cell as isize,
+        },
+        _ => Axis::ONCE,
+    };
+    let mut axes = [axis(1), axis(0)];
+    if axes[0].extent == 1 || (axes[1].extent > 1 && axes[1].dst.abs() < axes[0].dst.abs()) {
+        axes.reverse();
+    }
+    let [columns, rows] = axes;
+    let shape = Shape { columns, rows, batch: Axis::ONCE, cell };
+    let long_rows = columns.dst == columns.src && columns.extent * cell >= tuning::LONG_RUN_BYTES;
+    (long_rows || shape.bytes() <= tuning::MATRIX_BYTES).then(|| Move::new(shape, Tier::best()))
+}
+
+/// `memmove`, without the call for the sizes where that is most of the cost.
+///
+/// # Safety
+/// Both spans are valid.
+#[inline(always)]
+pub(in crate::engine) unsafe fn move_bytes(dst: *mut u8, src: *const u8, bytes: usize) {
+    /// For `N` to `2 * N` bytes: the first and the last `N`, both read before either is written.
+    #[inline(always)]
+    unsafe fn ends<const N: usize>(dst: *mut u8, src: *const u8, bytes: usize) {
+        type Bytes<const N: usize> = std::mem::MaybeUninit<[u8; N]>;
+        // SAFETY: both ends lie within the spans.
+        unsafe {
+            let (first, last) = (src.cast::<Bytes<N>>().read(), src.add(bytes - N).cast::<Bytes<N>>().read());
+            dst.cast::<Bytes<N>>().write(first);
+            dst.add(bytes - N).cast::<Bytes<N>>().write(last);
+        }
+    }
+    // SAFETY: passed on from the caller.
+    unsafe {
+        match bytes {
+            32..=64 => ends::<32>(dst, src, bytes),
+            16..32 => ends::<16>(dst, src, bytes),
+            8..16 => ends::<8>(dst, src, bytes),
+            0 => {}
+            _ => std::ptr::copy(src, dst, bytes),
+        }
+    }
+}

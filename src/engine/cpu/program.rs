@@ -1,0 +1,126 @@
+//! A computation as a few steps over adjacent elements: convert each input, operate, convert the result.
+//!
+//! The steps hand their values on through registers, which are blocks of stack memory that stay in the first-level
+//! cache. So any mix of types needs only a kernel for each conversion and one for each operation.
+
+use super::bypass::Aligned;
+use super::step::Step;
+use super::tier::Tier;
+use super::tuning::REGISTER_BYTES;
+use crate::dtype::Numeric;
+use crate::engine::formula::{Computation, MAX_OPERANDS, Operation};
+use crate::engine::job::Pointers;
+use crate::engine::list::List;
+
+/// One for each input, and one for the step that is running.
+const REGISTERS: usize = MAX_OPERANDS;
+/// Three for each input, as from fp8 to `f32` to `f64` to complex, the operation, and two for the output.
+const MAX_INSTRUCTIONS: usize = 12;
+
+/// An operand by its number, or from `MAX_OPERANDS` on, a register.
+type Place = u8;
+const OUTPUT: Place = 0;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Instruction {
+    step: Option<Step>,
+    /// Of the step's output and inputs.
+    places: [Place; MAX_OPERANDS],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::engine) struct Program {
+    instructions: List<Instruction, MAX_INSTRUCTIONS>,
+    /// Bytes in an element of each operand.
+    sizes: [usize; MAX_OPERANDS],
+    /// The elements that fit a register in every type on the way.
+    block: usize,
+}
+
+struct Builder {
+    instructions: List<Instruction, MAX_INSTRUCTIONS>,
+    /// Where the value of each input is now. Once the operation has run, the first is its result.
+    values: [Place; MAX_OPERANDS - 1],
+    widest: usize,
+    tier: Tier,
+}
+
+impl Builder {
+    /// Adds a step whose result replaces one of the values.
+    fn push(&mut self, step: Option<Step>, inputs: [Place; MAX_OPERANDS - 1], value: usize) {
+        let registers = (MAX_OPERANDS..MAX_OPERANDS + REGISTERS).map(|place| place as Place);
+        let free = registers.into_iter().find(|register| !self.values.contains(register)).unwrap_or(OUTPUT);
+        self.instructions.push(Instruction { step, places: [free, inputs[0], inputs[1], inputs[2]] });
+        self.values[value] = free;
+    }
+
+    fn convert(&mut self, value: usize, to: Numeric, mut from: Numeric) {
+        while from != to {
+            let (step, reached) = Step::towards(to, from, self.tier);
+            self.push(Some(step), [self.values[value]; _], value);
+            self.widest = self.widest.max(reached.size());
+            from = reached;
+        }
+    }
+}
+
+impl Program {
+    pub(super) fn new(computation: &Computation, tier: Tier) -> Self {
+        let Computation { operation, work, types, scale } = *computation;
+        let mut builder = Builder { instructions: List::new(), values: [1, 2, 3], widest: work.size(), tier };
+        if let Some(step) = Step::whole(computation, tier) {
+            builder.push(Some(step), builder.values, 0);
+        } else {
+            for input in 0..operation.inputs() {
+                builder.convert(input, work, types[1 + input]);
+            }
+            if operation != Operation::Convert {
+                builder.push(Step::operation(operation, work, scale, tier), builder.values, 0);
+            }
+            builder.convert(0, types[0], work);
+        }
+        let mut instructions = builder.instructions;
+        if let Some(last) = instructions.last_mut() {
+            last.places[0] = OUTPUT;
+        }
+        Self { instructions, sizes: types.map(Numeric::size), block: REGISTER_BYTES / builder.widest }
+    }
+
+    #[cfg(test)]
+    pub(in crate::engine) fn steps(&self) -> usize {
+        self.instructions.len()
+    }
+
+    /// # Safety
+    /// Each operand has `count` elements, and each input is the output or apart from it.
+    #[inline]
+    pub(super) unsafe fn run(&self, operands: Pointers, count: usize) {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match *self.instructions {
+                [Instruction { step: Some(step), .. }] => step.run(operands, count),
+                _ => self.run_through_registers(operands, count),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn run_through_registers(&self, operands: Pointers, count: usize) {
+        let mut registers = [Aligned::<REGISTER_BYTES>::NEW; REGISTERS];
+        let mut addresses = [std::ptr::null_mut(); MAX_OPERANDS + REGISTERS];
+        for (address, register) in addresses[MAX_OPERANDS..].iter_mut().zip(&mut registers) {
+            *address = register.data();
+        }
+        for first in (0..count).step_by(self.block) {
+            for operand in 0..MAX_OPERANDS {
+                addresses[operand] = operands[operand].wrapping_add(first * self.sizes[operand]);
+            }
+            for Instruction { step, places } in self.instructions.iter() {
+                let step = step.expect("every working type has its operations");
+                let pointers = places.map(|place| addresses[usize::from(place)]);
+                // SAFETY: the block lies within each operand and fits each register.
+                unsafe { step.run(pointers, self.block.min(count - first)) }
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Nests whose runs are long: each run is one kernel call, or several if threads share it.
+
+use super::bypass::{Bytes, Writer};
+use super::lookahead::prefetch;
+use super::pool::{self, Crew};
+use super::program::Program;
+use super::tuning::Settings;
+use super::vector::CACHE_LINE;
+use crate::engine::job::Pointers;
+use crate::engine::nest::{Cursor, Nest, shifted};
+
+/// How much of the next run is asked for ahead; the hardware takes over from there.
+const PREFETCH_BYTES: usize = 1024;
+/// A broadcast reads this much, which stays in the cache while it is written to each replica.
+const BROADCAST_BLOCK_BYTES: usize = 16 << 10;
+
+/// What the threads of one call share.
+pub(super) struct Runs<'a> {
+    pub nest: &'a Nest,
+    /// None for a copy.
+    pub program: Option<&'a Program>,
+    pub settings: Settings,
+    /// Where the nest's loops start.
+    pub origins: Pointers,
+}
+
+// SAFETY: each thread writes its own elements of the output.
+unsafe impl Sync for Runs<'_> {}
+
+impl Runs<'_> {
+    /// # Safety
+    /// The nest's memory is host-accessible and valid, and each input is the output or apart from it.
+    pub(super) unsafe fn run(&self) {
+        let Self { nest, settings, .. } = *self;
+        let elements = nest.run * nest.loops.iterations();
+        pool::split(elements, Crew::new(settings, elements), &|_, range| {
+            let writer = Writer::new(settings.tier, settings.bypass);
+            let mut cursor = Cursor::at(&nest.loops, range.start / nest.run);
+            let mut first = range.start % nest.run;
+            let mut left = range.len();
+            while left > 0 {
+                let pointers = self.skip(shifted(self.origins, cursor.offsets), first);
+                let count = left.min(nest.run - first);
+                first = 0;
+                left -= count;
+                cursor.advance(&nest.loops);
+                if settings.large && left > 0 {
+                    self.prefetch_run(shifted(self.origins, cursor.offsets));
+                }
+                // SAFETY: the elements are part of one run, and no other task has them.
+                unsafe {
+                    match self.program {
+                        None => writer.write(Bytes { dst: pointers[0], src: pointers[1], count }),
+                        Some(program) => program.run(pointers, count),
+                    }
+                }
+            }
+        });
+    }
+
+    #[inline]
+    fn skip(&self, pointers: Pointers, elements: usize) -> Pointers {
+        shifted(pointers, self.nest.sizes.map(|size| (elements * size) as isize))
+    }
+
+    fn prefetch_run(&self, run: Pointers) {
+        for (input, start) in run.iter().enumerate().take(self.nest.operands).skip(1) {
+            let lines = (0..self.nest.cell(input).min(PREFETCH_BYTES)).step_by(CACHE_LINE);
+            lines.for_each(|offset| prefetch(start.wrapping_add(offset)));
+        }
+    }
+}
+
+/// Copies `bytes` from `src` to each target, reading them from memory once.
+///
+/// # Safety
+/// All the spans are valid host memory, and no two overlap.
+pub(in crate::engine) unsafe fn broadcast(targets: &[*mut u8], src: *const u8, bytes: usize) {
+    struct Spans<'a>(&'a [*mut u8], *const u8);
+    // SAFETY: each task writes its own blocks of the targets.
+    unsafe impl Sync for Spans<'_> {}
+
+    let spans = &Spans(targets, src);
+    let settings = Settings::for_traffic(bytes.saturating_mul(targets.len() + 1), false);
+    let blocks = bytes.div_ceil(BROADCAST_BLOCK_BYTES);
+    pool::split(blocks, Crew::new(settings, blocks), &|_, range| {
+        let writer = Writer::new(settings.tier, settings.bypass);
+        let &Spans(targets, src) = spans;
+        for start in range.map(|block| block * BROADCAST_BLOCK_BYTES) {
+            let count = BROADCAST_BLOCK_BYTES.min(bytes - start);
+            for target in targets {
+                // SAFETY: the block lies within both spans.
+                unsafe { writer.write(Bytes { dst: target.add(start), src: src.add(start), count }) }
+            }
+        }
+    });
+}

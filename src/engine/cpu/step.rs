@@ -1,0 +1,165 @@
+//! Chooses the kernel of `map` for one conversion or operation.
+
+use super::map::{
+    Bf16, Cast, CastComplex, Constants, F16, FromE8m0, FromFp8, Map, Math, Round, Rule, Span, ToComplex, ToE8m0, ToFp8,
+    Widen,
+};
+use super::number::{Bool, Complex, Number, Sticky};
+use super::tier::{Instance, Tier};
+use crate::dtype::Numeric;
+use crate::engine::formula::{Computation, Operation};
+use crate::engine::job::Pointers;
+use crate::engine::minifloat::Minifloat;
+
+/// A kernel with its constants.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::engine) struct Step {
+    kernel: Instance<Span>,
+    constants: Constants,
+}
+
+impl Step {
+    #[inline(always)]
+    fn of<R: Rule>(tier: Tier) -> Self {
+        Self { kernel: tier.instance::<Map<R>>(), constants: Constants::default() }
+    }
+
+    /// # Safety
+    /// Each pointer that the kernel uses has `count` elements, and each input is the output or apart from it.
+    #[inline(always)]
+    pub(super) unsafe fn run(self, pointers: Pointers, count: usize) {
+        // SAFETY: passed on from the caller.
+        unsafe { (self.kernel)(&Span { pointers, count, constants: self.constants }) }
+    }
+
+    /// The one step that does a whole computation, if there is one.
+    #[inline(always)]
+    pub(super) fn whole(computation: &Computation, tier: Tier) -> Option<Self> {
+        let Computation { operation, types, scale, .. } = *computation;
+        if operation == Operation::Convert {
+            let (step, reached) = Self::towards(types[0], types[1], tier);
+            return (reached == types[0]).then_some(step);
+        }
+        if computation.has_one_type() { Self::operation(operation, types[0], scale, tier) } else { None }
+    }
+
+    /// An operation on operands that are all stored as `kind`, if there is a kernel for that.
+    #[inline(always)]
+    pub(super) fn operation(operation: Operation, kind: Numeric, scale: u64, tier: Tier) -> Option<Self> {
+        macro_rules! for_type {
+            ($type:ty: $($name:ident)+) => {
+                match operation {
+                    $(Operation::$name => Self::of::<Math<$type, { Operation::$name as usize }>>(tier),)+
+                    _ => return None,
+                }
+            };
+        }
+        let step = match kind {
+            Numeric::U8 => for_type!(u8: Add Sub Scale AddScaled SubScaled),
+            Numeric::U16 => for_type!(u16: Add Sub Scale AddScaled SubScaled),
+            Numeric::U32 => for_type!(u32: Add Sub Scale AddScaled SubScaled),
+            Numeric::U64 => for_type!(u64: Add Sub Scale AddScaled SubScaled),
+            Numeric::F16 => for_type!(F16: Add Sub Scale AddScaled SubScaled),
+            Numeric::Bf16 => for_type!(Bf16: Add Sub Scale AddScaled SubScaled),
+            Numeric::F32 => for_type!(f32: Add Sub Scale AddScaled SubScaled Multiply MultiplyAdd),
+            Numeric::F64 => for_type!(f64: Add Sub Scale AddScaled SubScaled Multiply MultiplyAdd),
+            Numeric::Complex64 => for_type!(Complex<f32>: Add Multiply MultiplyAdd),
+            Numeric::Complex128 => for_type!(Complex<f64>: Add Multiply MultiplyAdd),
+            _ => return None,
+        };
+        Some(Self { constants: Constants { scale, ..step.constants }, ..step })
+    }
+
+    /// The next step of a cast between two types, and the type that it reaches.
+    ///
+    /// The narrow floats go by way of `f32`, and a real becomes complex last. Only one step of the way rounds.
+    pub(super) fn towards(to: Numeric, from: Numeric, tier: Tier) -> (Self, Numeric) {
+        use Numeric::{Complex64, Complex128, F32, F64};
+        match (from, to) {
+            (Complex64, _) => (Self::of::<CastComplex<f32, f64>>(tier), Complex128),
+            (Complex128, _) => (Self::of::<CastComplex<f64, f32>>(tier), Complex64),
+            _ if from.is_minifloat() => (Self::widen(from, tier), F32),
+            (F32, Complex64) => (Self::of::<ToComplex<f32>>(tier), to),
+            (F64, Complex128) => (Self::of::<ToComplex<f64>>(tier), to),
+            (_, Complex64) => Self::towards(F32, from, tier),
+            (_, Complex128) => Self::towards(F64, from, tier),
+            (F32, _) if to.is_minifloat() => (Self::round(to, tier), to),
+            _ if to.is_minifloat() => (Self::before_rounding(from, tier), F32),
+            _ => (Self::cast(to, from, tier), to),
+        }
+    }
+
+    fn with_format(self, kind: Numeric) -> Self {
+        let format = Minifloat::of_fp8(kind).unwrap_or_default();
+        Self { constants: Constants { format, ..self.constants }, ..self }
+    }
+
+    fn widen(from: Numeric, tier: Tier) -> Self {
+        match from {
+            Numeric::F16 => Self::of::<Widen<F16>>(tier),
+            Numeric::Bf16 => Self::of::<Widen<Bf16>>(tier),
+            Numeric::E8m0Fnu => Self::of::<FromE8m0>(tier),
+            _ => Self::of::<FromFp8>(tier).with_format(from),
+        }
+    }
+
+    fn round(to: Numeric, tier: Tier) -> Self {
+        match to {
+            Numeric::F16 => Self::of::<Round<F16>>(tier),
+            Numeric::Bf16 => Self::of::<Round<Bf16>>(tier),
+            Numeric::E8m0Fnu => Self::of::<ToE8m0>(tier),
+            _ => Self::of::<ToFp8>(tier).with_format(to),
+        }
+    }
+
+    fn before_rounding(from: Numeric, tier: Tier) -> Self {
+        match from {
+            Numeric::I32 => Self::of::<Cast<i32, Sticky>>(tier),
+            Numeric::U32 => Self::of::<Cast<u32, Sticky>>(tier),
+            Numeric::I64 => Self::of::<Cast<i64, Sticky>>(tier),
+            Numeric::U64 => Self::of::<Cast<u64, Sticky>>(tier),
+            Numeric::F64 => Self::of::<Cast<f64, Sticky>>(tier),
+            _ => Self::cast(Numeric::F32, from, tier),
+        }
+    }
+
+    /// Between types that the language has.
+    fn cast(to: Numeric, from: Numeric, tier: Tier) -> Self {
+        match from {
+            Numeric::Bool => Self::cast_wrapping::<Bool>(to, tier),
+            Numeric::I8 => Self::cast_wrapping::<i8>(to, tier),
+            Numeric::I16 => Self::cast_wrapping::<i16>(to, tier),
+            Numeric::I32 => Self::cast_wrapping::<i32>(to, tier),
+            Numeric::I64 => Self::cast_wrapping::<i64>(to, tier),
+            Numeric::U8 => Self::cast_wrapping::<u8>(to, tier),
+            Numeric::U16 => Self::cast_wrapping::<u16>(to, tier),
+            Numeric::U32 => Self::cast_wrapping::<u32>(to, tier),
+            Numeric::U64 => Self::cast_wrapping::<u64>(to, tier),
+            Numeric::F32 => Self::cast_saturating::<f32>(to, tier),
+            _ => Self::cast_saturating::<f64>(to, tier),
+        }
+    }
+
+    /// An integer wraps to the same bits whether the result is signed or not.
+    fn cast_wrapping<From: Number>(to: Numeric, tier: Tier) -> Self {
+        match to.unsigned() {
+            Numeric::Bool => Self::of::<Cast<From, Bool>>(tier),
+            Numeric::U8 => Self::of::<Cast<From, u8>>(tier),
+            Numeric::U16 => Self::of::<Cast<From, u16>>(tier),
+            Numeric::U32 => Self::of::<Cast<From, u32>>(tier),
+            Numeric::U64 => Self::of::<Cast<From, u64>>(tier),
+            Numeric::F32 => Self::of::<Cast<From, f32>>(tier),
+            _ => Self::of::<Cast<From, f64>>(tier),
+        }
+    }
+
+    fn cast_saturating<From: Number>(to: Numeric, tier: Tier) -> Self {
+        match to {
+            Numeric::I8 => Self::of::<Cast<From, i8>>(tier),
+            Numeric::I16 => Self::of::<Cast<From, i16>>(tier),
+            Numeric::I32 => Self::of::<Cast<From, i32>>(tier),
+            Numeric::I64 => Self::of::<Cast<From, i64>>(tier),
+            _ => Self::cast_wrapping::<From>(to, tier),
+        }
+    }
+}

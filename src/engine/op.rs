@@ -1,0 +1,84 @@
+//! The elementwise operations that callers name, and their scale.
+
+use std::hint::black_box;
+
+use super::float_mode::DefaultFloatMode;
+use crate::dtype::Numeric;
+use crate::error::{Result, ensure, ensure_hot};
+
+/// An elementwise operation on inputs `a` and `b` and a scale `s`.
+///
+/// Integers wrap. `f16` and `bf16` compute in `f32` and round to nearest even. A multiply is never fused with an add,
+/// so every CPU and GPU gives the same bits, NaN payloads aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Op {
+    /// `a + b`
+    Add = 1,
+    /// `a - b`
+    Sub = 2,
+    /// `s * a`
+    Scale = 3,
+    /// `a + s * b`
+    AddScaled = 4,
+    /// `a - s * b`
+    SubScaled = 5,
+}
+
+impl Op {
+    #[inline]
+    pub(crate) fn from_code(code: i32) -> Result<Self> {
+        let known = [Self::Add, Self::Sub, Self::Scale, Self::AddScaled, Self::SubScaled];
+        ensure_hot!((1..=known.len() as i32).contains(&code), InvalidArgument, "unknown op {code}");
+        Ok(known[code as usize - 1])
+    }
+}
+
+/// The scale of an [`Op`]. It is converted to the type that the operation computes in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scalar {
+    /// Wraps to the width of an integer type.
+    Int(i64),
+    /// Must be a whole number that fits 64 bits for an integer type.
+    Float(f64),
+}
+
+macro_rules! scalar_from {
+    ($($type:ty => $variant:ident),+) => {$(
+        impl From<$type> for Scalar {
+            fn from(value: $type) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )+};
+}
+
+scalar_from!(i32 => Int, i64 => Int, f32 => Float, f64 => Float);
+
+impl Scalar {
+    /// The bits of the value as a `work`, which is `f64`, `f32` or an integer.
+    #[inline(always)]
+    pub(super) fn bits(self, work: Numeric) -> Result<u64> {
+        match (self, work) {
+            (Self::Float(value), Numeric::F64) => Ok(value.to_bits()),
+            _ => {
+                let _mode = DefaultFloatMode::enter();
+                black_box(black_box(self).converted(work))
+            }
+        }
+    }
+
+    fn converted(self, work: Numeric) -> Result<u64> {
+        Ok(match (self, work) {
+            (Self::Float(value), Numeric::F32) => (value as f32).to_bits().into(),
+            (Self::Int(value), Numeric::F32) => (value as f32).to_bits().into(),
+            (Self::Int(value), Numeric::F64) => (value as f64).to_bits(),
+            (Self::Int(value), _) => value as u64,
+            (Self::Float(value), _) => {
+                let whole = value.fract() == 0.0 && (i64::MIN as f64..u64::MAX as f64).contains(&value);
+                ensure!(whole, InvalidArgument, "the scale of an integer operation is {value}, not a 64-bit integer");
+                value as i128 as u64
+            }
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! Blocks as the system, the driver or the caller's allocator gives them.
+
+use super::allocator::Loan;
+use super::host;
+use super::space::Space;
+use crate::cuda::{self, Event};
+use crate::error::Result;
+
+#[derive(Debug)]
+pub(super) struct Region {
+    pub space: Space,
+    pub base: *mut u8,
+    pub bytes: usize,
+    /// For a block of the caller's allocator.
+    pub loan: Option<Loan>,
+    /// For a staging buffer, the end of the last transfer through it.
+    pub busy: Option<Event>,
+    /// Attempts to release it that the driver has refused.
+    pub failures: u8,
+}
+
+// SAFETY: a region is the sole owner of its memory, which any thread may free.
+unsafe impl Send for Region {}
+
+impl Region {
+    pub(super) fn new(space: Space, base: *mut u8, bytes: usize) -> Self {
+        Self { space, base, bytes, loan: None, busy: None, failures: 0 }
+    }
+
+    pub(super) fn lent(space: Space, loan: Loan) -> Self {
+        let region = Self::new(space, loan.block.as_ptr(), loan.request.bytes);
+        Self { loan: Some(loan), ..region }
+    }
+
+    /// Blocks until no transfer uses the region.
+    pub(super) fn wait(&mut self) -> Result {
+        self.busy.as_ref().map_or(Ok(()), Event::synchronize)?;
+        self.busy = None;
+        Ok(())
+    }
+
+    pub(super) fn allocate(space: Space, bytes: usize) -> Result<Self> {
+        let base = match space {
+            Space::Host => host::map(bytes),
+            Space::Pinned => cuda::allocate_pinned(bytes),
+            Space::Gpu(gpu) => gpu.allocate(bytes),
+        }?;
+        Ok(Self::new(space, base, bytes))
+    }
+
+    /// Gives the memory back to where it came from, once its last transfer has ended.
+    ///
+    /// # Safety
+    /// No other queued work uses the region, except on a loan's stream, and it is not used again unless this fails.
+    pub(super) unsafe fn free(&mut self) -> Result {
+        self.wait()?;
+        // SAFETY: `self` owns the memory.
+        unsafe {
+            match (&self.loan, self.space) {
+                (Some(loan), _) => loan.give_back(),
+                (None, Space::Host) => host::unmap(self.base, self.bytes),
+                (None, Space::Pinned) => cuda::free_pinned(self.base)?,
+                (None, Space::Gpu(gpu)) => gpu.free(self.base)?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! Memory that one call needs for a moment.
+
+use super::allocation::{Init, Timing};
+use super::chunk::{Chunk, DEFAULT_ALIGNMENT};
+use super::space::Space;
+use super::staging::Staging;
+use super::{allocator, cache, deferred};
+use crate::cuda::Queue;
+use crate::device::Device;
+use crate::error::{Result, ensure};
+
+/// It counts in the statistics. On a GPU it is ordered on the call's queue, so that releasing it waits for nothing and
+/// a graph can capture it.
+pub(crate) struct Scratch<'a>(Source<'a>);
+
+enum Source<'a> {
+    Chunk(Chunk),
+    Pool {
+        queue: Queue<'a>,
+        data: *mut u8,
+        bytes: usize,
+    },
+    /// From the caller's allocator, or on a GPU that has no pools.
+    Marked {
+        queue: Queue<'a>,
+        buffer: Staging<'a>,
+    },
+}
+
+// SAFETY: a shared reference gives only the address.
+unsafe impl Sync for Scratch<'_> {}
+
+impl<'a> Scratch<'a> {
+    pub(crate) fn on_host(bytes: usize) -> Result<Self> {
+        Self::chunk(Device::CPU, bytes)
+    }
+
+    /// For work on `queue` alone.
+    pub(crate) fn on_gpu(queue: Queue<'a>, bytes: usize) -> Result<Self> {
+        if bytes == 0 {
+            return Self::chunk(queue.gpu.device(), 0);
+        }
+        let space = Space::Gpu(queue.gpu);
+        if allocator::current(space).is_some() {
+            return Ok(Self(Source::Marked { queue, buffer: Staging::new(space, bytes, queue)? }));
+        }
+        if !queue.gpu.has_pools()? {
+            ensure!(
+                !queue.is_capturing()?,
+                Unsupported,
+                "scratch memory cannot be captured on a GPU with no stream-ordered allocator"
+            );
+            return Ok(Self(Source::Marked { queue, buffer: Staging::new(space, cache::size_class(bytes), queue)? }));
+        }
+        let data = deferred::retry_after_trim(|| queue.allocate(bytes, cache::usage(space).1))?;
+        space.count_allocation(bytes);
+        Ok(Self(Source::Pool { queue, data, bytes }))
+    }
+
+    fn chunk(device: Device, bytes: usize) -> Result<Self> {
+        Ok(Self(Source::Chunk(Chunk::new(device, bytes, DEFAULT_ALIGNMENT, Timing::Plain, Init::Untouched)?)))
+    }
+
+    pub(crate) fn data(&self) -> *mut u8 {
+        match self.0 {
+            Source::Chunk(ref chunk) => chunk.data(),
+            Source::Pool { data, .. } => data,
+            Source::Marked { ref buffer, .. } => buffer.data(),
+        }
+    }
+
+    pub(crate) fn device(&self) -> Device {
+        match self.0 {
+            Source::Chunk(ref chunk) => chunk.device(),
+            Source::Pool { queue, .. } | Source::Marked { queue, .. } => queue.gpu.device(),
+        }
+    }
+}
+
+impl Drop for Scratch<'_> {
+    fn drop(&mut self) {
+        match self.0 {
+            Source::Chunk(_) => {}
+            Source::Pool { queue, data, bytes } => {
+                Space::Gpu(queue.gpu).count_release(bytes);
+                // SAFETY: it came from this queue's pool, and every use of it is queued there.
+                let free = || unsafe { queue.free(data) };
+                // No failure can be reported from here, so the free gets a second try.
+                _ = free().or_else(|_| free());
+            }
+            Source::Marked { ref buffer, .. } if buffer.is_lent() => {}
+            Source::Marked { queue, ref mut buffer } => _ = buffer.use_on(queue, || Ok(())),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The list of pinned and device blocks whose release has been put off.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use super::region::Region;
+use crate::cuda::Queue;
+use crate::error::{Error, ErrorKind};
+use crate::fork::{hold_across_fork, lock};
+
+/// Memory that its owner has let go of.
+#[derive(Debug)]
+pub(super) struct Release {
+    pub region: Region,
+    pub users: Users,
+}
+
+/// The GPU work that may still use a block.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Users {
+    None,
+    Stream(Queue<'static>),
+    /// Any in the context, the program's own kernels included.
+    Any,
+}
+
+const MAX_FAILURES: u8 = 3;
+
+static WAITING: Mutex<Vec<Release>> = Mutex::new(Vec::new());
+/// The length of `WAITING`, so that the usual empty case takes no lock.
+static COUNT: AtomicUsize = AtomicUsize::new(0);
+
+static ALWAYS_DEFER: AtomicBool = AtomicBool::new(false);
+
+/// With `true`, freeing pinned or device memory makes no driver call, so it neither waits for the GPU nor ruins a graph
+/// capture. The blocks wait for a later plain allocation of such memory, a trim, or a drain, which do wait for the GPU.
+pub fn set_frees_deferred(deferred: bool) {
+    ALWAYS_DEFER.store(deferred, Relaxed);
+}
+
+pub(super) fn frees_are_deferred() -> bool {
+    ALWAYS_DEFER.load(Relaxed)
+}
+
+pub(super) fn with_waiting<T>(change: impl FnOnce(&mut Vec<Release>) -> T) -> T {
+    hold_across_fork!(WAITING: Vec<Release>, |waiting| {
+        std::mem::forget(std::mem::take(waiting));
+        COUNT.store(0, Relaxed);
+    });
+    let mut waiting = lock(&WAITING);
+    let result = change(&mut waiting);
+    COUNT.store(waiting.len(), Relaxed);
+    result
+}
+
+impl Release {
+    /// After a fork the memory is the parent's, and a driver that keeps failing has shut down or lost the context, and
+    /// the memory with it.
+    pub(super) fn retry_later(mut self, error: &Error) {
+        self.region.failures += 1;
+        if error.kind() != ErrorKind::NoCuda && self.region.failures < MAX_FAILURES {
+            with_waiting(|waiting| waiting.push(self));
+        }
+    }
+}
+
+/// The number of frees that have been put off, by a graph capture or by [`set_frees_deferred`].
+pub fn deferred_free_count() -> usize {
+    COUNT.load(Relaxed)
+}
