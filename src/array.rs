@@ -147,6 +147,36 @@ impl Array {
         Ok(())
     }
 
+    /// Appends samples to the host copy. `samples` has the item's modes first and the samples last, and is copied as by
+    /// [`ViewMut::copy_from`]. If the array must grow, its capacity at least doubles. It always blocks, and on an error
+    /// the samples and the capacity are unchanged.
+    pub fn append(&mut self, samples: View<'_>, order: Order<'_>) -> Result {
+        // SAFETY: the view borrows its elements.
+        unsafe { self.append_raw(samples.raw(), order) }
+    }
+
+    /// # Safety
+    /// `samples` describes valid memory, which may be this array's.
+    pub(crate) unsafe fn append_raw(&mut self, samples: &RawView, order: Order<'_>) -> Result {
+        let device = self.device(Side::Host);
+        let mut append = || {
+            samples.validate()?;
+            let count = self.item().samples_in(samples)?;
+            let len = self.len.checked_add(count).ok_or_else(|| error!(Overflow, "{count} more samples overflow"))?;
+            // The old memory stays until the copy is done, since the source may lie in it.
+            let grown = (len > self.capacity()).then(|| self.grown(self.amortised_capacity(len), order)).transpose()?;
+            let room = grown.as_ref().unwrap_or(self).host.view(self.len..len)?;
+            // SAFETY: the room is the array's, which is borrowed exclusively; the caller vouches for the source.
+            unsafe { engine::copy(&room, samples, Order { blocking: true, ..order }, Peering::Routed) }?;
+            if let Some(grown) = grown {
+                *self = grown;
+            }
+            self.len = len;
+            Ok(())
+        };
+        append().map_err(|error: Error| error.on("Array::append", device))
+    }
+
     /// Takes the first `count` spare samples in. It moves no data.
     pub fn commit(&mut self, count: usize) -> Result {
         let spare = self.capacity() - self.len;

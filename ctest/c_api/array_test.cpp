@@ -35,6 +35,22 @@ TEST(Array, PushDoublesAndKeepsElementsOfAnySize)
     }
 }
 
+TEST(Array, AppendTakesItsOwnSamplesAndRefusesAnotherShape)
+{
+    const aether_item item = vectors(1);
+    const Array array(aether_array_create, &item, 32, AETHER_CPU);
+    const aether_view own = view(array, AETHER_SIDE_HOST);
+    count(own);
+    const aether_view flat = view(own.data, AETHER_F64, {32});
+    EXPECT_REFUSED(aether_array_append(array, &flat, nullptr, 0), INVALID_ARGUMENT, "shape mismatch");
+    EXPECT_EQ(info(array).capacity, 32U);
+
+    ASSERT_OK(aether_array_append(array, &own, nullptr, 0));
+    std::vector<double> twice = counting(64);
+    std::iota(twice.begin() + 32, twice.end(), 0);
+    EXPECT_EQ(values(view(array, AETHER_SIDE_HOST)), twice);
+}
+
 TEST(Array, ResizeWritesNothingAndReserveKeepsTheSamples)
 {
     const aether_item item = vectors(3);

@@ -196,9 +196,6 @@ typedef struct aether_array_info {
 // A `cudaStream_t` or `CUstream`; null is the legacy default stream.
 typedef void *aether_stream;
 
-// One of an array's two copies. An array without a GPU has one copy, which both name.
-typedef int32_t aether_side;
-
 // Describes strided elements, and owns nothing. Element `(i, j, ...)` is `i * strides[0] + j * strides[1] + ...`
 // elements from `data`. One that is filled in by hand must start zeroed.
 typedef struct aether_view {
@@ -222,6 +219,9 @@ typedef struct aether_view {
 
 // `AETHER_BLOCKING`, or the other flags or-ed together.
 typedef uint32_t aether_flags;
+
+// One of an array's two copies. An array without a GPU has one copy, which both name.
+typedef int32_t aether_side;
 
 // What a buffer's producer allows.
 typedef int32_t aether_access;
@@ -516,6 +516,14 @@ aether_status aether_array_clear(struct aether_array *array);
 // Appends a sample to the host copy, from the `size` bytes of its components in row-major order, which lie outside
 // the array. A full array doubles, as in `aether_array_reserve`.
 aether_status aether_array_push(struct aether_array *array, const void *sample, size_t size, aether_stream stream);
+
+// Appends samples to the host copy. `samples` has the item's modes first and the samples last, may be a view of this
+// array, and is copied as by `aether_view_copy`. If the array must grow, its capacity at least doubles. It always
+// blocks, and on an error the samples and the capacity are unchanged.
+aether_status aether_array_append(struct aether_array *array,
+                                  const struct aether_view *samples,
+                                  aether_stream stream,
+                                  aether_flags flags);
 
 // Takes the first `count` spare samples in. It moves no data.
 aether_status aether_array_commit(struct aether_array *array, size_t count);

@@ -134,6 +134,22 @@ pub unsafe extern "C" fn aether_array_push(
     })
 }
 
+/// Appends samples to the host copy. `samples` has the item's modes first and the samples last, may be a view of this
+/// array, and is copied as by `aether_view_copy`. If the array must grow, its capacity at least doubles. It always
+/// blocks, and on an error the samples and the capacity are unchanged.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_array_append(
+    array: *mut aether_array,
+    samples: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_array_append", || unsafe {
+        input_mut(array, "array")?.0.append_raw(input(samples, "samples")?, order(stream, flags)?)
+    })
+}
+
 /// Takes the first `count` spare samples in. It moves no data.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_array_commit(array: *mut aether_array, count: usize) -> aether_status {
