@@ -95,7 +95,7 @@ TYPED_TEST(Import, DtypesAndDevicesAreClosedTables)
                     back.device.id == 3);
     }
     EXPECT_REFUSED(this->refusal({2}, {}, [](DLTensor& t) { t.dtype.code = 99; }), UNSUPPORTED, "code=99");
-    EXPECT_REFUSED(this->refusal({2}, {}, [](DLTensor& t) { t.dtype = {17, 4, 2}; }), UNSUPPORTED, "code=17");
+    EXPECT_REFUSED(this->refusal({2}, {}, [](DLTensor& t) { t.dtype = {17, 4, 1}; }), UNSUPPORTED, "code=17");
     EXPECT_REFUSED(this->refusal({2}, {}, [](DLTensor& t) { t.device.device_type = DLDeviceType{22}; }), UNSUPPORTED,
                    "type=22");
 }
@@ -250,4 +250,25 @@ TEST(ArrayInterface, TypeStringsAreParsedStrictly)
         EXPECT_REFUSED(import(odd), UNSUPPORTED, "unsupported dtype");
     EXPECT_REFUSED(import(">f4"), UNSUPPORTED, "not little-endian");
     EXPECT_REFUSED(import("<U4"), UNSUPPORTED, "unsupported kind");
+}
+
+TEST(Export, GivesHostMemoryDeviceIdZero)
+{
+    double value = 0;
+    const aether_view second = view(&value, AETHER_F64, {1}, {}, {AETHER_KIND_CPU, 1});
+    const Buffer buffer(aether_buffer_from_view, &second, AETHER_ACCESS_READ_WRITE, nullptr, nullptr, nullptr);
+    auto* const tensor =
+        get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, static_cast<aether_buffer*>(buffer), nullptr);
+    EXPECT_EQ(tensor->dl_tensor.device.device_id, 0);
+    tensor->deleter(tensor);
+}
+
+TEST(Export, OfAContiguousCopyHasNoNegativeStride)
+{
+    Lender lender({2, 2}, {-2, 1});
+    lender.tensor.data = &lender.memory[2];
+    const Buffer copy(aether_buffer_to_contiguous, static_cast<aether_buffer*>(lender.import()), nullptr, 0);
+    EXPECT_EQ(lender.deleted, 1);
+    EXPECT_EQ(stridesOf(info(copy).view), (Shape{2, 1}));
+    EXPECT_EQ(values(info(copy).view), (std::vector<double>{2, 3, 0, 1}));
 }

@@ -13,6 +13,9 @@ static aether_dtype parse(const std::string& text)
     const unsigned long bytes = std::strtoul(&text[2], nullptr, 10);
     const bool native = text.find_first_of("<|=") == 0 || (text[0] == '>' && text.substr(2) == "1");
     if (!native || kind == std::string::npos || text[1] == '.' || bytes > 16) return {};
+    // The sizes that DLPack has of each kind, as the bits of a mask.
+    constexpr unsigned long kSizes[] = {1 | 2 | 4 | 8, 1 | 2 | 4 | 8, 2 | 4 | 8, 0, 0, 8 | 16, 1};
+    if ((bytes & (bytes - 1)) != 0 || (bytes & kSizes[kind]) == 0) return {};
     return {static_cast<uint8_t>(kind), static_cast<uint8_t>(8 * bytes), 1};
 }
 

@@ -626,6 +626,17 @@ aether_status aether_buffer_assume_writable(const struct aether_buffer *buffer, 
 // A buffer over the same pinned memory, described as CPU memory, for consumers that refuse `kDLCUDAHost`.
 aether_status aether_buffer_as_cpu(const struct aether_buffer *buffer, struct aether_buffer **out);
 
+// A writable row-major copy in new memory on the same device, which every consumer accepts. That of managed memory is
+// on its GPU.
+aether_status aether_buffer_to_contiguous(const struct aether_buffer *buffer,
+                                          aether_stream stream,
+                                          aether_flags flags,
+                                          struct aether_buffer **out);
+
+// Makes the consumer's stream wait for the producer's, as an import or an export can. It serves the `stream` of the
+// CUDA array interface, whose values are stream handles.
+aether_status aether_buffer_hand_off(const struct aether_buffer *buffer, const struct aether_handoff *handoff);
+
 // Frees the handle, and the memory unless an export or another buffer has it.
 void aether_buffer_free(struct aether_buffer *buffer);
 

@@ -8,15 +8,14 @@ use std::sync::Arc;
 use super::array::{aether_array, aether_side, side_of};
 use super::chunk::{self, aether_chunk};
 use super::ffi::{guard, input, list, order, produce, release, text};
-use super::types::{aether_deleter, aether_flags, aether_status, aether_stream};
 use super::partition::{aether_partition, part_of};
+use super::types::{aether_deleter, aether_flags, aether_status, aether_stream};
 use crate::error::{ensure, error};
 use crate::interop::Callback;
-use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init, Timing, check_backend};
 use crate::view::checked_rank;
 use crate::{
     Access, ArrayInterface, Buffer, DLManagedTensor, DLManagedTensorVersioned, DType, Device, DeviceKind, Handoff,
-    Managed, RawView, Requirements, Result, Stream,
+    Managed, Order, RawView, Requirements, Result, Stream,
 };
 
 /// A view that shares ownership of its memory, with its access rights and its origin. It never changes.
@@ -178,7 +177,7 @@ unsafe fn from_handle(handle: *const aether_buffer) -> Result<ManuallyDrop<Buffe
 
 /// # Safety
 /// As for [`produce`].
-unsafe fn produce_buffer(
+pub(super) unsafe fn produce_buffer(
     name: &str,
     out: *mut *mut aether_buffer,
     make: impl FnOnce() -> Result<Buffer>,
@@ -200,18 +199,8 @@ pub unsafe extern "C" fn aether_buffer_allocate(
     // SAFETY: the conventions.
     unsafe {
         produce_buffer("aether_buffer_allocate", out, || {
-            // Any address serves to measure the view.
-            let view = RawView::new(
-                std::ptr::dangling_mut(),
-                dtype,
-                device,
-                list(shape, checked_rank(rank)?, "shape")?,
-                None,
-            )?;
-            let bytes = view.validate()?.count * dtype.size();
-            check_backend(device, bytes, order(std::ptr::null_mut(), flags)?)?;
-            let chunk = Chunk::new(device, bytes, DEFAULT_ALIGNMENT, Timing::Plain, Init::Untouched)?;
-            Buffer::sharing(&chunk, RawView { data: chunk.data().cast(), ..view })
+            let order = Order { blocking: true, ..order(std::ptr::null_mut(), flags)? };
+            Buffer::allocate(dtype, device, list(shape, checked_rank(rank)?, "shape")?, order)
         })
     }
 }
@@ -414,6 +403,34 @@ pub unsafe extern "C" fn aether_buffer_as_cpu(
 ) -> aether_status {
     // SAFETY: the conventions.
     unsafe { produce_buffer("aether_buffer_as_cpu", out, || from_handle(buffer)?.as_cpu()) }
+}
+
+/// A writable row-major copy in new memory on the same device, which every consumer accepts. That of managed memory is
+/// on its GPU.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_buffer_to_contiguous(
+    buffer: *const aether_buffer,
+    stream: aether_stream,
+    flags: aether_flags,
+    out: *mut *mut aether_buffer,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe {
+        produce_buffer("aether_buffer_to_contiguous", out, || from_handle(buffer)?.to_contiguous(order(stream, flags)?))
+    }
+}
+
+/// Makes the consumer's stream wait for the producer's, as an import or an export can. It serves the `stream` of the
+/// CUDA array interface, whose values are stream handles.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_buffer_hand_off(
+    buffer: *const aether_buffer,
+    handoff: *const aether_handoff,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_buffer_hand_off", || unsafe {
+        from_handle(buffer)?.hand_off(handoff_of(handoff).ok_or_else(|| error!(InvalidArgument, "`handoff` is null"))?)
+    })
 }
 
 /// Frees the handle, and the memory unless an export or another buffer has it.

@@ -26,12 +26,17 @@ pub struct ArrayInterface<'a> {
     pub device: Device,
 }
 
+/// What a refusal of packed, structured or big-endian data adds.
+fn hint(limits: Limits) -> &'static str {
+    if limits == Limits::View { "; describe such data with a record layout, and unpack it to columns" } else { "" }
+}
+
 fn parse_typestr(typestr: &str, limits: Limits) -> Result<DType> {
     let malformed = || error!(InvalidArgument, "malformed typestr {typestr:?}");
     let [order, kind, digits @ ..] = typestr.as_bytes() else { return Err(malformed()) };
     ensure!(!digits.is_empty(), InvalidArgument, "{}", malformed());
     let native = matches!(order, b'<' | b'|' | b'=') || (*order == b'>' && digits == b"1");
-    ensure!(native, Unsupported, "typestr {typestr:?} is not little-endian");
+    ensure!(native, Unsupported, "typestr {typestr:?} is not little-endian{}", hint(limits));
     ensure!(digits[0].is_ascii_digit(), InvalidArgument, "{}", malformed());
     let code = match kind {
         b'i' => DType::I8.code,
@@ -39,6 +44,7 @@ fn parse_typestr(typestr: &str, limits: Limits) -> Result<DType> {
         b'f' => DType::F32.code,
         b'b' => DType::BOOL.code,
         b'c' if limits == Limits::View => DType::COMPLEX64.code,
+        b'V' => return Err(error!(Unsupported, "typestr {typestr:?} has an unsupported kind{}", hint(limits))),
         _ => return Err(error!(Unsupported, "typestr {typestr:?} has an unsupported kind")),
     };
     let size = typestr.get(2..).and_then(|size| size.parse::<u32>().ok()).ok_or_else(malformed)?;
@@ -53,8 +59,17 @@ impl ArrayInterface<'_> {
         let (size, mut strides) = (dtype.size() as i64, [0; MAX_RANK]);
         for (mode, (&bytes, stride)) in self.strides.iter().zip(&mut strides).enumerate() {
             let whole = bytes % size == 0 || self.shape[mode] == 1 || self.shape.contains(&0);
-            ensure!(whole, InvalidArgument, "strides[{mode}]={bytes} bytes is not a multiple of the item size {size}");
+            ensure!(
+                whole,
+                InvalidArgument,
+                "strides[{mode}]={bytes} bytes is not a multiple of the item size {size}{}",
+                hint(limits)
+            );
             *stride = bytes / size;
+        }
+        if dtype.numeric().is_none() {
+            // NumPy's other sizes, such as its long double, have no DLPack type.
+            limits.check_rank(rank as i64).and(Err(dtype.unsupported(""))).map_err(|error| limits.name(error))?;
         }
         let strides = strides.get(..given).filter(|strides| !strides.is_empty());
         let mut view = RawView::blank(self.data, dtype, self.device);

@@ -5,9 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::array::{Array, Side};
-use crate::cuda::{Gpu, Queue, Stream};
+use crate::cuda::{Gpu, Order, Queue, Stream};
 use crate::device::{Device, DeviceKind};
-use crate::dtype::DType;
+use crate::dtype::{DType, Element};
 use crate::error::{Result, ensure};
 use crate::memory::Chunk;
 use crate::view::{READ_ONLY, RawView, View, ViewMut};
@@ -44,6 +44,12 @@ impl Handoff<'_> {
         match device.kind {
             _ if self.producer == self.consumer => Ok(()),
             DeviceKind::CUDA => {
+                if let Some(foreign) = self.consumer.foreign_queue()? {
+                    foreign.wait(&self.producer.record()?)?;
+                }
+                if let Some(foreign) = self.producer.foreign_queue()? {
+                    self.consumer.wait(&foreign.mark()?)?;
+                }
                 let own = Gpu::new(device.id)?;
                 let queue = |stream| Ok::<_, crate::Error>(Queue::new(Stream::gpu(stream)?.unwrap_or(own), stream));
                 queue(self.consumer)?.wait(&queue(self.producer)?.mark()?)
@@ -161,6 +167,42 @@ impl Buffer {
         Self::wrap(view, Access::ReadWrite, "aether", Keeper::Chunk(chunk.share()))
     }
 
+    /// Uninitialised row-major elements.
+    pub(crate) fn allocate(dtype: DType, device: Device, shape: &[i64], order: Order<'_>) -> Result<Self> {
+        // Any address serves to measure the view.
+        let view = RawView::new(std::ptr::dangling_mut(), dtype, device, shape, None)?;
+        let chunk = Chunk::for_call(device, view.validate()?.count * dtype.size(), order)?;
+        Self::sharing(&chunk, RawView { data: chunk.data().cast(), ..view })
+    }
+
+    /// Takes a vector over, as a row-major array at its start.
+    pub fn from_vec<T: Element>(mut values: Vec<T>, shape: &[usize]) -> Result<Self> {
+        let view = *View::new(&values, shape)?.raw();
+        let view = RawView { data: values.as_mut_ptr().cast(), flags: 0, ..view };
+        Self::wrap(view, Access::ReadWrite, "aether", Keeper::Boxed(Box::new(values)))
+    }
+
+    /// A writable row-major copy in new memory on the same device, which every consumer accepts. That of managed memory
+    /// is on its GPU.
+    pub fn to_contiguous(&self, order: Order<'_>) -> Result<Self> {
+        let source = self.raw();
+        let device = match source.device.kind {
+            DeviceKind::CUDA_MANAGED => Device::cuda(source.device.id),
+            _ => source.device,
+        };
+        let copy = Self::allocate(source.dtype, device, source.shape(), order)?;
+        // SAFETY: both buffers are alive, and nobody else has the new one; a queued order extends that by its own
+        // contract.
+        unsafe { copy.raw().copy_from(source, order) }.map(|()| copy)
+    }
+
+    /// Makes the consumer's stream wait for the producer's, as an import or an export can. It serves the `stream` of
+    /// the CUDA array interface.
+    pub fn hand_off(&self, handoff: Handoff<'_>) -> Result {
+        let device = self.raw().device;
+        handoff.apply(device).map_err(|error| error.on("Buffer::hand_off", device))
+    }
+
     pub(super) fn keeper(&self) -> Keeper {
         match &self.0.keeper {
             Keeper::Parent(root) => Keeper::Parent(root.clone()),
@@ -220,18 +262,15 @@ impl Buffer {
     pub fn view_mut(&mut self) -> Result<ViewMut<'_>> {
         ensure!(self.is_writable(), ReadOnly, "the buffer is not known to be writable");
         ensure!(self.is_unique(), ReadOnly, "the buffer is shared with a clone or an export");
-        // Orders our writes after the reads of owners that have let go.
-        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
         Ok(ViewMut::trusted(self.0.view))
     }
 
-    fn is_unique(&self) -> bool {
-        Arc::strong_count(&self.0) == 1
-            && match &self.0.keeper {
-                Keeper::Chunk(chunk) => !chunk.is_shared(),
-                Keeper::Parent(root) => root.is_unique(),
-                Keeper::Callback(_) | Keeper::Boxed(_) => true,
-            }
+    fn is_unique(&mut self) -> bool {
+        Arc::get_mut(&mut self.0).is_some_and(|record| match &mut record.keeper {
+            Keeper::Chunk(chunk) => chunk.is_unique(),
+            Keeper::Parent(root) => root.is_unique(),
+            Keeper::Callback(_) | Keeper::Boxed(_) => true,
+        })
     }
 
     /// What the producer allows.

@@ -5,7 +5,8 @@ use std::ptr::{NonNull, null_mut};
 use dlpack_rs::ffi::{DLDataType, DLDevice, DLTensor};
 
 use super::buffer::{Access, Buffer, Callback, Handoff};
-use super::import::Managed;
+use super::managed::Managed;
+use crate::device::DeviceKind;
 use crate::error::{Result, ensure};
 use crate::view::{MAX_RANK, RawView};
 
@@ -82,7 +83,8 @@ pub(crate) fn export<M: Managed>(
     }
 }
 
-/// The form that most consumers accept: row-major values for strides that are never used, and no data when empty.
+/// The form that most consumers accept: row-major values for strides that are never used, no data when empty, and
+/// the device id 0 that DLPack asks of host and managed memory.
 fn portable(view: &RawView) -> RawView {
     let (mut portable, empty, mut dense) = (*view, view.is_empty(), 1i64);
     for mode in (0..view.rank()).rev() {
@@ -90,6 +92,9 @@ fn portable(view: &RawView) -> RawView {
             portable.strides[mode] = dense;
         }
         dense = dense.saturating_mul(view.shape[mode].max(1));
+    }
+    if view.device.kind.is_host() || view.device.kind == DeviceKind::CUDA_MANAGED {
+        portable.device.id = 0;
     }
     RawView { data: if empty { null_mut() } else { view.data }, ..portable }
 }

@@ -1,7 +1,7 @@
 //! The one validator for descriptors that come from, or go to, another library.
 
 use crate::dtype::DType;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, ensure_hot};
 use crate::view::{MAX_RANK, RawView};
 
 /// What the receiving type can hold.
@@ -23,7 +23,7 @@ impl Limits {
             Self::View => (MAX_RANK, "AETHER_MAX_RANK", ""),
             Self::RuntimeView { .. } => (RUNTIME_RANK_CAP, "RuntimeRankCap", USE_TENSOR),
         };
-        ensure!(
+        ensure_hot!(
             (0..=cap as i64).contains(&rank),
             InvalidArgument,
             "rank {rank} exceeds {name}={cap} or is negative{hint}"
@@ -34,7 +34,7 @@ impl Limits {
     #[inline(always)]
     pub(crate) fn check_dtype(self, dtype: DType) -> Result {
         dtype.validate()?;
-        let plain = dtype.lanes == 1 && dtype.code <= DType::BOOL.code;
+        let plain = dtype.numeric().is_some() && dtype.code <= DType::BOOL.code;
         if plain || self == Self::View { Ok(()) } else { Err(dtype.unsupported(USE_TENSOR)) }
     }
 

@@ -5,6 +5,7 @@ mod buffer;
 mod export;
 mod import;
 mod limits;
+mod managed;
 mod requirements;
 
 pub use array_interface::ArrayInterface;
@@ -12,7 +13,7 @@ pub(crate) use buffer::Callback;
 pub use buffer::{Access, Buffer, Handoff};
 pub use dlpack_rs::ffi::{DLManagedTensor, DLManagedTensorVersioned};
 pub(crate) use export::{Exporter, export};
-pub use import::Managed;
 pub(crate) use import::describe;
 pub(crate) use limits::{Limits, narrow};
+pub use managed::Managed;
 pub use requirements::Requirements;
