@@ -335,6 +335,35 @@ typedef struct aether_cuda_properties {
 // A `cudaEvent_t` or `CUevent`.
 typedef void *aether_event;
 
+// A block that is asked for, or given back.
+typedef struct aether_request {
+  // Where it is. A GPU's primary context is current during the call.
+  struct aether_device device;
+  // Its size, which is not 0.
+  size_t bytes;
+  // A power of two.
+  size_t alignment;
+  // Only if `stream_ordered`.
+  aether_stream stream;
+  // If true, the block is used in the order of `stream`, and goes back while work there may still use it. If not, it
+  // must be idle when it is handed out, and is idle when it goes back. The host may use pinned memory at once in
+  // either case.
+  bool stream_ordered;
+} aether_request;
+
+// A source of memory for one device. Any thread may call it, with no lock of the library held. It may call the
+// library, which serves such a call's needs on that device by itself.
+typedef struct aether_allocator {
+  // Returns null for a failure, after which the library gives back what it can and asks once more.
+  void *(*allocate)(void *context, const struct aether_request *request);
+  // Gets the request that the block was made for, except that one default stream may stand for another.
+  void (*deallocate)(void *context, void *block, const struct aether_request *request);
+  // Runs once the allocator has been replaced and has all its blocks back, or before a failure returns.
+  aether_deleter deleter;
+  // Passed to all three.
+  void *context;
+} aether_allocator;
+
 // The memory that the library holds on one device. All ids of a host kind count as one device.
 typedef struct aether_memory_stats {
   // Bytes in live allocations, as they were asked for.
@@ -854,6 +883,14 @@ size_t aether_thread_count(void);
 // Sets the thread count, up to 1024, for the jobs that start from now on. 0 brings the default back.
 aether_status aether_set_thread_count(size_t count);
 
+// Takes all later memory on a CPU, pinned or CUDA device from `allocator`, scratch and staging included, or with null
+// from the library again. While one is set, the cache keeps nothing there. A block goes back to whoever gave it.
+aether_status aether_memory_set_allocator(struct aether_device device, const struct aether_allocator *allocator);
+
+// Sets whether new host blocks of 2 MiB and more get huge pages; `AETHER_HUGE_PAGES=0` starts without. They are
+// faster, but touching one byte makes 2 MiB resident, which wastes memory in a batch that is far below its capacity.
+void aether_memory_set_huge_pages(bool enabled);
+
 // The memory that the library holds on a CPU, pinned or CUDA device.
 aether_status aether_memory_get_stats(struct aether_device device, struct aether_memory_stats *out);
 
@@ -873,10 +910,14 @@ aether_status aether_memory_set_cache_limit(struct aether_device device, size_t 
 // exact size and every block is freed at once, which is what a memory checker needs.
 void aether_memory_set_cache_enabled(bool enabled);
 
-// Carries out the frees that a graph capture had put off, as far as no capture still forbids them.
+// With true, freeing pinned or device memory makes no driver call, so it neither waits for the GPU nor ruins a graph
+// capture. The blocks wait for a later plain allocation of such memory, a trim, or a drain, which do wait for the GPU.
+void aether_memory_set_frees_deferred(bool deferred);
+
+// Carries out the frees that were put off, as far as no capture forbids them.
 void aether_memory_drain_deferred(void);
 
-// The number of frees that are waiting for a graph capture to end.
+// The number of frees that have been put off, by a graph capture or by `aether_memory_set_frees_deferred`.
 size_t aether_memory_deferred_count(void);
 
 // The partition formula. The pitch is `ceil(samples / parts)` rounded up to a multiple of `pad_to`, and part `r`

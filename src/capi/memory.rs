@@ -1,11 +1,106 @@
-//! Statistics and the cache.
+//! Statistics, the cache, and the caller's allocators.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
+use std::ptr::NonNull;
+use std::sync::Arc;
 
 use super::ffi::{guard, print, produce, release};
-use super::types::aether_status;
+use super::types::{aether_deleter, aether_status, aether_stream};
 use crate::Device;
-use crate::memory::{self, Stats};
+use crate::error::ensure;
+use crate::interop::Callback;
+use crate::memory::{self, Allocator, Request, Stats};
+
+/// A block that is asked for, or given back.
+#[repr(C)]
+pub struct aether_request {
+    /// Where it is. A GPU's primary context is current during the call.
+    pub device: Device,
+    /// Its size, which is not 0.
+    pub bytes: usize,
+    /// A power of two.
+    pub alignment: usize,
+    /// Only if `stream_ordered`.
+    pub stream: aether_stream,
+    /// If true, the block is used in the order of `stream`, and goes back while work there may still use it. If not, it
+    /// must be idle when it is handed out, and is idle when it goes back. The host may use pinned memory at once in
+    /// either case.
+    pub stream_ordered: bool,
+}
+
+/// A source of memory for one device. Any thread may call it, with no lock of the library held. It may call the
+/// library, which serves such a call's needs on that device by itself.
+#[repr(C)]
+pub struct aether_allocator {
+    /// Returns null for a failure, after which the library gives back what it can and asks once more.
+    pub allocate: Option<unsafe extern "C" fn(context: *mut c_void, request: *const aether_request) -> *mut c_void>,
+    /// Gets the request that the block was made for, except that one default stream may stand for another.
+    pub deallocate:
+        Option<unsafe extern "C" fn(context: *mut c_void, block: *mut c_void, request: *const aether_request)>,
+    /// Runs once the allocator has been replaced and has all its blocks back, or before a failure returns.
+    pub deleter: aether_deleter,
+    /// Passed to all three.
+    pub context: *mut c_void,
+}
+
+struct Custom {
+    functions: aether_allocator,
+    _owner: Callback,
+}
+
+// SAFETY: whoever gives us an allocator accepts that any threads may call it.
+unsafe impl Send for Custom {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Custom {}
+
+impl From<&Request<'_>> for aether_request {
+    fn from(&Request { device, bytes, alignment, stream }: &Request<'_>) -> Self {
+        let raw = stream.map_or(std::ptr::null_mut(), |stream| stream.as_raw());
+        Self { device, bytes, alignment, stream: raw, stream_ordered: stream.is_some() }
+    }
+}
+
+// SAFETY: the C functions have the same contract.
+unsafe impl Allocator for Custom {
+    fn allocate(&self, request: &Request<'_>) -> Option<NonNull<u8>> {
+        // SAFETY: the function and its context were given for this.
+        NonNull::new(unsafe { self.functions.allocate?(self.functions.context, &request.into()) }.cast())
+    }
+
+    unsafe fn deallocate(&self, block: NonNull<u8>, request: &Request<'_>) {
+        if let Some(deallocate) = self.functions.deallocate {
+            // SAFETY: as in `allocate`.
+            unsafe { deallocate(self.functions.context, block.as_ptr().cast(), &request.into()) };
+        }
+    }
+}
+
+/// Takes all later memory on a CPU, pinned or CUDA device from `allocator`, scratch and staging included, or with null
+/// from the library again. While one is set, the cache keeps nothing there. A block goes back to whoever gave it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_memory_set_allocator(
+    device: Device,
+    allocator: *const aether_allocator,
+) -> aether_status {
+    // SAFETY: the conventions.
+    let custom = unsafe { allocator.as_ref() }.map(|given| Custom {
+        functions: aether_allocator { ..*given },
+        _owner: Callback { context: given.context, function: given.deleter },
+    });
+    guard("aether_memory_set_allocator", || {
+        let complete =
+            custom.iter().all(|Custom { functions, .. }| functions.allocate.and(functions.deallocate).is_some());
+        ensure!(complete, InvalidArgument, "`allocate` or `deallocate` is null");
+        memory::set_allocator(device, custom.map(|custom| Arc::new(custom) as _))
+    })
+}
+
+/// Sets whether new host blocks of 2 MiB and more get huge pages; `AETHER_HUGE_PAGES=0` starts without. They are
+/// faster, but touching one byte makes 2 MiB resident, which wastes memory in a batch that is far below its capacity.
+#[unsafe(no_mangle)]
+pub extern "C" fn aether_memory_set_huge_pages(enabled: bool) {
+    release(|| memory::set_huge_pages(enabled));
+}
 
 /// The memory that the library holds on a CPU, pinned or CUDA device.
 #[unsafe(no_mangle)]
@@ -46,13 +141,20 @@ pub extern "C" fn aether_memory_set_cache_enabled(enabled: bool) {
     release(|| memory::set_cache_enabled(enabled));
 }
 
-/// Carries out the frees that a graph capture had put off, as far as no capture still forbids them.
+/// With true, freeing pinned or device memory makes no driver call, so it neither waits for the GPU nor ruins a graph
+/// capture. The blocks wait for a later plain allocation of such memory, a trim, or a drain, which do wait for the GPU.
+#[unsafe(no_mangle)]
+pub extern "C" fn aether_memory_set_frees_deferred(deferred: bool) {
+    memory::set_frees_deferred(deferred);
+}
+
+/// Carries out the frees that were put off, as far as no capture forbids them.
 #[unsafe(no_mangle)]
 pub extern "C" fn aether_memory_drain_deferred() {
     release(memory::drain_deferred_frees);
 }
 
-/// The number of frees that are waiting for a graph capture to end.
+/// The number of frees that have been put off, by a graph capture or by `aether_memory_set_frees_deferred`.
 #[unsafe(no_mangle)]
 pub extern "C" fn aether_memory_deferred_count() -> usize {
     memory::deferred_free_count()
