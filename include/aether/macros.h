@@ -37,6 +37,14 @@
 #define AETHER_HAS_CXX23
 #endif
 
+// Whether the compiler keeps to IEEE arithmetic, as far as it says.
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) ||                         \
+    defined(__NO_SIGNED_ZEROS__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#define AETHER_IEEE_MATH_ 0
+#else
+#define AETHER_IEEE_MATH_ 1
+#endif
+
 #if defined(AETHER_HAS_CUDA) && defined(__CUDACC__)
 #define AETHER_DEVICE(...) __device__
 #define AETHER_HOST(...) __host__
@@ -81,12 +89,15 @@
 #endif
 
 // AETHER_BITCOPY copies bytes. AETHER_NO_UNROLL keeps the next loop rolled. AETHER_FP_BARRIER stops the host compiler
-// from fusing or reassociating through a float or double variable.
+// from fusing or reassociating through a float or double variable. AETHER_ROLLED_ keeps a loop rolled on a GPU alone,
+// where unrolling costs registers.
 #ifdef __CUDA_ARCH__
 #define AETHER_BITCOPY(dst, src, n) memcpy(dst, src, n)
 #define AETHER_NO_UNROLL(...) _Pragma("unroll 1")
+#define AETHER_ROLLED_ _Pragma("unroll 1")
 #define AETHER_FP_BARRIER(x) ((void)0)
 #else
+#define AETHER_ROLLED_
 #define AETHER_BITCOPY(dst, src, n) __builtin_memcpy(dst, src, n)
 #ifdef __CUDACC__
 #define AETHER_NO_UNROLL(...)

@@ -48,6 +48,9 @@ concept Integer = OneOf<T, char, signed char, short, int, long, long long, unsig
 template <class From, class To>
 concept CastsTo = requires(From value) { static_cast<To>(value); };
 
+// For decltype alone.
+template <class T> AETHER_HD_ const T& declared();
+
 template <size_t... Is> struct Indices {};
 
 #if defined(__CUDACC__) || defined(__clang__)

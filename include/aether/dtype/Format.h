@@ -10,8 +10,7 @@ namespace aether {
 
 enum class Codec : uint8_t { None = 0, BandCell8 = 1 };
 
-// Only the banded types have a codec, and they are not provided.
-template <class T> constexpr Codec codec_of() { return Codec::None; }
+template <class T> constexpr Codec codec_of() { return detail::BandedWord<T> ? Codec::BandCell8 : Codec::None; }
 
 namespace detail {
 

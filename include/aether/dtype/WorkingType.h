@@ -1,7 +1,7 @@
 // The type that expressions over an element type compute in.
 #pragma once
 
-#include "aether/detail/Traits.h"
+#include "aether/banded/detail/Declarations.h"
 
 namespace aether {
 
@@ -15,4 +15,20 @@ template <class T> struct WorkingType {
 
 template <class T> using working_type_t = typename WorkingType<detail::Bare<T>>::type;
 
+namespace detail {
+
+// A type that has the functions of aether::math.
+template <class T>
+concept Continuous = Real<T> || kSame<T, banded::Band>;
+
+// A small constant of any number type. The banded ones do not convert from built-in numbers on a GPU.
+template <class T> AETHER_INLINE_ constexpr T wholeNumber(int value)
+{
+    if constexpr (banded::IsBandedFamily<T>)
+        return working_type_t<T>(static_cast<float>(value), 0.0F, 0.0F);
+    else
+        return T(value);
+}
+
+} // namespace detail
 } // namespace aether

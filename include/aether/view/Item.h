@@ -48,14 +48,14 @@ public:
         for (T& element : item.values_) element = value;
         return item;
     }
-    AETHER_HD_ static constexpr Item Zeros() { return filled(T(0)); }
-    AETHER_HD_ static constexpr Item Ones() { return filled(T(1)); }
+    AETHER_HD_ static constexpr Item Zeros() { return filled(detail::wholeNumber<T>(0)); }
+    AETHER_HD_ static constexpr Item Ones() { return filled(detail::wholeNumber<T>(1)); }
 
     AETHER_HD_ static constexpr Item Identity()
         requires(Rank == 2 && detail::nth<Es...>(0) == detail::nth<Es...>(1))
     {
         Item item = Zeros();
-        for (size_t k = 0; k < Size; k += detail::nth<Es...>(0) + 1) item.values_[k] = T(1);
+        for (size_t k = 0; k < Size; k += detail::nth<Es...>(0) + 1) item.values_[k] = detail::wholeNumber<T>(1);
         return item;
     }
 
