@@ -36,7 +36,7 @@ template <class E> double lengthThroughBase(const Expression<E, double>& base)
     return Vec3d(1, 0, 0).cross(base).norm();
 }
 
-class Batch : public testing::Test {
+class Samples : public testing::Test {
 protected:
     Array<double, 3> storage{2}, other{2};
     Array<double, 3>::ViewT v = storage.hostView(), out = other.hostView();
@@ -68,7 +68,7 @@ TEST(Items, MayBeAssignedFromThemselves)
     EXPECT_EQ(m = m * m, Mat22d(5.5, -3.75, -2.5, 1.75));
 }
 
-TEST_F(Batch, AViewMayBeAssignedFromItself)
+TEST_F(Samples, AViewMayBeAssignedFromItself)
 {
     v[at(0)] += shift * v;
     EXPECT_EQ(v[at(0)].get(), Vec3d(7, 4, 3));
@@ -76,7 +76,7 @@ TEST_F(Batch, AViewMayBeAssignedFromItself)
     EXPECT_EQ(v[at(0)].get(), Vec3d(4, 3, 7));
 }
 
-TEST_F(Batch, NormalisingUsesTheSampleBeingAssigned)
+TEST_F(Samples, NormalisingUsesTheSampleBeingAssigned)
 {
     out[at(1)] = v.unitVector();
     EXPECT_EQ(out[at(1)].get(), Vec3d(0, 0, 1));
@@ -87,7 +87,7 @@ TEST_F(Batch, NormalisingUsesTheSampleBeingAssigned)
     EXPECT_EQ(v.norm(), 5) << "an eager reduction answers for sample 0";
 }
 
-TEST_F(Batch, ANodeKeepsATemporaryLeafAndRefersToANamedOne)
+TEST_F(Samples, ANodeKeepsATemporaryLeafAndRefersToANamedOne)
 {
     Vec3d named(1, 1, 1);
     const auto head = v[at(0)].get().head<2>();
@@ -98,7 +98,7 @@ TEST_F(Batch, ANodeKeepsATemporaryLeafAndRefersToANamedOne)
     EXPECT_EQ(Vec3d(sum), Vec3d(5, 1, 11));
 }
 
-TEST_F(Batch, ConstElementsWorkEverywhere)
+TEST_F(Samples, ConstElementsWorkEverywhere)
 {
     const Array<double, 3>::ConstViewT c = v;
     EXPECT_EQ(c[at(1)].get(), Vec3d(0, 0, 10));
@@ -111,7 +111,7 @@ TEST_F(Batch, ConstElementsWorkEverywhere)
     EXPECT_EQ(out[at(1)].get(), Vec3d(0, 0, -10));
 }
 
-TEST_F(Batch, AVolatileViewCanBeRead)
+TEST_F(Samples, AVolatileViewCanBeRead)
 {
     auto shared = v.as_volatile();
     shared[at(0)] += shared + v;
@@ -120,7 +120,7 @@ TEST_F(Batch, AVolatileViewCanBeRead)
     EXPECT_EQ(static_cast<double>(shared.component<1>()(0)), 12);
 }
 
-TEST_F(Batch, SamplesCopyScaleAndFill)
+TEST_F(Samples, SamplesCopyScaleAndFill)
 {
     out[at(0)] = v[at(1)];
     out[at(1)] = std::as_const(v)[at(0)];
@@ -131,7 +131,7 @@ TEST_F(Batch, SamplesCopyScaleAndFill)
     EXPECT_EQ(out[at(1)].get(), Vec3d::filled(7));
 }
 
-TEST_F(Batch, UsersNodesTakePartAndSelectReadsOneSide)
+TEST_F(Samples, UsersNodesTakePartAndSelectReadsOneSide)
 {
     int reads = 0;
     const Counted counted(v + v, &reads);
@@ -141,7 +141,7 @@ TEST_F(Batch, UsersNodesTakePartAndSelectReadsOneSide)
     EXPECT_EQ(lengthThroughBase(Vec3d(9, 3, 4)), 5);
 }
 
-TEST_F(Batch, ReshapedAndTablesTakeAnArraysView)
+TEST_F(Samples, ReshapedAndTablesTakeAnArraysView)
 {
     storage.resize(6);
     auto all = storage.hostView();

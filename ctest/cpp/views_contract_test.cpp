@@ -15,15 +15,15 @@ namespace {
 
 template <class T> T& lvalue();
 
-using Shape = extents<3, dyn>;
-using Strided = View<double, Shape, layout_stride>;
+using Vectors = extents<3, dyn>;
+using Strided = View<double, Vectors, layout_stride>;
 using Mat22d = Mat<double, 2, 2>;
 using Pieces = std::vector<std::pair<size_t, size_t>>;
 
-HAS_TYPE(Shape().extent(0), offset_t);
-HAS_TYPE(Shape().extentWide(0), size_t);
+HAS_TYPE(Vectors().extent(0), offset_t);
+HAS_TYPE(Vectors().extentWide(0), size_t);
 HAS_TYPE(Strided().mapping()(0, 0), offset_t);
-HAS_TYPE(Strided().mapping().extents(), const Shape&);
+HAS_TYPE(Strided().mapping().extents(), const Vectors&);
 HAS_TYPE(Strided().size(), offset_t);
 HAS_TYPE(lvalue<const Strided>().eval<0>(at(0)), double&);
 HAS_TYPE(Strided().as_const()(0, 0), const double&);
@@ -43,7 +43,7 @@ HAS_TYPE((reshaped<dyn, 2>(Vec3dView())), View<double, extents<3, dyn, 2>>);
 HAS_TYPE(TableHandle<double>().data(), double*);
 HAS_TYPE((packetCapture<double>(Strided(), PacketIndex<2>{})), PacketItem<double, 2, 3>);
 static_assert(std::is_aggregate_v<PacketIndex<2>> && std::is_aggregate_v<BundleIndex<2>::Mask>);
-static_assert(!std::is_convertible_v<size_t, Shape> && !std::is_convertible_v<Shape, Vec3dView::mapping_type>);
+static_assert(!std::is_convertible_v<size_t, Vectors> && !std::is_convertible_v<Vectors, Vec3dView::mapping_type>);
 static_assert(std::is_same_v<working_type_t<const volatile float&>, float> && accum::npos == offset_max);
 
 constexpr uint64_t bitsOf(double value) { return std::bit_cast<uint64_t>(value); }
@@ -129,7 +129,7 @@ TEST(ConstantExpressions, MayUseViewsItemsAndNodes)
 {
     constexpr double result = [] {
         double memory[6] = {1, 2, 3, 4, 5, 6};
-        Strided v(memory, {Shape(2), {2, 1}}, cpu);
+        Strided v(memory, {Vectors(2), {2, 1}}, cpu);
         const Mat33d m = Mat33d::Identity();
         v[at(1)] += m * Vec3d(2, 4, 6).cross(Vec3d(1, 0, 0)) / 2;
         return v[at(1)].get().dot(Vec3d::Ones()) + v.component<2>()(1) + m.det();
@@ -221,7 +221,7 @@ TEST(Views, NarrowEachIndexWhileMappingsAlsoNarrowTheOffset)
     auto memory = counting(6);
     const auto v = make_view<double, 3, dyn>(memory.data(), cpu, 2);
     EXPECT_EQ(v(size_t{1} << 32 | 2, 1), 5);
-    const Strided::mapping_type far(Shape(2), {size_t{1} << 31, 1});
+    const Strided::mapping_type far(Vectors(2), {size_t{1} << 31, 1});
     EXPECT_EQ(far(2, 1), 1U);
     EXPECT_EQ(far.required_span_size(), (size_t{1} << 32) + 2);
 }
@@ -239,7 +239,7 @@ TEST(Views, AssignmentCopiesTheHandleAndANodeFollowsIt)
 TEST(Views, AComponentKeepsTheSampleStrideAndTheDevice)
 {
     auto memory = counting(12);
-    Strided interleaved(memory.data(), {Shape(4), {1, 3}}, Device(kDLCUDA, 2));
+    Strided interleaved(memory.data(), {Vectors(4), {1, 3}}, Device(kDLCUDA, 2));
     const auto z = interleaved.component<2>();
     EXPECT_EQ(z.data(), &memory[2]);
     EXPECT_TRUE(z.mapping().stride(0) == 3 && z.samples() == 4 && z.device() == interleaved.device());

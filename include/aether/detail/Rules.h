@@ -22,9 +22,32 @@ template <class Kind> struct Rereading : Kind {
 #define AETHER_RULE_(...)                                                                                              \
     template <size_t K, class At> AETHER_INLINE_ static constexpr auto element(const At& at, __VA_ARGS__)
 
-// Applies F to the same element of every operand.
+// Applies F to the same element of every operand. An operand of scalars serves all elements.
 template <class F, class Kind> struct Zip : Kind {
-    AETHER_RULE_(const auto&... operands) { return F::apply(detail::read<K>(operands, at)...); }
+    template <size_t K, class At, class... E> AETHER_INLINE_ static constexpr auto element(const At& at, const E&... e)
+    {
+        return F::apply(detail::read<K % kSizeOf<E>>(e, at)...);
+    }
+};
+
+// A group's vectors are sized for its own element type, so only what fits in those is converted as a vector.
+template <class From, class To>
+concept ConvertsAsVector = (Real<From> || Integer<From>)&&(Real<To> || Integer<To>)&&sizeof(From) <= sizeof(To);
+
+template <class From, class To> struct Cast : If<ConvertsAsVector<From, To>, Vectorised, PerSample> {
+    template <size_t K, class At, class E> AETHER_INLINE_ static constexpr auto element(const At& at, const E& e)
+    {
+        if constexpr (IsGroup<At>) {
+            From before[At::width] = {};
+            To after[At::width] = {};
+            toLanes(before, detail::read<K>(e, at));
+            for (size_t k = 0; k < At::width; ++k) after[k] = static_cast<To>(before[k]);
+            return fromLanes<typename At::template Values<To>>(after);
+        } else {
+            const From stored = WorkingType<From>::fromWorking(detail::read<K>(e, at));
+            return WorkingType<To>::toWorking(static_cast<To>(stored));
+        }
+    }
 };
 
 #define AETHER_FUNCTION_(Name, Kind, parameters, result)                                                               \
@@ -76,17 +99,23 @@ template <class At, class E> AETHER_INLINE_ constexpr auto squaredNormOf(const A
     return Product<kSizeOf<E>, 1>::template element<0>(at, values, values);
 }
 
+template <class V> AETHER_INLINE_ constexpr auto reciprocal(const V& value) { return wholeNumber<V>(1) / value; }
+template <class V> AETHER_INLINE_ constexpr V cubeOfRoot(const V& square) { return square * math::sqrt(square); }
+
+// One step of a maximum norm. A NaN is never replaced, since nothing compares above it.
+template <class V> AETHER_INLINE_ constexpr V largerMagnitude(const V& largest, const V& value)
+{
+    const V magnitude = value > V{} ? value : static_cast<V>(V{} - value);
+    return magnitude > largest || magnitude != magnitude ? magnitude : largest;
+}
+
 template <class At, class E, size_t... Ks>
 AETHER_INLINE_ constexpr auto maxNormOf(const At& at, const E& e, Indices<Ks...> /*all*/)
 {
     using V = decltype(detail::read<0>(e, at));
     const V values[] = {detail::read<Ks>(e, at)...};
     V largest{};
-    for (const V value : values) {
-        const V magnitude = value > V{} ? value : static_cast<V>(V{} - value);
-        // A NaN is never replaced, since nothing compares above it.
-        if (magnitude > largest || magnitude != magnitude) largest = magnitude;
-    }
+    for (const V value : values) largest = detail::largerMagnitude(largest, value);
     return largest;
 }
 
@@ -105,7 +134,10 @@ struct Cross : Rereading<Vectorised> {
 };
 
 struct Unit : Rereading<PerSample> {
-    AETHER_RULE_(const auto& e) { return detail::read<K>(e, at) * (1 / math::sqrt(squaredNormOf(at, e))); }
+    AETHER_RULE_(const auto& e)
+    {
+        return detail::read<K>(e, at) * detail::reciprocal(math::sqrt(squaredNormOf(at, e)));
+    }
 };
 
 // The determinant of what is left of an N by N matrix without one row and one column.
@@ -165,11 +197,7 @@ struct QuatConjugate : Vectorised {
 };
 
 struct QuatReciprocal : Rereading<PerSample> {
-    AETHER_RULE_(const auto& q)
-    {
-        const auto norm = squaredNormOf(at, q);
-        return QuatConjugate::element<K>(at, q) * (decltype(norm)(1) / norm);
-    }
+    AETHER_RULE_(const auto& q) { return QuatConjugate::element<K>(at, q) * detail::reciprocal(squaredNormOf(at, q)); }
 };
 
 struct PureQuat : Vectorised {
@@ -187,7 +215,7 @@ struct QuatRotate : Rereading<Vectorised> {
     template <size_t I, class At> AETHER_INLINE_ static constexpr auto t(const At& at, const auto& q, const auto& v)
     {
         const auto cross = difference<(I + 1) % 3 + 1, (I + 2) % 3, (I + 2) % 3 + 1, (I + 1) % 3>(at, q, v);
-        return spread<At>(working_type_t<ElementOf<decltype(v)>>(2)) * cross;
+        return spread<At>(wholeNumber<working_type_t<ElementOf<decltype(v)>>>(2)) * cross;
     }
     AETHER_RULE_(const auto& q, const auto& v)
     {

@@ -54,6 +54,9 @@ public:
         return view_(indices..., index_.global());
     }
 
+    // For detail::sampleAmong.
+    AETHER_INLINE_ constexpr Index sampleIndex_() const { return index_; }
+
 protected:
     V& view_;
     Index index_;
@@ -71,6 +74,7 @@ private:
 };
 
 // A right side is an expression, a scalar of exactly the element type, or another reference of the same kind.
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is used within the assignment.
 template <class V, Alike<V> E> AETHER_INLINE_ constexpr const E& rightSide(const E& expr) { return expr; }
 
 template <class V, OneOf<ElementOf<V>> S> AETHER_INLINE_ constexpr auto rightSide(const S& scalar)
@@ -118,6 +122,23 @@ public:
         return store(this->view_ / scale);
     }
 
+    template <class Scalars>
+        requires Assignable<V, V> && ScalableBy<V, Scalars>
+    AETHER_INLINE_ constexpr Self& operator*=(const Scalars& scales)
+    {
+        return store(this->view_ * scales);
+    }
+
+    template <class Scalars>
+        requires Assignable<V, V> && ScalableBy<V, Scalars>
+    AETHER_INLINE_ constexpr Self& operator/=(const Scalars& scales)
+    {
+        return store(this->view_ / scales);
+    }
+
+    template <OtherElements<V> R> void operator+=(const R&) = delete; // convert the right side with .cast<T>()
+    template <OtherElements<V> R> void operator-=(const R&) = delete; // convert the right side with .cast<T>()
+
 protected:
     template <class R> AETHER_INLINE_ constexpr Self& store(const R& right)
     {
@@ -148,11 +169,13 @@ protected:
 template <class V> class SampleRef : public detail::Writer<SampleRef<V>, V, SampleIndex> {
 public:
     AETHER_ASSIGNMENTS_(SampleRef, SampleIndex)
+    template <detail::OtherElements<V> R> void operator=(const R&) = delete; // convert the right side with .cast<T>()
 };
 
 template <class V, size_t W> class BundleRef : public detail::Writer<BundleRef<V, W>, V, BundleIndex<W>> {
 public:
     AETHER_ASSIGNMENTS_(BundleRef, BundleIndex<W>)
+    template <detail::OtherElements<V> R> void operator=(const R&) = delete; // convert the right side with .cast<T>()
 };
 // NOLINTEND(bugprone-macro-parentheses,misc-unconventional-assign-operator)
 #undef AETHER_ASSIGNMENTS_

@@ -1,5 +1,5 @@
-// The operations that are spelt as operators or free functions. Operands agree in element type; there is no promotion,
-// and no broadcasting between shapes.
+// The operations that are spelt as operators or free functions. Operands agree in element type, which e.cast<T>()
+// converts, and in shape, except that an expression of scalars can scale or divide any other.
 #pragma once
 
 #include "aether/expr/Expression.h"
@@ -15,13 +15,8 @@ template <class A> AETHER_INLINE_ constexpr auto like(const ScalarFor<A>& value)
     return constant<ExtentsOf<Expr<A>>>(value);
 }
 
-template <class Rule, class A, class... Rest> AETHER_INLINE_ constexpr auto zip(A&& first, Rest&&... rest)
-{
-    return node<Rule, ExtentsOf<Expr<A>>>(static_cast<A&&>(first), static_cast<Rest&&>(rest)...);
-}
-
 template <class A>
-concept RealOperand = Operand<A> && Real<working_type_t<ScalarFor<A>>>;
+concept RealOperand = Operand<A> && Continuous<working_type_t<ScalarFor<A>>>;
 
 // Integers divide. Anything else is multiplied by the reciprocal, taken once, so 49 / 49 is just below 1; cwiseDiv
 // is a true division.
@@ -32,7 +27,7 @@ template <class A> AETHER_INLINE_ constexpr auto quotient(A&& a, const ScalarFor
         return detail::zip<Divide>(static_cast<A&&>(a), like<A>(s));
     } else {
         using Factor = Constant<T, ExtentsOf<Expr<A>>>;
-        return detail::zip<Multiply>(Factor(working_type_t<T>(1) / WorkingType<T>::toWorking(s)), static_cast<A&&>(a));
+        return detail::zip<Multiply>(Factor(reciprocal(WorkingType<T>::toWorking(s))), static_cast<A&&>(a));
     }
 }
 
@@ -41,11 +36,24 @@ template <class A, class B>
 concept Conformable =
     OfRank<A, 2> && SameElements<A, B> && (OfRank<B, 1> || OfRank<B, 2>)&&(kExtent<A, 1> == kExtent<B, 0>);
 
+// B has one scalar for each sample of A.
+template <class A, class B>
+concept ScalableBy = SameElements<A, B> && OfRank<B, 0>;
+
+template <class A, class B>
+concept Multipliable = Conformable<A, B> || ScalableBy<A, B> || ScalableBy<B, A>;
+
 template <class A, class B> AETHER_INLINE_ constexpr auto product(A&& a, B&& b)
 {
-    constexpr size_t rows = kExtent<A, 0>, columns = OfRank<B, 1> ? 1 : kExtent<B, 1>;
-    using Extents = If<OfRank<B, 1>, extents<rows>, extents<rows, columns>>;
-    return detail::node<Product<kExtent<A, 1>, columns>, Extents>(static_cast<A&&>(a), static_cast<B&&>(b));
+    if constexpr (Conformable<A, B>) {
+        constexpr size_t rows = kExtent<A, 0>;
+        constexpr size_t columns = OfRank<B, 1> ? 1 : kExtent<B, 1>;
+        using Extents = If<OfRank<B, 1>, extents<rows>, extents<rows, columns>>;
+        return detail::node<Product<kExtent<A, 1>, columns>, Extents>(static_cast<A&&>(a), static_cast<B&&>(b));
+    } else {
+        using Scaled = If<OfRank<B, 0>, A, B>;
+        return detail::node<Multiply, ExtentsOf<Expr<Scaled>>>(static_cast<A&&>(a), static_cast<B&&>(b));
+    }
 }
 
 } // namespace detail
@@ -115,7 +123,8 @@ AETHER_OF_EACH_(Asin, asin) AETHER_OF_EACH_(Acos, acos) AETHER_OF_EACH_(Atan, at
 #define AETHER_TWO_OPERANDS_(RefA, RefB) \
     AETHER_BETWEEN_(RefA, RefB, +, Alike, zip<detail::Add>) \
     AETHER_BETWEEN_(RefA, RefB, -, Alike, zip<detail::Subtract>) \
-    AETHER_BETWEEN_(RefA, RefB, *, Conformable, product)
+    AETHER_BETWEEN_(RefA, RefB, *, Multipliable, product) \
+    AETHER_BETWEEN_(RefA, RefB, /, ScalableBy, zip<detail::Divide>)
 
 AETHER_ONE_OPERAND_(const&) AETHER_ONE_OPERAND_(const&&)
 AETHER_TWO_OPERANDS_(const&, const&) AETHER_TWO_OPERANDS_(const&, const&&)
@@ -124,6 +133,16 @@ AETHER_TWO_OPERANDS_(const&&, const&) AETHER_TWO_OPERANDS_(const&&, const&&)
 #undef AETHER_TWO_OPERANDS_
 #undef AETHER_BETWEEN_
 #undef AETHER_ONE_OPERAND_
+
+// Being templates, these lose to a program's own operators.
+template <class = void>
+void operator+(detail::Mismatched, detail::Mismatched) = delete; // match the shapes, and the types with .cast<T>()
+template <class = void>
+void operator-(detail::Mismatched, detail::Mismatched) = delete; // match the shapes, and the types with .cast<T>()
+template <class = void>
+void operator*(detail::Mismatched, detail::Mismatched) = delete; // match the shapes, and the types with .cast<T>()
+template <class = void>
+void operator/(detail::Mismatched, detail::Mismatched) = delete; // divide by scalars; match types with .cast<T>()
 
 template <detail::OfRank<1> A, detail::OfRank<1> B>
     requires detail::SameElements<A, B>
@@ -149,7 +168,8 @@ template <detail::Operand C, detail::Operand A, detail::Alike<A> B>
 AETHER_INLINE_ constexpr auto select(C&& condition, A&& a, B&& b)
 {
     using Extents = detail::ExtentsOf<detail::Expr<A>>;
-    return detail::node<detail::Select, Extents>(static_cast<C&&>(condition), static_cast<A&&>(a), static_cast<B&&>(b));
+    return detail::typedNode<detail::ScalarFor<A>, detail::Select, Extents>(static_cast<C&&>(condition),
+                                                                            static_cast<A&&>(a), static_cast<B&&>(b));
 }
 
 } // namespace aether

@@ -150,4 +150,9 @@ void packetEvalParallel(L&& dest, const R& expr)
     aether::packetEvalParallel(dest, expr);
 }
 
+template <class L, detail::OtherElements<L> R>
+void packetEval(L&&, const R&) = delete; // convert the expression with .cast<T>()
+template <class L, detail::OtherElements<L> R>
+void packetEvalParallel(L&&, const R&) = delete; // convert the expression with .cast<T>()
+
 } // namespace aether
