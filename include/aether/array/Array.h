@@ -83,6 +83,21 @@ public:
         state_.samples = index + 1;
     }
 
+    // Appends the samples of any view or tensor with this item shape, as transfer would copy them, to the host copy
+    // only. It may be a view of this array. The capacity at least doubles when it must grow.
+    template <detail::Describable V> void append(const V& source)
+    {
+        const aether_view view = detail::toC(source);
+        change(aether_array_append, &view, detail::defaultStream(), detail::kBlocking);
+    }
+
+    // It throws if there is no sample.
+    void pop_back()
+    {
+        if (samples() == 0) err::fail("Array::pop_back", "n/a", 0, "the array is empty");
+        --state_.samples;
+    }
+
     ViewT hostView() { return view(AETHER_SIDE_HOST, 0, samples()); }
     ViewT deviceView() { return view(AETHER_SIDE_DEVICE, 0, samples()); }
     ConstViewT hostView() const { return view(AETHER_SIDE_HOST, 0, samples()); }

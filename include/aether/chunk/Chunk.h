@@ -45,6 +45,18 @@ public:
         return Chunk(detail::get<aether_chunk*>(aether_chunk_borrow, data, bytes, detail::toC(device), alignment));
     }
 
+    // Takes memory over. `deleter(data)` runs once the chunk and its exports are gone, or before a failure throws.
+    template <class Deleter>
+    static Chunk adopt(void* data, size_t bytes, Device device, Deleter deleter,
+                       size_t alignment = AETHER_DEFAULT_ALIGNMENT)
+    {
+        using Owner = std::shared_ptr<void>;
+        Owner owner(data, std::move(deleter));
+        const aether_deleter release = [](void* kept) { delete static_cast<Owner*>(kept); };
+        return Chunk(detail::get<aether_chunk*>(aether_chunk_adopt, data, bytes, detail::toC(device), alignment,
+                                                release, new Owner(std::move(owner))));
+    }
+
     std::byte* data() const { return static_cast<std::byte*>(info_.data); }
     size_t size() const { return info_.size; }
     Device device() const { return detail::fromC(info_.device); }

@@ -7,6 +7,15 @@
 
 #include <type_traits>
 
+namespace aether {
+namespace interop {
+struct BufferView;
+}
+inline namespace AETHER_MODE_ {
+class Tensor;
+}
+} // namespace aether
+
 namespace aether::detail {
 
 inline aether_dtype toC(DType type) { return {type.code(), type.bits(), type.lanes()}; }
@@ -65,6 +74,13 @@ aether_view toC(const View<T, Extents, Layout, false, ReadOnly>& view)
     }
     return out;
 }
+
+inline aether_view toC(const interop::BufferView& buffer);
+inline const aether_view& toC(const Tensor& tensor);
+
+// A typed view, a RuntimeView, a BufferView or a Tensor.
+template <class V>
+concept Describable = requires(const V& view) { aether_view(detail::toC(view)); };
 
 // The dynamic extents of Extents, out of a full shape.
 template <class Extents, class Extent, size_t... Ks>

@@ -77,6 +77,12 @@ public:
         const aether_handoff handoff{detail::toC(producer), detail::toC(consumer)};
         return detail::get<DLManagedTensorVersioned*>(aether_buffer_to_dlpack, handle(), &handoff);
     }
+    // Only that, as for the stream of the CUDA array interface.
+    void handOff(Stream producer, Stream consumer) const
+    {
+        const aether_handoff handoff{detail::toC(producer), detail::toC(consumer)};
+        detail::check(aether_buffer_hand_off(handle(), &handoff));
+    }
 #endif
 
     void* data() const { return info_.view.data; }
@@ -107,6 +113,11 @@ public:
         return transformed(aether_view_broadcast, rankOf(shape), shape.data());
     }
 
+    // A writable row-major copy on the same device. Some consumers abort on negative strides.
+    Tensor toContiguous() const
+    {
+        return make(aether_buffer_to_contiguous, handle(), detail::defaultStream(), detail::kBlocking);
+    }
     // A tensor of unknown access that may be written.
     Tensor assumeWritable() const { return make(aether_buffer_assume_writable, handle()); }
     // Pinned memory described as CPU memory, for consumers that refuse kDLCUDAHost.

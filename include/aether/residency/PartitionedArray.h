@@ -32,7 +32,17 @@ public:
         for (size_t r = 0; r < parts(); ++r) parts_[r] = fetch(r);
     }
 
-    // A moved-from array has no parts.
+    // A moved-from array has no parts. Moving an array to itself changes nothing.
+    PartitionedArray(PartitionedArray&&) noexcept = default;
+    PartitionedArray& operator=(PartitionedArray&& other) noexcept
+    {
+        handle_ = std::exchange(other.handle_, nullptr);
+        host_ = other.host_;
+        parts_ = std::exchange(other.parts_, {});
+        return *this;
+    }
+    ~PartitionedArray() = default;
+
     size_t parts() const { return parts_.size(); }
     size_t samples() const { return handle_ ? host_.range.samples : 0; }
     size_t padded() const { return handle_ ? parts_[0].range.pitch : 0; }

@@ -15,7 +15,11 @@ class ReplicaSet {
 public:
     ReplicaSet() = default;
     ReplicaSet(ReplicaSet&&) = default;
-    ReplicaSet& operator=(ReplicaSet&&) = default;
+    ReplicaSet& operator=(ReplicaSet&& other) noexcept
+    {
+        chunks_ = std::exchange(other.chunks_, {});
+        return *this;
+    }
 
     ReplicaSet(const std::vector<Device>& devices, size_t bytes, size_t alignment = AETHER_DEFAULT_ALIGNMENT)
         : chunks_(devices.size())

@@ -7,10 +7,6 @@
 namespace aether {
 namespace detail {
 
-// A typed view, a RuntimeView, a BufferView or a Tensor.
-template <class V>
-concept Describable = requires(const V& view) { aether_view(detail::toC(view)); };
-
 template <class V>
 concept Writable = Describable<V> && !requires { requires V::isReadOnly || kIsConst<typename V::element_type>; };
 
@@ -18,6 +14,28 @@ template <class Dst, class Src> void transfer(const Dst& dst, const Src& src, ae
 {
     const aether_view to = detail::toC(dst), from = detail::toC(src);
     check(aether_view_copy(&to, &from, stream, flags));
+}
+
+// A view, or nullptr for one that is left out.
+template <class V>
+concept OptionalView = Describable<V> || std::is_null_pointer_v<V>;
+
+inline const aether_view* describeIfGiven(std::nullptr_t, aether_view&) { return nullptr; }
+
+template <class V> const aether_view* describeIfGiven(const V& view, aether_view& place)
+{
+    place = detail::toC(view);
+    return &place;
+}
+
+template <class Dst, class Src, class Scale, class Bias>
+void convert(const Dst& dst, const Src& src, const Scale& scale, const Bias& bias, aether_stream stream,
+             aether_flags flags)
+{
+    const aether_view to = detail::toC(dst), from = detail::toC(src);
+    aether_view factor, term;
+    check(aether_view_convert(&to, &from, detail::describeIfGiven(scale, factor), detail::describeIfGiven(bias, term),
+                              stream, flags));
 }
 
 template <class Dst, class A, class B>
@@ -40,11 +58,25 @@ template <detail::Writable Dst, detail::Describable Src> void transfer(const Dst
     detail::transfer(dst, src, detail::defaultStream(), detail::kBlocking);
 }
 
+// Stores src * scale + bias, cast to the type of `dst`, in one pass between any layouts and devices. `scale` and `bias`
+// broadcast to the shape, and either may be nullptr. aether_view_convert gives the working type.
+template <detail::Writable Dst, detail::Describable Src, detail::OptionalView Scale, detail::OptionalView Bias>
+void transferScaled(const Dst& dst, const Src& src, const Scale& scale, const Bias& bias)
+{
+    detail::convert(dst, src, scale, bias, detail::defaultStream(), detail::kBlocking);
+}
+
 #ifdef AETHER_HAS_CUDA
 // Queued on `stream`. Pageable memory is done with on return.
 template <detail::Writable Dst, detail::Describable Src> void transfer(const Dst& dst, const Src& src, Stream stream)
 {
     detail::transfer(dst, src, detail::toC(stream), AETHER_ASYNC);
+}
+
+template <detail::Writable Dst, detail::Describable Src, detail::OptionalView Scale, detail::OptionalView Bias>
+void transferScaled(const Dst& dst, const Src& src, const Scale& scale, const Bias& bias, Stream stream)
+{
+    detail::convert(dst, src, scale, bias, detail::toC(stream), AETHER_ASYNC);
 }
 #endif
 
