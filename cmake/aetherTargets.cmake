@@ -33,8 +33,18 @@ function(_aether_define_targets)
     INTERFACE_LINK_LIBRARIES aether::c
     INTERFACE_COMPILE_DEFINITIONS "AETHER_VERSION_STRING=\"${arg_VERSION}\";AETHER_GIT_REVISION=\"${arg_REVISION}\"")
 
+  # At once, for checks such as check_cxx_source_compiles.
+  _aether_require_cxx_standard()
   # The consumer may still enable CUDA, so the mode is settled at the end of its directory.
   cmake_language(DEFER DIRECTORY "${directory}" CALL _aether_finish_cxx_target)
+endfunction()
+
+function(_aether_require_cxx_standard)
+  if("cxx_std_23" IN_LIST CMAKE_CXX_COMPILE_FEATURES)
+    set_property(TARGET aether::aether APPEND PROPERTY INTERFACE_COMPILE_FEATURES cxx_std_23)
+  else()
+    set_property(TARGET aether::aether APPEND PROPERTY INTERFACE_COMPILE_FEATURES cxx_std_20)
+  endif()
 endfunction()
 
 # Sets AETHER_USES_CUDA, and finds what that mode needs. It is a macro so that the consumer sees those targets too.
@@ -68,11 +78,7 @@ function(_aether_finish_cxx_target)
   endif()
   target_compile_definitions(aether::aether INTERFACE ${definitions})
 
-  if("cxx_std_23" IN_LIST CMAKE_CXX_COMPILE_FEATURES)
-    target_compile_features(aether::aether INTERFACE cxx_std_23)
-  else()
-    target_compile_features(aether::aether INTERFACE cxx_std_20)
-  endif()
+  _aether_require_cxx_standard()
   if("cuda_std_20" IN_LIST CMAKE_CUDA_COMPILE_FEATURES)
     target_compile_features(aether::aether INTERFACE cuda_std_20)
   elseif("CUDA" IN_LIST _aether_languages)

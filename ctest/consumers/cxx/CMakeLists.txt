@@ -12,6 +12,17 @@ else()
   find_package(aether 0.7 CONFIG REQUIRED OPTIONAL_COMPONENTS mpi)
 endif()
 
+include(CheckCXXSourceCompiles)
+set(CMAKE_REQUIRED_LIBRARIES aether::aether)
+# In a subdirectory, the library is not built yet.
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+check_cxx_source_compiles("#include <aether/device.h>\nint main() {}" HAS_AETHER)
+unset(CMAKE_REQUIRED_LIBRARIES)
+unset(CMAKE_TRY_COMPILE_TARGET_TYPE)
+if(NOT HAS_AETHER)
+  message(FATAL_ERROR "aether::aether does not work in a check")
+endif()
+
 add_executable(in_c ${EXAMPLES}/dlpack.c)
 target_link_libraries(in_c PRIVATE aether::c)
 add_executable(in_cxx ${EXAMPLES}/simulation.cpp)
