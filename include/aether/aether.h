@@ -11,6 +11,7 @@
 #include "aether/eval/Runtime.h"
 #include "aether/interop/Buffer.h"
 #include "aether/interop/Tensor.h"
+#include "aether/random/random.h"
 #include "aether/residency/PartitionedArray.h"
 #include "aether/residency/Replica.h"
 #include "aether/version.h"
