@@ -1,8 +1,9 @@
-// The whole C++ API, except chunk/Fill.h, dtype/Format.h, interop/Mdspan.h and mpi.h.
+// The whole C++ API, except banded/, backend/cpu/simd/math/, chunk/Fill.h, dtype/Format.h, interop/Mdspan.h and mpi.h.
 #pragma once
 
+#include "aether/accum/AccumPlane.h"
 #include "aether/accum/AppendCounter.h"
-#include "aether/accum/atomic.h"
+#include "aether/accum/run.h"
 #include "aether/backend/cpu/Tiled.h"
 #include "aether/backend/cuda/Launch.h"
 #include "aether/chunk/Memory.h"
