@@ -10,6 +10,7 @@
 #include "aether/chunk/TextureBinding.h"
 #include "aether/device.h"
 #include "aether/eval/Runtime.h"
+#include "aether/expr/Rt.h"
 #include "aether/interop/Buffer.h"
 #include "aether/interop/Tensor.h"
 #include "aether/random/random.h"
