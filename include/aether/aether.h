@@ -13,6 +13,7 @@
 #include "aether/expr/Rt.h"
 #include "aether/interop/Buffer.h"
 #include "aether/interop/Tensor.h"
+#include "aether/linalg/linalg.h"
 #include "aether/random/random.h"
 #include "aether/residency/PartitionedArray.h"
 #include "aether/residency/Replica.h"
