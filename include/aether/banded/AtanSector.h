@@ -1,0 +1,4 @@
+// An include path of the original. What it declared is in the header below.
+#pragma once
+
+#include "aether/banded/BandInvTrig.h"
