@@ -92,6 +92,7 @@ endforeach()
 
 add_subdirectory(cpp)
 add_subdirectory(mpi)
+add_subdirectory(numerics)
 if(AETHER_SANITIZE)
   add_subdirectory(fuzz)
   return()

@@ -1,5 +1,5 @@
 // Packets and their loops. CMake builds this for several instruction sets.
-#include "support.h"
+#include "cpp/support.h"
 
 #include <omp.h>
 
@@ -79,6 +79,23 @@ TEST_F(Packets, EveryNodeGivesWhatScalarsGive)
     expectSameAsScalars(q.quatRotate(a) / 3.0 + a.asPureQuaternion().quatMul(q).quatConj().tail<3>());
     expectSameAsScalars(
         select(Vec<bool, 3>(true, false, true), cwiseSqrt(cwiseAbs(a)), clamp(-a.unitVector(), -0.5, 0.1)));
+}
+
+TEST_F(Packets, DrawsGiveWhatScalarsGive)
+{
+    constexpr random::Generator generator(7);
+    const double covariance[3][3] = {{4}, {2, 10}, {-2, 5, 6}};
+    expectSameAsScalars(a + generator.normal<double, 3>(1, 2) + generator.uniform<double, 3>(-1e308, 1e308) * 1e-308);
+    expectSameAsScalars(generator.lognormal<double, 3>(0, 1) + generator.exponential<double, 3>(2));
+    expectSameAsScalars(generator.multivariateNormal(Vec3d(1, 2, 3), random::cholesky(covariance)));
+    expectSameAsScalars((generator.normal<float, 3>(0, 1) + generator.bernoulli<float, 3>(0.5)).cast<double>());
+
+    const auto floats = generator.normal<float, 1>(0, 1) + generator.uniform<float, 1>(2, 5);
+    constexpr size_t width = simd::PreferredWidth<float>;
+    const auto index = PacketIndex<width>::make(offset_max - width + 1);
+    float lanes[width];
+    simd::Packet<float, width>::store(lanes, detail::packetGet<0>(floats, index));
+    for (size_t k = 0; k < width; ++k) EXPECT_EQ(lanes[k], floats.eval<0>(index.scalar(k))) << k;
 }
 
 TEST_F(Packets, TheSampleStrideIsHonoured)
