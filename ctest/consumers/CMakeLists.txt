@@ -2,8 +2,10 @@
 set(ways find_package static pkg_config cpack subdirectory fetch old_cargo rust_git rust_package)
 if(EXISTS ${AETHER_CUDA_INCLUDE})
   list(APPEND ways cuda modes)
-  aether_installed_test(consumer_ptx ${PROJECT_SOURCE_DIR}/ctest/nvcc/check_ptx.sh ${AETHER_CUDA_DIR}/bin/nvcc
-                        ${AETHER_PREFIX}/include ${AETHER_PREFIX}/${CMAKE_INSTALL_LIBDIR})
+  foreach(program consumer numerics)
+    aether_installed_test(${program}_ptx ${PROJECT_SOURCE_DIR}/ctest/nvcc/check_ptx.sh ${program}
+                          ${AETHER_CUDA_DIR}/bin/nvcc ${AETHER_PREFIX}/include ${AETHER_PREFIX}/${CMAKE_INSTALL_LIBDIR})
+  endforeach()
 else()
   aether_skip(consumer_cuda nvcc)
 endif()
@@ -15,5 +17,4 @@ foreach(way ${ways})
     set_tests_properties(consumer_${way} PROPERTIES LABELS slow)
   endif()
 endforeach()
-set_tests_properties(consumer_subdirectory consumer_fetch consumer_rust_git consumer_rust_package
-                     PROPERTIES RESOURCE_LOCK cargo)
+set_tests_properties(consumer_rust_git consumer_rust_package PROPERTIES RESOURCE_LOCK cargo)

@@ -1,4 +1,4 @@
-"""Compiles a kernel over <aether/device.h> with NVRTC, which has no standard headers. Usage: check_nvrtc.py INCLUDE"""
+"""Compiles a kernel with NVRTC, which has no standard headers. Usage: check_nvrtc.py INCLUDE"""
 
 import ctypes
 import sys
@@ -6,7 +6,10 @@ import sysconfig
 from pathlib import Path
 
 SOURCE = b"""
+#include <aether/accum/run.h>
 #include <aether/device.h>
+#include <aether/linalg/linalg.h>
+#include <aether/random/detail/Backend.h>
 using namespace aether;
 using Points = View<double, extents<3, dyn>>;
 extern "C" AETHER_KERNEL() void step(Points x, Points v, Item<double, 3, 3> m, RuntimeView extra,
@@ -16,6 +19,11 @@ extern "C" AETHER_KERNEL() void step(Points x, Points v, Item<double, 3, 3> m, R
     x[i] = m.inverse() * v.as_readonly().cross(x) + cwiseSin(v.head<3>()).unitVector();
     v[i] = 1.0 * extra.size() + t[0] + isFinite(x[i].get());
     v[BundleIndex<2>::make(i.global())] += x;
+
+    x(0, 0) = random::detail::standardNormal<double>(1, i.global(), 2) + random::detail::uniform01<float>(1, 2, 3);
+    linalg::solve(rt::transposed(m), x[i], v[i]);
+    auto open = accum::run::open(v.component<0>());
+    accum::run::addSorted(v.component<0>(), i, rt::norm(x[i]) + linalg::eigh(m).w[0], open);
 }
 """
 

@@ -1,16 +1,29 @@
 #!/usr/bin/env bash
-# Builds consumer.cu without warnings, and looks for the promised accesses in each kernel's PTX.
-# Usage: check_ptx.sh NVCC INCLUDE_DIR LIBRARY_DIR
+# Builds a program without warnings, and looks for what is promised in each kernel's PTX.
+# Usage: check_ptx.sh consumer|numerics NVCC INCLUDE_DIR LIBRARY_DIR
 set -euo pipefail
+program=$1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-"$1" -std=c++20 -O2 -arch=sm_90 -Werror all-warnings -I"$2" --keep --keep-dir "$work" "$(dirname "$0")/consumer.cu" \
-  -L"$3" -laether -o "$work/consumer"
+"$2" -std=c++20 -O2 -arch=sm_90 -Werror all-warnings -I"$3" --keep --keep-dir "$work" "$(dirname "$0")/$program.cu" \
+  -L"$4" -laether -o "$work/$program"
 
-has() {
-  sed -n "/\.entry $1(/,/^}/p" "$work/consumer.ptx" >"$work/entry"
-  grep -q "$2" "$work/entry" || { echo "$1 has no $2" && exit 1; }
-}
+kernel() { sed -n "/\.entry $1(/,/^}/p" "$work/$program.ptx" | grep . >"$work/entry"; }
+has() { kernel "$1"; grep -q "$2" "$work/entry" || { echo "$1 has no $2" && exit 1; }; }
+lacks() { kernel "$1"; if grep -m 1 "$2" "$work/entry"; then echo "$1 has $2" && exit 1; fi; }
+
+if [[ $program == numerics ]]; then
+  lacks draws '\.local'
+  has runs 'shfl.sync.down'
+  has planes 'atom.global.add.f64'
+  has factorisations 'nounroll'
+  # The functions that the banded kernel calls count too.
+  sed -i '/\.entry \(draws\|runs\|planes\|factorisations\)(/,/^}/d' "$work/numerics.ptx"
+  has bands 'fma.rn.f32'
+  if grep -m 1 '\.f64' "$work/numerics.ptx"; then echo "banded code has a 64-bit float" && exit 1; fi
+  exit
+fi
+
 has readOnlyViews 'ld.global.nc.f64'
 for kernel in doubleBundles floatBundles; do
   has $kernel 'ld.global.\(v2..64\|v4..32\)'

@@ -1,6 +1,7 @@
-// A program with kernels of its own over arrays, bundles, tables and the append counter. It needs a real GPU to run;
-// without one, check_ptx.sh reads what it compiles to.
+// A program with kernels of its own over arrays, a batch, bundles, tables and the append counter. It needs a real GPU
+// to run; without one, check_ptx.sh reads what it compiles to.
 #include <aether/aether.h>
+#include <aether/batch.h>
 
 #include <cstdio>
 
@@ -50,6 +51,19 @@ extern "C" AETHER_KERNEL() void append(Points spare, Points in, accum::AppendCou
         spare[SampleIndex::make(slot)] = in[i].get().unitVector();
 }
 
+extern "C" AETHER_KERNEL() void drift(View<double, extents<3, dyn>, layout_stride> position)
+{
+    if (const SampleIndex i = thisSample(); i.global() < position.samples()) position[i] = position + Vec3d(1, 2, 3);
+}
+
+bool aKernelWritesAColumn()
+{
+    Batch batch({column<double, 3>("position")}, kDLCUDA);
+    batch.resize(32);
+    drift<<<1, 32>>>(batch.view<double, 3>("position"));
+    return reduce<double>(Reduce::Sum, batch.view<double, 3>("position")) == 32 * 6;
+}
+
 static_assert(Vec3d(-(Vec3d(1, 2, 3) + 2.0 * Vec3d::Ones()).cross(Vec3d(0, 0, 1)))(0) == -4);
 
 int main()
@@ -82,9 +96,9 @@ try {
     cuda::checkLastLaunch("consumer");
     const bool counted = counter.rawCount() == 101 && counter.overflowed() && counter.commit(kept) == 64;
     out.download(), kept.download(), floats.download();
-    const bool right = counted && out.hostView()[SampleIndex::make(n - 1)].get() == Vec3d(4, 3, 5.5) &&
-                       floats.hostView()(31) == 8 &&
-                       math::abs(kept.hostView()[SampleIndex::make(63)].get().norm() - 1) < 1e-15;
+    const bool right =
+        counted && aKernelWritesAColumn() && out.hostView()[SampleIndex::make(n - 1)].get() == Vec3d(4, 3, 5.5) &&
+        floats.hostView()(31) == 8 && math::abs(kept.hostView()[SampleIndex::make(63)].get().norm() - 1) < 1e-15;
     std::puts(right ? "consumer: right" : "consumer: WRONG");
     return right ? 0 : 1;
 } catch (const Error& error) {
