@@ -14,6 +14,9 @@ add_test(NAME host_bench COMMAND host_bench 100)
 aether_benchmark(dropin_bench dropin.cpp)
 add_test(NAME dropin_bench COMMAND dropin_bench)
 
+aether_benchmark(numerics_bench numerics.cpp)
+add_test(NAME numerics_bench COMMAND numerics_bench)
+
 aether_benchmark(gpu_bench gpu.cpp ${CMAKE_DL_LIBS})
 
 if(TARGET aether::mpi)
