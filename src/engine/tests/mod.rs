@@ -1,6 +1,7 @@
 //! The engine against a naive reference, on every tier, with and without threads and stores that bypass the cache.
 
 mod case;
+mod plans;
 mod reference;
 
 use case::{Case, Layout, Sharing, Task};
