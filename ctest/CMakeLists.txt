@@ -52,7 +52,7 @@ string(REGEX REPLACE "([a-z_]+)\\(;?" "FUNCTION(\\1)\n" functions "${functions}"
 file(CONFIGURE OUTPUT functions.inc CONTENT "${functions}")
 
 aether_suite(c_api_test LIBRARIES OpenMP::OpenMP_CXX
-  SOURCES c_api/array_test.cpp c_api/chunk_test.cpp c_api/dlpack_test.cpp
+  SOURCES c_api/array_test.cpp c_api/chunk_test.cpp c_api/conversion_test.cpp c_api/dlpack_test.cpp
           c_api/memory_test.cpp c_api/null_test.cpp c_api/process_test.cpp c_api/residency_test.cpp c_api/view_test.cpp)
 aether_suite(huge_test MANUAL SOURCES c_api/huge_test.cpp)
 target_compile_options(huge_test PRIVATE -O3)
