@@ -123,6 +123,13 @@ foreach(program ${programs})
   aether_installed_test(compat_${name} ${CMAKE_CURRENT_SOURCE_DIR}/compat/check.sh ${program})
 endforeach()
 
+if(EXISTS ${AETHER_SITE_PACKAGES}/ml_dtypes)
+  aether_installed_test(gpu_traffic ${AETHER_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/cuda/traffic_test.py)
+  aether_on_simulator(gpu_traffic)
+else()
+  aether_skip(gpu_traffic "NumPy and ml_dtypes")
+endif()
+
 add_subdirectory(consumers)
 add_subdirectory(peers)
 add_subdirectory(bundle)
