@@ -1,4 +1,4 @@
-"""The cases of the sweep: each copies a permuted source into a row-major destination."""
+"""The cases of the sweep: each takes a permuted source to a row-major destination."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from math import isqrt
 
 MIB = 1 << 20
 BY_SIZE = {1: "uint8", 2: "int16", 4: "float32", 8: "float64", 16: "complex128"}
+WIDTHS = {f"{sign}int{8 * width}": width for sign in ("", "u") for width in (1, 2, 4, 8)}
+WIDTHS |= {"float16": 2, "bfloat16": 2, "float32": 4, "float64": 8}
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Case:
     padding: int = 0  # elements after each row, on both sides
     offset: int = 0  # elements by which both sides start off a page
     goal: float = 0.7  # of the best threaded copy's rate, beyond the cache
+    work: str = "copy"  # or "add-scaled", which adds three times the source to a dense operand, or "normalise"
+    repeated: tuple[int, ...] = ()  # the modes of the source that are broadcast
 
 
 def size_name(size: int) -> str:
@@ -95,6 +99,52 @@ def casts(size: int) -> Iterator[Case]:
             yield Case("cast", f"{source} to {target}, {name}", shape, (1, 0), source, target)
 
 
+def hard_permutations(size: int) -> Iterator[Case]:
+    """From the benchmark of HPTT, a library for permutations. A smaller size shortens the middle modes."""
+    for shape, order in (
+        ((96, 75, 96, 80), (2, 1, 3, 0)),
+        ((32, 15, 15, 32, 15, 15), (3, 2, 0, 5, 1, 4)),
+        ((32, 15, 15, 15, 15, 32), (5, 4, 3, 2, 1, 0)),
+    ):
+        shrunk = (shape[0], *(min(extent, 6) for extent in shape[1:-1]), shape[-1])
+        extents = shrunk if size < 192 * MIB else shape
+        yield Case("hard permutation", f"{extents} by {order}", extents, order, goal=0.5)
+
+
+def plain_casts(size: int) -> Iterator[Case]:
+    pairs = [("float32", other) for other in ("float64", "float16", "bfloat16", "float8_e4m3fn", "int32", "uint8")]
+    for source, target in (*pairs, *((b, a) for a, b in pairs), ("float64", "float16"), ("int64", "int32")):
+        yield Case("plain cast", f"{source} to {target}", (size // 8,), (0,), source, target)
+    yield Case("plain cast", "float32 to complex64", (size // 8,), (0,), "float32", "complex64")
+    yield Case("plain cast", "complex128 to complex64", (size // 16,), (0,), "complex128", "complex64")
+
+
+def arithmetic(size: int) -> Iterator[Case]:
+    def case(name: str, dtype: str, shape: tuple[int, ...], order: tuple[int, ...], *repeated: int) -> Case:
+        return Case("arithmetic", f"{dtype}, {name}", shape, order, dtype, work="add-scaled", repeated=repeated)
+
+    for dtype, width in WIDTHS.items():
+        count = size // width * 2 // 3
+        yield case("dense", dtype, (count,), (0,))
+        yield case("dense, 256 KiB", dtype, ((256 << 10) // width,), (0,))
+        if dtype in ("uint8", "float16", "float32", "float64"):
+            side = isqrt(count)
+            yield case("one row for all", dtype, (side, side), (0, 1), 0)
+            yield case("one value for each plane", dtype, (3, count // 3), (0, 1), 1)
+            yield case("one item for all", dtype, (count // 3, 3), (0, 1), 0)
+            yield case("interleaved", dtype, (count // 3, 3), (1, 0))
+            yield case("transposed", dtype, (side, side), (1, 0))
+
+
+def frames(size: int) -> Iterator[Case]:
+    """Pitched HWC frames become a CHW batch, with a scale and a bias for each channel."""
+    for height, width in ((1080, 1920), (224, 224)):
+        rows = min(height, size // (6 * width))
+        shape = (size // (6 * rows * width), rows, width, 3)
+        yield Case("frames", f"{shape}", shape, (0, 3, 1, 2), "uint8", "float16", work="normalise")
+
+
 def every_case(size: int, largest: int) -> list[Case]:
     """`size` is the bytes on each side of a case that is meant to be beyond the cache."""
-    return [*sizes(largest), *components(size), *matrices(size), *rows(size), *permutations(size), *casts(size)]
+    layouts = (components, matrices, rows, permutations, casts, hard_permutations, plain_casts, arithmetic, frames)
+    return [*sizes(largest), *(case for group in layouts for case in group(size))]

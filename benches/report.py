@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 import matplotlib.pyplot as plt
-from sweep import Result
+from sweep import LEVEL, Result
 
 
 def span(values: list[float], pattern: str) -> str:
@@ -22,7 +22,7 @@ def table(results: list[Result]) -> None:
         cases = [result for result in results if result.group == group]
         shares = [(case.of_copy, case.goal) for case in cases if case.of_copy is not None]
         leads = [case.best_peer()[1] for case in cases]
-        below, behind = sum(share < goal for share, goal in shares), sum(lead < 1 for lead in leads)
+        below, behind = sum(share < goal for share, goal in shares), sum(lead < LEVEL for lead in leads)
         cells = (group, len(cases), span([share for share, _ in shares], ".0%"), below, span(leads, ".2f"), behind)
         print("|", " | ".join(map(str, cells)), "|")
 

@@ -1,4 +1,4 @@
-// The native half of sweep.py: times our copy, Eigen's shuffle and the machine's plain copies, with no interpreter in
+// The native half of sweep.py: times our call, Eigen's and the machine's plain copies, with no interpreter in
 // the loop.
 #define EIGEN_USE_THREADS
 #include "measure.h"
@@ -14,12 +14,7 @@
 
 namespace {
 
-// What sweep.py knows of an array.
-struct Operand {
-    void* data;
-    aether_dtype dtype;
-    const int64_t* strides;
-};
+constexpr int kFactor = 3; // FACTOR in operands.py
 
 template <class To, class From, int Rank>
 double shuffle(void* dst, const void* src, const int64_t* srcShape, const int64_t* order, int threads)
@@ -34,7 +29,22 @@ double shuffle(void* dst, const void* src, const int64_t* srcShape, const int64_
     Eigen::TensorMap<Eigen::Tensor<To, Rank, Eigen::RowMajor>> out(static_cast<To*>(dst), to);
     Eigen::ThreadPool pool(threads);
     const Eigen::ThreadPoolDevice device(&pool, threads);
-    return bench::seconds([&] { out.device(device) = in.shuffle(modes).template cast<To>(); });
+    // A shuffle that changes nothing would only slow Eigen down.
+    if constexpr (Rank == 1)
+        return bench::seconds([&] { out.device(device) = in.template cast<To>(); });
+    else
+        return bench::seconds([&] { out.device(device) = in.shuffle(modes).template cast<To>(); });
+}
+
+template <class T> double addScaled(const aether_view* views, int threads)
+{
+    const auto vector = [&](int operand) {
+        return Eigen::TensorMap<Eigen::Tensor<T, 1>>(static_cast<T*>(views[operand].data), views[operand].shape[0]);
+    };
+    Eigen::ThreadPool pool(threads);
+    const Eigen::ThreadPoolDevice device(&pool, threads);
+    auto out = vector(0);
+    return bench::seconds([&] { out.device(device) = vector(2) + vector(1) * static_cast<T>(kFactor); });
 }
 
 void streamCopy(char* dst, const char* src, size_t bytes)
@@ -47,23 +57,34 @@ void streamCopy(char* dst, const char* src, size_t bytes)
 
 } // namespace
 
-extern "C" double time_ours(const Operand* dst, const Operand* src, int rank, const int64_t* shape)
+// The views are the destination and the source, and then either the operand to add to, or a scale and a bias.
+extern "C" double time_ours(const aether_view* views, int count)
 {
-    aether_view to, from;
-    bench::check(aether_view_make(dst->data, dst->dtype, AETHER_CPU, rank, shape, dst->strides, &to));
-    bench::check(aether_view_make(src->data, src->dtype, AETHER_CPU, rank, shape, src->strides, &from));
-    return bench::seconds([&] { bench::check(aether_view_copy(&to, &from, nullptr, AETHER_BLOCKING)); });
+    const aether_view *dst = views, *src = views + 1;
+    const auto call = [&] {
+        if (count == 2) return aether_view_copy(dst, src, nullptr, 0);
+        if (count == 3) return aether_view_eval(dst, AETHER_OP_ADD_SCALED, views + 2, src, {kFactor, 0}, nullptr, 0);
+        return aether_view_convert(dst, src, views + 2, views + 3, nullptr, 0);
+    };
+    return bench::seconds([&] { bench::check(call()); });
 }
 
 // For arrays with no gaps. Each type and rank is an instance to compile, so the rest give 0.
-extern "C" double time_eigen(const Operand* dst, const Operand* src, int rank, const int64_t* srcShape,
-                             const int64_t* order)
+extern "C" double time_eigen(const aether_view* views, int count, const int64_t* srcShape, const int64_t* order)
 {
+    const aether_view *dst = views, *src = views + 1;
     const int threads = static_cast<int>(aether_thread_count());
+    const auto isFloat = [](const aether_view* view) { return view->dtype.code == AETHER_F32.code; };
+    if (count == 3 && dst->rank == 1 && isFloat(dst) && dst->dtype.bits >= 32)
+        return dst->dtype.bits == 32 ? addScaled<float>(views, threads) : addScaled<double>(views, threads);
+    if (count > 2 || (dst->rank == 1 && !(isFloat(dst) && isFloat(src)))) return 0;
+
     const auto is = [&](int to, int from, int modes) {
-        return dst->dtype.bits == to && src->dtype.bits == from && rank == modes;
+        return dst->dtype.bits == to && src->dtype.bits == from && dst->rank == modes;
     };
     const auto run = [&](auto timer) { return timer(dst->data, src->data, srcShape, order, threads); };
+    if (is(32, 64, 1)) return run(shuffle<float, double, 1>);
+    if (is(64, 32, 1)) return run(shuffle<double, float, 1>);
     if (is(32, 64, 2)) return run(shuffle<float, double, 2>);
     if (is(64, 32, 2)) return run(shuffle<double, float, 2>);
     if (is(32, 8, 2)) return run(shuffle<float, uint8_t, 2>);
