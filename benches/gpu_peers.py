@@ -1,60 +1,50 @@
-"""Exchanges CUDA tensors with PyTorch and CuPy where they are installed, and times the same work beside them."""
+"""Exchanges CUDA tensors with PyTorch and CuPy where they are installed, and works inside a graph of PyTorch's."""
 
 import importlib
-import time
-from collections.abc import Callable
-from functools import partial
+from ctypes import byref, c_size_t, c_uint64, c_void_p
 from typing import Any
 
-from binding import Tensor
+from binding import Tensor, check, library
 
 ASYNC = 1
-SIDE = 12288
+FIRST_GPU = c_uint64(2)  # an aether_device, which is passed as one word
 
 
-def seconds(body: Callable[[], object], wait: Callable[[], object]) -> float:
-    times = []
-    for _ in range(6):
-        start = time.perf_counter()
-        for _ in range(10):
-            body()
-        wait()
-        times.append(time.perf_counter() - start)
-    return min(times) / 10
-
-
-def compare(peer: Any, source: Any, copy: Callable[[Any, Any], object], wait: Callable[[], object]) -> None:
-    def report(name: str, ours: Callable[[], object], theirs: Callable[[], object], out: Any, wanted: Any) -> None:
-        mine = seconds(ours, wait)
-        assert bool((out == wanted).all()), name
-        print(f"{peer.__name__:6} {name:16} {1e3 * mine:8.3f} ms, {seconds(theirs, wait) / mine:5.2f}x its speed")
-
+def exchange(peer: Any, source: Any) -> None:
     back = peer.from_dlpack(Tensor(source))
     assert Tensor(back).view.data == Tensor(source).view.data and bool((back == source).all())
-    layouts = {"copy": 1, "de-interleave 3": 3, "interleave 6": SIDE * SIDE // 6, "transpose": SIDE}
-    for name, columns in layouts.items():
-        src = source.reshape(-1, columns).T
-        dst = peer.zeros_like(source).reshape(src.shape)
-        report(name, partial(Tensor(dst).copy_from, Tensor(src), ASYNC), partial(copy, dst, src), dst, src)
-    other, total = source + 1, peer.zeros_like(source)
-    ours = partial(Tensor(total).add_scaled, Tensor(source), Tensor(other), 1.0, ASYNC)
-    report("add", ours, partial(peer.add, source, other, out=total), total, source + other)
+    planes = peer.zeros_like(source).reshape(source.T.shape)
+    Tensor(planes).copy_from(Tensor(source.T))
+    assert bool((planes == source.T).all())
+    print(f"{peer.__name__}: the exchange is right")
+
+
+def copy_and_free_in_a_graph(torch: Any) -> None:
+    points, planes = torch.rand(1000, 3, device="cuda"), torch.zeros(3, 1000, device="cuda")
+    src, dst, chunk = Tensor(points.T), Tensor(planes), c_void_p()
+    check(library.aether_cuda_warm_up(0))
+    check(library.aether_chunk_allocate(FIRST_GPU, c_size_t(1 << 20), c_size_t(256), None, 0, byref(chunk)))
+    library.aether_memory_set_frees_deferred(True)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        stream = c_void_p(torch.cuda.current_stream().cuda_stream)
+        check(library.aether_view_copy(byref(dst.view), byref(src.view), stream, ASYNC))
+        library.aether_chunk_free(chunk)
+    graph.replay()
+    assert torch.equal(planes, points.T)
+    print("torch.cuda.graph: a copy and a deferred free are right")
 
 
 for module in ("torch", "cupy"):
     try:
-        library = importlib.import_module(module)
+        peer = importlib.import_module(module)
     except ImportError:
         print(f"skipped: there is no {module}")
         continue
     if module == "cupy":
-        compare(
-            library,
-            library.random.rand(SIDE * SIDE, dtype="float32"),
-            library.copyto,
-            library.cuda.Device().synchronize,
-        )
-    elif library.cuda.is_available():
-        compare(library, library.rand(SIDE * SIDE, device="cuda"), library.Tensor.copy_, library.cuda.synchronize)
+        exchange(peer, peer.random.rand(1000, 3, dtype="float32"))
+    elif peer.cuda.is_available():
+        exchange(peer, peer.rand(1000, 3, device="cuda"))
+        copy_and_free_in_a_graph(peer)
     else:
         print("skipped: this PyTorch has no CUDA")
