@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`Chunk`] | Untyped bytes on one [`Device`]. |
 //! | [`View`], [`ViewMut`] | Borrowed, strided elements. Copies, casts and arithmetic work on these. |
+//! | [`TypedView`], [`TypedViewMut`] | The same on the host with a known type and rank, for indexing and iterating. |
 //! | [`Array`] | A growable struct of arrays, optionally mirrored on a GPU. |
 //! | [`Buffer`] | A view with shared ownership, to and from DLPack. |
 //! | [`PartitionedArray`], [`ReplicaSet`] | Data split over devices, or repeated on them. |
@@ -88,4 +89,4 @@ pub use interop::{
 pub use item::Item;
 pub use memory::{Chunk, DEFAULT_ALIGNMENT};
 pub use residency::{Partition, PartitionedArray, ReplicaSet, Schedule, StreamTransport, Transport};
-pub use view::{MAX_RANK, RawView, Strided, View, ViewMut};
+pub use view::{MAX_RANK, RawView, Strided, Typed, TypedView, TypedViewMut, View, ViewMut};
