@@ -6,6 +6,8 @@ mod export;
 mod import;
 mod limits;
 mod managed;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod requirements;
 
 pub use array_interface::ArrayInterface;
