@@ -398,6 +398,34 @@ typedef struct aether_part_info {
   size_t parts;
 } aether_part_info;
 
+// One piece of work. That of a queued call ends when it has been queued.
+typedef struct aether_span {
+  // A static text, such as "copy", "convert", "fill", "eval" or "scatter". A later release may add names.
+  const char *operation;
+  // Where the output is; the first of them, if there are several.
+  struct aether_device dst;
+  // The same for the input.
+  struct aether_device src;
+  // The bytes that are written.
+  size_t bytes;
+} aether_span;
+
+// It may be null.
+typedef void (*aether_span_function)(void *context, const struct aether_span *span);
+
+// It is called on the thread that called the library, with no lock held, and spans nest. What it does with the library
+// itself is not traced.
+typedef struct aether_tracer {
+  // Before the work.
+  aether_span_function begin;
+  // After it, on a failure too, and even if the tracer has been replaced meanwhile.
+  aether_span_function end;
+  // Runs once the tracer has been replaced and its spans have ended.
+  aether_deleter deleter;
+  // Passed to all three.
+  void *context;
+} aether_tracer;
+
 // The way that data takes between two devices.
 typedef int32_t aether_route;
 
@@ -995,6 +1023,9 @@ aether_status aether_partition_exchange(struct aether_partition *partition,
                                         struct aether_transport *transport,
                                         aether_stream stream,
                                         aether_flags flags);
+
+// Sets the process's tracer, or with null removes it.
+void aether_set_tracer(const struct aether_tracer *tracer);
 
 // The route between two devices. The first `AETHER_ROUTE_PEER` answer for a pair enables peer access both ways.
 aether_status aether_transport_route(struct aether_device a,

@@ -18,6 +18,7 @@ mod header;
 mod library;
 mod memory;
 mod partition;
+mod trace;
 mod transport;
 mod types;
 mod view;
