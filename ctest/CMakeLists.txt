@@ -58,7 +58,7 @@ aether_suite(huge_test MANUAL SOURCES c_api/huge_test.cpp)
 target_compile_options(huge_test PRIVATE -O3)
 aether_suite(cuda_test DRIVER SOURCES cuda/engine_test.cpp cuda/guest_test.cpp cuda/residency_test.cpp
                                      cuda/stream_test.cpp)
-aether_suite(faults_test DRIVER SOURCES faults/allocation_test.cpp faults/failure_test.cpp
+aether_suite(faults_test DRIVER SOURCES faults/allocation_test.cpp faults/allocator_test.cpp faults/failure_test.cpp
                                        faults/heap.cpp)
 
 add_executable(unload c_api/unload.c)
@@ -101,6 +101,13 @@ endif()
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
+
+add_executable(startup_test c_api/startup_test.cpp)
+target_include_directories(startup_test PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(startup_test PRIVATE AETHER_LIBRARY="$<TARGET_FILE:aether::c>")
+target_link_libraries(startup_test PRIVATE GTest::gtest_main ${CMAKE_DL_LIBS})
+set_target_properties(startup_test PROPERTIES ENABLE_EXPORTS ON)
+add_test(NAME startup_test COMMAND startup_test)
 
 add_test(NAME abi COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/abi/check.sh $<TARGET_FILE:aether::c> ${PROJECT_SOURCE_DIR}/include)
 
