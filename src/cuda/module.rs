@@ -21,15 +21,17 @@ pub(crate) enum Module {
     Single,
     Double,
     Complex,
+    Indexed,
 }
 
 impl Module {
-    pub(crate) const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 6] = [
         Self::Move,
         Self::Integer,
         Self::Single,
         Self::Double,
         Self::Complex,
+        Self::Indexed,
     ];
 
     /// With a NUL at the end.
@@ -45,6 +47,7 @@ impl Module {
             embed!("single"),
             embed!("double"),
             embed!("complex"),
+            embed!("indexed"),
         ];
         TEXTS[self as usize]
     }

@@ -2,6 +2,8 @@
 //!
 //! `formula` and `job` check a request, and `dispatch` decides where it runs, in the order that `overlap` finds safe.
 //! `nest` reduces its layouts to loops. `cpu` and `gpu` plan and run those, and `transfer` takes data between them.
+//!
+//! `indexed`, `ordering`, `reduce` and `records` are sibling kinds of job. Each runs at one `site`.
 
 mod chunks;
 mod cpu;
@@ -9,6 +11,8 @@ mod dispatch;
 mod float_mode;
 mod formula;
 mod gpu;
+mod indexed;
+mod indices;
 mod job;
 mod list;
 mod minifloat;
@@ -16,6 +20,7 @@ mod nest;
 mod op;
 mod overlap;
 mod region;
+mod site;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -26,6 +31,9 @@ pub(crate) use chunks::{broadcast_shared, check_pair, copy_chunk, copy_if_small,
 pub(crate) use cpu::vector_tier_c_str;
 pub use cpu::{set_thread_count, thread_count, vector_tier};
 pub(crate) use gpu::can_reach as gpu_can_reach;
+pub(crate) use indexed::Movement;
+pub(crate) use indices::{Indices, check_index_list, check_list, position_dtype};
 pub use op::{Op, Scalar};
+pub(crate) use site::Site;
 pub(crate) use transfer::Peering;
 pub(crate) use views::{HostCopy, check_cast, check_dtypes, check_place, copy, copy_all, eval};

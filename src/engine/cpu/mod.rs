@@ -3,10 +3,13 @@
 //! `plan` prepares it. Long runs then go through `runs`, and everything else through `tiles`, as `tiling` has cut it.
 //! Both are written once over small kernels that `tier` compiles for each instruction set: `cells` and `shuffle` change
 //! a layout, a `program` of `map` kernels computes, and `bypass` writes past the cache.
+//!
+//! The other kinds of job share the threads and the tiers: `indexed`, `counting`, `sort`, `reduce` and `records`.
 
 mod bypass;
 mod cells;
 mod conveyor;
+mod indexed;
 mod lookahead;
 mod map;
 mod matrices;
@@ -26,6 +29,7 @@ mod tiling;
 mod tuning;
 mod vector;
 
+pub(super) use indexed::{check_indices, move_by_index};
 pub(super) use plan::{Plan, move_bytes, run};
 pub(super) use runs::broadcast;
 pub use threads::{set_thread_count, thread_count};

@@ -222,6 +222,8 @@ fn every_kernel_takes_an_argument_of_our_size() {
         let size = match name.rsplit('_').next() {
             Some("direct") => size_of::<Direct>(),
             Some("tiled") => size_of::<Tiled>(),
+            Some("check") => size_of::<super::indexed::IndexCheck>(),
+            Some("indexed") => size_of::<super::indexed::IndexedArgument>(),
             _ => size_of::<Fill>(),
         };
         assert!(kernel.contains(&format!("{name}_param_0[{size}]")), "{name}");

@@ -1,11 +1,15 @@
 //! Does a job on a GPU, with the two kernels of `kernels/`: `direct` where its accesses coalesce, else `tiled`.
+//!
+//! The other kinds of job have kernels of their own: `indexed`, `sort`, `reduce` and `records`.
 
 mod argument;
 mod direct;
+mod indexed;
 mod layout;
 mod tiled;
 
 use argument::{Direct, Fill, PATTERN_BYTES, THREADS, Tiled};
+pub(super) use indexed::{check_indices, move_by_index};
 use layout::{Layout, PACK_BYTES, alignment};
 
 use super::formula::{Computation, Formula, Operation};

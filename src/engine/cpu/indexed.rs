@@ -1,0 +1,302 @@
+//! Moves cells by an index.
+//!
+//! The work is cut into units of one block of indices and a group of the other modes' positions, so that a block is
+//! read from memory once for the group. But if the indices jump about in a large source, a group is one position: the
+//! whole of one component is then finished before the next, and the cache holds as much of it as it can.
+//!
+//! A put is not cut along the indices, so that duplicates arrive in order.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use half::{bf16, f16};
+
+use super::bypass::{Aligned, Bytes, Writer};
+use super::lookahead::prefetch;
+use super::plan::move_bytes;
+use super::pool::{Crew, split};
+use super::tuning::{FAR_BYTES, INDEX_BLOCK, INDEXED_STRIP_BYTES, INDICES_AHEAD, Settings};
+use crate::dtype::Numeric;
+use crate::engine::float_mode::DefaultFloatMode;
+use crate::engine::indexed::{Indexed, Movement};
+use crate::engine::indices::Indices;
+use crate::engine::nest::Cursor;
+use crate::error::Result;
+
+/// The most positions in a group.
+const GROUP: usize = 64;
+
+/// A 32- or 64-bit entry of a list, as unsigned.
+pub(super) trait Position: Copy + Into<u64> + Send + Sync + 'static {
+    fn new(value: usize) -> Self;
+
+    #[inline(always)]
+    fn get(self) -> usize {
+        self.into() as usize
+    }
+}
+
+impl Position for u32 {
+    #[inline(always)]
+    fn new(value: usize) -> Self {
+        value as Self
+    }
+}
+
+impl Position for u64 {
+    #[inline(always)]
+    fn new(value: usize) -> Self {
+        value as Self
+    }
+}
+
+/// Memory that the threads of one job share, each with parts of its own.
+pub(super) struct Shared<T>(pub T);
+
+// SAFETY: whoever makes one answers for how its threads use it.
+unsafe impl<T> Sync for Shared<T> {}
+
+impl<T: Copy> Shared<T> {
+    #[inline(always)]
+    pub(super) fn get(&self) -> T {
+        self.0
+    }
+}
+
+/// # Safety
+/// There are `count` aligned values at `data`, which nothing writes for `'a`. It may be null if there are none.
+pub(super) unsafe fn values<'a, T>(data: *const u8, count: usize) -> &'a [T] {
+    // SAFETY: passed on from the caller.
+    if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data.cast(), count) } }
+}
+
+/// # Safety
+/// The list is in host memory.
+pub(in crate::engine) unsafe fn check_indices(indices: &Indices<'_>) -> Result {
+    unsafe fn first_bad<I: Position>(indices: &Indices<'_>) -> Option<u64> {
+        // SAFETY: passed on from the caller.
+        let list = unsafe { values::<I>(indices.data(), indices.len()) };
+        let limit = indices.bound.limit();
+        let has_bad = |block: &&[I]| block.iter().fold(false, |bad, &index| bad | (index.into() >= limit));
+        list.chunks(INDEX_BLOCK).find(has_bad)?.iter().map(|&index| index.into()).find(|&index| index >= limit)
+    }
+    // SAFETY: passed on from the caller.
+    let bad = unsafe { if indices.bound.wide { first_bad::<u64>(indices) } else { first_bad::<u32>(indices) } };
+    bad.map_or(Ok(()), |bits| Err(indices.bound.refuse(bits)))
+}
+
+/// What becomes of one cell.
+trait Action {
+    /// # Safety
+    /// Both cells have `bytes` bytes, and lie apart.
+    unsafe fn apply(plain: *mut u8, indexed: *mut u8, bytes: usize);
+}
+
+/// Copies cells of `BYTES` bytes, or of any size if that is 0.
+struct Carry<const BYTES: usize, const TAKES: bool>;
+
+impl<const BYTES: usize, const TAKES: bool> Action for Carry<BYTES, TAKES> {
+    #[inline(always)]
+    unsafe fn apply(plain: *mut u8, indexed: *mut u8, bytes: usize) {
+        let (to, from) = if TAKES { (plain, indexed) } else { (indexed, plain) };
+        // SAFETY: passed on from the caller.
+        unsafe { if BYTES == 0 { move_bytes(to, from, bytes) } else { to.copy_from_nonoverlapping(from, BYTES) } }
+    }
+}
+
+macro_rules! adding {
+    ($($type:ty: $add:expr),+) => {$(
+        impl Action for $type {
+            #[inline(always)]
+            unsafe fn apply(plain: *mut u8, indexed: *mut u8, bytes: usize) {
+                for element in 0..bytes / size_of::<Self>() {
+                    // SAFETY: passed on from the caller.
+                    unsafe {
+                        let (total, term) = (indexed.cast::<Self>().add(element), plain.cast::<Self>().add(element));
+                        total.write_unaligned($add(total.read_unaligned(), term.read_unaligned()));
+                    }
+                }
+            }
+        }
+    )+};
+}
+
+adding!(u8: u8::wrapping_add, u16: u16::wrapping_add, u32: u32::wrapping_add, u64: u64::wrapping_add);
+adding!(f16: std::ops::Add::add, bf16: std::ops::Add::add, f32: std::ops::Add::add, f64: std::ops::Add::add);
+
+/// One block of indices at one position.
+struct Line<'a, I> {
+    plain: *mut u8,
+    plain_step: isize,
+    indexed: *mut u8,
+    indexed_step: isize,
+    cell: usize,
+    limit: u64,
+    indices: &'a [I],
+    /// As many later indices, whose cells are fetched meanwhile; or none.
+    upcoming: &'a [I],
+}
+
+/// Stops at an index that is out of range, and returns false.
+type LineKernel<I> = unsafe fn(&Line<'_, I>) -> bool;
+
+unsafe fn run_line<I: Position, A: Action>(line: &Line<'_, I>) -> bool {
+    let Line { mut plain, plain_step, indexed, indexed_step, cell, limit, indices, upcoming } = *line;
+    let locate = |index: I| indexed.wrapping_offset((index.get() as isize).wrapping_mul(indexed_step));
+    let mut apply = |&index: &I| {
+        let inside = index.into() < limit;
+        if inside {
+            // SAFETY: the index is in range, and the caller vouches for the rest.
+            unsafe { A::apply(plain, locate(index), cell) };
+            plain = plain.wrapping_offset(plain_step);
+        }
+        inside
+    };
+    let (eights, rest) = indices.as_chunks::<8>();
+    let mut upcoming = upcoming.as_chunks::<8>().0.iter();
+    for eight in eights {
+        upcoming.next().into_iter().flatten().for_each(|&index| prefetch(locate(index)));
+        if !eight.iter().all(&mut apply) {
+            return false;
+        }
+    }
+    rest.iter().all(apply)
+}
+
+fn kernel_for<I: Position>(job: &Indexed<'_>) -> LineKernel<I> {
+    fn carrying<I: Position, const TAKES: bool>(cell: usize) -> LineKernel<I> {
+        match cell {
+            1 => run_line::<I, Carry<1, TAKES>>,
+            2 => run_line::<I, Carry<2, TAKES>>,
+            4 => run_line::<I, Carry<4, TAKES>>,
+            8 => run_line::<I, Carry<8, TAKES>>,
+            _ => run_line::<I, Carry<0, TAKES>>,
+        }
+    }
+    match (job.movement, job.dtype.numeric().map(Numeric::unsigned)) {
+        (Movement::Take, _) => carrying::<I, true>(job.nest.run),
+        (Movement::Put, _) => carrying::<I, false>(job.nest.run),
+        (Movement::PutAdd, Some(Numeric::U8)) => run_line::<I, u8>,
+        (Movement::PutAdd, Some(Numeric::U16)) => run_line::<I, u16>,
+        (Movement::PutAdd, Some(Numeric::U32)) => run_line::<I, u32>,
+        (Movement::PutAdd, Some(Numeric::U64)) => run_line::<I, u64>,
+        (Movement::PutAdd, Some(Numeric::F16)) => run_line::<I, f16>,
+        (Movement::PutAdd, Some(Numeric::Bf16)) => run_line::<I, bf16>,
+        (Movement::PutAdd, Some(Numeric::F32)) => run_line::<I, f32>,
+        (Movement::PutAdd, _) => run_line::<I, f64>,
+    }
+}
+
+/// Whether most of a few evenly spread pairs of neighbours are far apart in memory.
+fn jumps_about<I: Position>(indices: &[I], step: usize) -> bool {
+    const PAIRS: usize = 16;
+    let is_far = |pair: &&[I]| pair[0].get().abs_diff(pair[1].get()).saturating_mul(step) >= FAR_BYTES;
+    indices.windows(2).step_by(indices.len() / PAIRS + 1).filter(is_far).count() > PAIRS / 2
+}
+
+struct Cutting<'a, I> {
+    job: &'a Indexed<'a>,
+    indices: &'a [I],
+    kernel: LineKernel<I>,
+    settings: Settings,
+    block: usize,
+    group: usize,
+    fetches_ahead: bool,
+    /// Each line is gathered in the cache, and then written past it.
+    bypass: bool,
+}
+
+impl<'a, I: Position> Cutting<'a, I> {
+    fn new(job: &'a Indexed<'a>, indices: &'a [I]) -> Self {
+        let cell = job.nest.run;
+        let [plain_step, indexed_step, ..] = job.axis.strides;
+        let step = indexed_step.unsigned_abs();
+        let is_wide = job.indices.bound.extent * step >= FAR_BYTES * 16;
+        let jumps = is_wide && jumps_about(indices, step);
+        let cells = indices.len() * job.nest.loops.iterations();
+        let traffic_of_cell = cell + size_of::<I>() + if jumps { cell.max(32) } else { cell };
+        let settings = Settings::for_traffic(cells.saturating_mul(traffic_of_cell), false);
+
+        let takes = job.movement == Movement::Take;
+        let components_lie_apart = job.nest.loops.iter().all(|each| each.strides[1].unsigned_abs() > step);
+        let one_at_a_time = indices.len() >= INDEX_BLOCK && (!takes || (jumps && components_lie_apart));
+        let strip = (INDEXED_STRIP_BYTES / cell).min(INDEX_BLOCK);
+        Self {
+            job,
+            indices,
+            kernel: kernel_for(job),
+            settings,
+            block: if takes { strip.max(1) } else { indices.len() },
+            group: if one_at_a_time { 1 } else { GROUP },
+            fetches_ahead: is_wide,
+            bypass: takes && settings.bypass && plain_step == cell as isize && strip > 0,
+        }
+    }
+
+    fn blocks(&self) -> usize {
+        self.indices.len().div_ceil(self.block)
+    }
+
+    /// False if an index is out of range.
+    unsafe fn run_units(&self, units: Range<usize>) -> bool {
+        let Indexed { plain, indexed, axis, nest, indices, .. } = self.job;
+        let writer = Writer::new(self.settings.tier, self.bypass);
+        let mut strip = Aligned::<INDEXED_STRIP_BYTES>::NEW;
+        let (blocks, positions) = (self.blocks(), nest.loops.iterations());
+        for unit in units {
+            let first = unit % blocks * self.block;
+            let block = &self.indices[first..self.indices.len().min(first + self.block)];
+            let upcoming = self.indices.get(first + INDICES_AHEAD..).filter(|_| self.fetches_ahead).unwrap_or_default();
+            let first_position = unit / blocks * self.group;
+            let mut cursor = Cursor::at(&nest.loops, first_position);
+            for _ in first_position..positions.min(first_position + self.group) {
+                let start = plain.wrapping_offset(cursor.offsets[0] + first as isize * axis.strides[0]);
+                let line = Line {
+                    plain: if self.bypass { strip.data() } else { start },
+                    plain_step: axis.strides[0],
+                    indexed: indexed.wrapping_offset(cursor.offsets[1]),
+                    indexed_step: axis.strides[1],
+                    cell: nest.run,
+                    limit: indices.bound.limit(),
+                    indices: block,
+                    upcoming,
+                };
+                // SAFETY: the line lies within the job, and fits the strip if it goes there.
+                unsafe {
+                    if !(self.kernel)(&line) {
+                        return false;
+                    }
+                    if self.bypass {
+                        writer.write(Bytes { dst: start, src: strip.data(), count: block.len() * nest.run });
+                    }
+                }
+                cursor.advance(&nest.loops);
+            }
+        }
+        true
+    }
+}
+
+/// # Safety
+/// The job's memory is valid and on the host, and its output is apart from its inputs and from itself.
+pub(in crate::engine) unsafe fn move_by_index(job: &Indexed<'_>) -> Result {
+    unsafe fn all_in_range<I: Position>(job: &Indexed<'_>) -> bool {
+        // SAFETY: passed on from the caller.
+        let cutting = Shared(&Cutting::new(job, unsafe { values::<I>(job.indices.data(), job.indices.len()) }));
+        let units = cutting.get().blocks() * job.nest.loops.iterations().div_ceil(cutting.get().group);
+        let in_range = AtomicBool::new(true);
+        split(units, Crew::new(cutting.get().settings, units), &|_, units| {
+            // SAFETY: passed on from the caller; no two units write the same cell.
+            if !unsafe { cutting.get().run_units(units) } {
+                in_range.store(false, Relaxed);
+            }
+        });
+        in_range.into_inner()
+    }
+    let _mode = DefaultFloatMode::enter();
+    // SAFETY: passed on from the caller.
+    unsafe {
+        let in_range = if job.indices.bound.wide { all_in_range::<u64>(job) } else { all_in_range::<u32>(job) };
+        if in_range { Ok(()) } else { check_indices(job.indices) }
+    }
+}

@@ -1,0 +1,94 @@
+//! Plans the launches of `kernels/indexed.cu`.
+
+use super::argument::{Nest, THREADS, Type};
+use super::layout::Layout;
+use super::{for_each_part, launch_of, word_of};
+use crate::cuda::{Module, Queue};
+use crate::engine::indexed::{Indexed, Movement};
+use crate::engine::indices::{Indices, Trust};
+use crate::engine::nest::{Loop, Loops};
+use crate::error::Result;
+
+/// As in the kernels.
+const WORDS_PER_BLOCK: usize = 4 * THREADS;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct IndexRange {
+    limit: u64,
+    tag: u64,
+    bytes: u32,
+}
+
+impl IndexRange {
+    fn of(indices: &Indices<'_>) -> Self {
+        Self { limit: indices.bound.limit(), tag: indices.bound.tag(), bytes: indices.view().dtype.size() as u32 }
+    }
+}
+
+#[repr(C)]
+pub(super) struct IndexedArgument {
+    /// Over words. The operands are the plain side, the indexed side at index 0, the indices, and a record for a fault.
+    nest: Nest,
+    /// Null, or a record. If that holds a fault, the kernel does nothing.
+    gate: *mut u8,
+    /// The indexed side's bytes for one unit of an index.
+    step: isize,
+    range: IndexRange,
+    word: Type,
+}
+
+#[repr(C)]
+pub(super) struct IndexCheck {
+    /// The indices, and two records for a fault. The second may be null.
+    addresses: [*mut u8; 4],
+    count: usize,
+    range: IndexRange,
+}
+
+/// # Safety
+/// The queue's GPU can reach the memory until the work is done. There is at least one index.
+pub(in crate::engine) unsafe fn check_indices(
+    queue: Queue<'_>,
+    indices: &Indices<'_>,
+    gate: *mut u8,
+    record: *mut u8,
+) -> Result {
+    let addresses = [indices.data(), gate, record, std::ptr::null_mut()];
+    let argument = IndexCheck { addresses, count: indices.len(), range: IndexRange::of(indices) };
+    // SAFETY: passed on from the caller.
+    unsafe {
+        queue.launch(launch_of(Module::Indexed, "indices_check", indices.len().div_ceil(WORDS_PER_BLOCK), 0), &argument)
+    }
+}
+
+/// # Safety
+/// The queue's GPU can reach the memory until the work is done, and the output is apart from the inputs.
+pub(in crate::engine) unsafe fn move_by_index(queue: Queue<'_>, job: &Indexed<'_>, record: *mut u8) -> Result {
+    let origins = [job.plain, job.indexed, job.indices.data(), record];
+    let range = IndexRange::of(job.indices);
+    let [plain_step, step, ..] = job.axis.strides;
+    let (kernel, word) = match (job.movement, job.dtype.numeric()) {
+        (Movement::PutAdd, Some(numeric)) => ("add_indexed", Type::of(numeric)),
+        (movement, _) => {
+            let along_the_axis = 1 << (plain_step | step | 16).trailing_zeros();
+            let word = Type::raw(word_of(&job.nest, origins).min(along_the_axis));
+            (if movement == Movement::Take { "take_indexed" } else { "put_indexed" }, word)
+        }
+    };
+
+    // The axis goes among the other loops where the plain side's memory has it.
+    let axis = Loop { extent: job.axis.extent, strides: [plain_step, 0, range.bytes as isize, 0] };
+    let mut layout = Layout::new(&job.nest, origins, word.size as usize);
+    let mut loops: Loops = layout.loops.iter().copied().filter(|each| each.extent > 1).chain([axis]).collect();
+    loops.sort_unstable_by_key(|each| each.strides[0].unsigned_abs().wrapping_sub(1));
+    layout.loops = loops;
+
+    let gate = if let Trust::Gated(gate) = &job.indices.trust { gate.data() } else { std::ptr::null_mut() };
+    for_each_part(&layout, &mut |part| {
+        let argument = IndexedArgument { nest: Nest::new(part.origins, &part.loops), gate, step, range, word };
+        let blocks = part.loops.iterations().div_ceil(WORDS_PER_BLOCK);
+        // SAFETY: passed on from the caller; each launch covers a part of the job.
+        unsafe { queue.launch(launch_of(Module::Indexed, kernel, blocks, 0), &argument) }
+    })
+}

@@ -1,0 +1,186 @@
+//! Moves samples by an index: take, put, and the put that adds.
+
+use super::formula::Formula;
+use super::indices::{Indices, Trust, check_index_list};
+use super::nest::{Loop, Nest, shifted};
+use super::op::Op;
+use super::site::{Form, Site, may_overlap};
+use super::views::check_dtypes;
+use super::{cpu, gpu};
+use crate::cuda::Order;
+use crate::device::Path;
+use crate::dtype::DType;
+use crate::error::{Result, Tuple, ensure};
+use crate::trace::{self, Span};
+use crate::view::{RawView, View, ViewMut};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Movement {
+    Take,
+    Put,
+    PutAdd,
+}
+
+/// One movement, as loops. Operand 0 is the *plain* side, which is gone through in order, and operand 1 the *indexed*
+/// one.
+pub(super) struct Indexed<'a> {
+    pub movement: Movement,
+    pub dtype: DType,
+    pub plain: *mut u8,
+    pub indexed: *mut u8,
+    /// Over the indices. The indexed side's stride is for one unit of an index.
+    pub axis: Loop,
+    /// The other modes, in bytes.
+    pub nest: Nest,
+    pub indices: &'a Indices<'a>,
+}
+
+impl Site<'_> {
+    /// For views of one dtype that the site can use, with an output that is apart from all else. It allocates nothing.
+    pub(crate) unsafe fn move_by_index(
+        &self,
+        movement: Movement,
+        dst: &RawView,
+        src: &RawView,
+        mode: usize,
+        indices: &Indices<'_>,
+    ) -> Result {
+        let (plain, indexed) = if movement == Movement::Take { (dst, src) } else { (src, dst) };
+        if plain.is_empty() || indexed.is_empty() {
+            return Ok(());
+        }
+        let step = |view: &RawView| {
+            if view.shape[mode] > 1 { view.strides[mode] as isize * dst.dtype.size() as isize } else { 0 }
+        };
+        let nest = Nest::of(&[&plain.select(mode, 0)?, &indexed.select(mode, 0)?], true);
+        let [plain_origin, indexed_origin, ..] =
+            shifted([plain, indexed, plain, plain].map(|view| view.data.cast()), nest.starts);
+        let axis = Loop { extent: indices.len(), strides: [step(plain), step(indexed), 0, 0] };
+        let job =
+            Indexed { movement, dtype: dst.dtype, plain: plain_origin, indexed: indexed_origin, axis, nest, indices };
+        // SAFETY: passed on from the caller; both kernels skip an index that is out of range.
+        unsafe {
+            match (self.queue, &indices.trust) {
+                (None, _) => cpu::move_by_index(&job),
+                (Some(queue), Trust::Unchecked) => gpu::move_by_index(queue, &job, self.fault_record()?),
+                (Some(queue), _) => gpu::move_by_index(queue, &job, std::ptr::null_mut()),
+            }
+        }
+    }
+
+    unsafe fn take(&self, dst: &RawView, src: &RawView, mode: usize, list: &RawView) -> Result {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let mut indices = self.indices(list, src.shape[mode] as usize, &[dst])?;
+            // Otherwise the kernel checks each index as it goes.
+            let in_place = may_overlap(dst, &[src])?;
+            if in_place || src.is_empty() || (self.queue.is_some() && !self.is_queued()) {
+                self.check(&mut indices)?;
+            }
+            // A queued call cannot leave out the copy of a result, so it saves the source instead.
+            let source = self.input(src, src.dtype, Form::Strided, &[dst][..usize::from(self.is_queued())])?;
+            self.output(dst, src.dtype, Form::Strided, &[&source.view], |output| {
+                self.move_by_index(Movement::Take, output, &source.view, mode, &indices)
+            })
+        }
+    }
+
+    unsafe fn put(&self, movement: Movement, dst: &RawView, src: &RawView, mode: usize, list: &RawView) -> Result {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let mut indices = self.indices(list, dst.shape[mode] as usize, &[dst])?;
+            self.check(&mut indices)?;
+            let source = self.input(src, dst.dtype, Form::Strided, &[dst])?;
+            self.output(dst, dst.dtype, Form::Strided, &[], |output| {
+                if output.data != dst.data {
+                    self.copy(output, dst)?;
+                }
+                self.move_by_index(movement, output, &source.view, mode, &indices)
+            })
+        }
+    }
+}
+
+fn check(movement: Movement, dst: &RawView, src: &RawView, mode: usize, indices: &RawView) -> Result {
+    dst.validate_output()?;
+    src.validate()?;
+    let count = check_index_list(indices, "indices")?;
+    let (plain, indexed) = if movement == Movement::Take { (dst, src) } else { (src, dst) };
+    let mut wanted = *indexed;
+    indexed.extent(mode)?;
+    wanted.shape[mode] = count as i64;
+    ensure!(
+        plain.same_shape(&wanted),
+        InvalidArgument,
+        "shape mismatch: {count} indices along mode {mode} of {} go with {}, not {}",
+        Tuple(indexed.shape()),
+        Tuple(wanted.shape()),
+        Tuple(plain.shape())
+    );
+    if movement == Movement::PutAdd {
+        check_dtypes(Op::Add, dst.dtype, dst.dtype, dst.dtype)?;
+    }
+    Formula::copy(dst.dtype, src.dtype).map(drop)
+}
+
+impl RawView {
+    /// # Safety
+    /// As for the functions of a [`Site`].
+    pub(crate) unsafe fn move_by_index(
+        &self,
+        movement: Movement,
+        src: &Self,
+        mode: usize,
+        indices: &Self,
+        order: Order<'_>,
+    ) -> Result {
+        let (name, operation, plain, indexed) = match movement {
+            Movement::Take => ("View::take", c"take", self, src),
+            Movement::Put => ("View::put", c"put", src, self),
+            Movement::PutAdd => ("View::put_add", c"put_add", src, self),
+        };
+        let run = || {
+            check(movement, self, src, mode, indices)?;
+            let bytes = plain.validate()?.count.saturating_mul(self.dtype.size());
+            let _span = trace::begin(|| Span { operation, dst: self.device, src: src.device, bytes });
+            // SAFETY: passed on from the caller.
+            Site::run(&[indexed.device, plain.device, indices.device], order, |site| unsafe {
+                match movement {
+                    Movement::Take => site.take(self, src, mode, indices),
+                    _ => site.put(movement, self, src, mode, indices),
+                }
+            })
+        };
+        run().map_err(|error| error.on(name, Path(src.device, self.device)))
+    }
+}
+
+impl ViewMut<'_> {
+    /// `self[.., k, ..] = src[.., indices[k], ..]` along one mode, with a cast if the dtypes differ.
+    ///
+    /// The indices are a list of 32- or 64-bit integers. One that is out of range is an error; a call that is queued on
+    /// a GPU reports it through [`Stream::check`](crate::Stream::check).
+    pub fn take_from(&mut self, src: View<'_>, mode: usize, indices: View<'_>, order: Order<'_>) -> Result {
+        // SAFETY: the views borrow their elements; a queued order extends that by its own contract.
+        unsafe { self.raw().move_by_index(Movement::Take, src.raw(), mode, indices.raw(), order) }
+    }
+
+    /// Like [`Self::take_from`], with this view as the source too. A bad index changes nothing.
+    pub fn take_in_place(&mut self, mode: usize, indices: View<'_>, order: Order<'_>) -> Result {
+        // SAFETY: as in `take_from`.
+        unsafe { self.raw().move_by_index(Movement::Take, self.raw(), mode, indices.raw(), order) }
+    }
+
+    /// `self[.., indices[k], ..] = src[.., k, ..]`. Of duplicates the last wins on the host, and on a GPU any one, for
+    /// each element. A bad index changes nothing.
+    pub fn put_from(&mut self, src: View<'_>, mode: usize, indices: View<'_>, order: Order<'_>) -> Result {
+        // SAFETY: as in `take_from`.
+        unsafe { self.raw().move_by_index(Movement::Put, src.raw(), mode, indices.raw(), order) }
+    }
+
+    /// `self[.., indices[k], ..] += src[.., k, ..]`: in the order of `k` on the host, and in any on a GPU.
+    pub fn put_add_from(&mut self, src: View<'_>, mode: usize, indices: View<'_>, order: Order<'_>) -> Result {
+        // SAFETY: as in `take_from`.
+        unsafe { self.raw().move_by_index(Movement::PutAdd, src.raw(), mode, indices.raw(), order) }
+    }
+}

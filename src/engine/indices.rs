@@ -1,0 +1,175 @@
+//! Lists of indices or keys, and how one that is out of range becomes an error.
+//!
+//! The host, and a GPU in a blocking call, return that error. A queued call has returned by then, so its kernel notes
+//! the value in its stream's record, where [`Stream::check`] finds it.
+
+use super::site::{Form, Held, Site};
+use super::{cpu, gpu};
+use crate::cuda::Stream;
+use crate::dtype::DType;
+use crate::error::{Error, Result, Tuple, ensure, error};
+use crate::memory::Scratch;
+use crate::view::RawView;
+
+/// The range that the values of one list must lie in.
+#[derive(Clone, Copy)]
+pub(super) struct Bound {
+    pub extent: usize,
+    pub wide: bool,
+    pub signed: bool,
+    pub of_keys: bool,
+}
+
+impl Bound {
+    /// A value is in range if its bits, read as unsigned, are below this.
+    pub(super) fn limit(self) -> u64 {
+        let narrow_signed = self.signed && !self.wide;
+        (self.extent as u64).min(if narrow_signed { 1 << 31 } else { u64::MAX })
+    }
+
+    /// What a kernel notes beside a bad value. It is never 0.
+    pub(super) fn tag(self) -> u64 {
+        (self.extent as u64) << 4
+            | u64::from(self.wide) << 3
+            | u64::from(self.signed) << 2
+            | u64::from(self.of_keys) << 1
+            | 1
+    }
+
+    fn from_tag(tag: u64) -> Self {
+        Self { extent: (tag >> 4) as usize, wide: tag & 8 != 0, signed: tag & 4 != 0, of_keys: tag & 2 != 0 }
+    }
+
+    #[cold]
+    pub(super) fn refuse(self, bits: u64) -> Error {
+        let value = match (self.signed, self.wide) {
+            (true, true) => i128::from(bits as i64),
+            (true, false) => i128::from(bits as i32),
+            (false, _) => i128::from(bits),
+        };
+        match self.of_keys {
+            true => error!(InvalidArgument, "key {value} is out of range for {} bins", self.extent),
+            false => error!(InvalidArgument, "index {value} is out of range for extent {}", self.extent),
+        }
+    }
+}
+
+/// A dense list of 32- or 64-bit values that the site can read.
+pub(crate) struct Indices<'a> {
+    list: Held<'a>,
+    pub(super) bound: Bound,
+    pub(super) trust: Trust<'a>,
+}
+
+pub(super) enum Trust<'a> {
+    Unchecked,
+    Checked,
+    /// A queued check notes a bad value here too, and later kernels then write nothing.
+    Gated(Scratch<'a>),
+}
+
+impl Indices<'_> {
+    pub(super) fn data(&self) -> *mut u8 {
+        self.list.view.data.cast()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.list.view.shape[0] as usize
+    }
+
+    pub(super) fn view(&self) -> &RawView {
+        &self.list.view
+    }
+
+    /// For a list that the library has made, or has checked before.
+    pub(crate) fn trusted(self) -> Self {
+        Self { trust: Trust::Checked, ..self }
+    }
+
+    /// Makes work with this list depend on the check of another.
+    pub(crate) fn depending_on<'b>(self, other: Indices<'b>) -> Indices<'b>
+    where
+        Self: 'b,
+    {
+        Indices { list: self.list, bound: self.bound, trust: other.trust }
+    }
+}
+
+/// Checks that a view is a list of 32- or 64-bit integers, and returns its length.
+pub(crate) fn check_index_list(view: &RawView, name: &str) -> Result<usize> {
+    let count = check_list(view, name)?;
+    let fits = [DType::I32, DType::U32, DType::I64, DType::U64].contains(&view.dtype);
+    ensure!(fits, Unsupported, "unsupported dtype: `{name}` must be 32- or 64-bit integers, not {}", view.dtype);
+    Ok(count)
+}
+
+pub(crate) fn check_list(view: &RawView, name: &str) -> Result<usize> {
+    let count = view.validate()?.count;
+    ensure!(
+        view.rank == 1,
+        InvalidArgument,
+        "rank mismatch: `{name}` must be a list, not of shape {}",
+        Tuple(view.shape())
+    );
+    Ok(count)
+}
+
+/// The narrowest dtype for positions up to `count`.
+pub(crate) fn position_dtype(count: usize) -> DType {
+    if u32::try_from(count).is_ok() { DType::U32 } else { DType::U64 }
+}
+
+impl<'a> Site<'a> {
+    /// Prepares a list of integers as indices below `extent`. They stay as they are while `outputs` are written.
+    pub(crate) unsafe fn indices(&self, list: &RawView, extent: usize, outputs: &[&RawView]) -> Result<Indices<'a>> {
+        let dtype = if list.dtype.size() < 4 { DType::I32 } else { list.dtype };
+        let bound = Bound { extent, wide: dtype.size() == 8, signed: dtype.code == DType::I32.code, of_keys: false };
+        // SAFETY: passed on from the caller.
+        let list = unsafe { self.input(list, dtype, Form::Dense, outputs) }?;
+        Ok(Indices { list, bound, trust: Trust::Unchecked })
+    }
+
+    /// Afterwards, work with these indices writes nothing if one of them is out of range.
+    pub(crate) unsafe fn check(&self, indices: &mut Indices<'a>) -> Result {
+        if indices.len() == 0 || !matches!(indices.trust, Trust::Unchecked) {
+            return Ok(());
+        }
+        // SAFETY: passed on from the caller; the gate has room for a fault.
+        unsafe {
+            let Some(queue) = self.queue else {
+                return cpu::check_indices(indices).map(|()| indices.trust = Trust::Checked);
+            };
+            let gate = self.scratch(size_of::<Fault>())?;
+            queue.set_bytes(gate.data(), 0, size_of::<Fault>())?;
+            gpu::check_indices(queue, indices, gate.data(), self.fault_record()?)?;
+            if self.is_queued() {
+                indices.trust = Trust::Gated(gate);
+                return Ok(());
+            }
+            let mut fault = Fault::default();
+            self.download(&mut fault, gate.data())?;
+            report(fault).map(|()| indices.trust = Trust::Checked)
+        }
+    }
+
+    /// Where a kernel notes a bad value; null if the call has other means.
+    pub(super) fn fault_record(&self) -> Result<*mut u8> {
+        if self.is_queued() { self.caller.stream.fault_record() } else { Ok(std::ptr::null_mut()) }
+    }
+}
+
+/// A value's bits and its bound's tag, or zeroes.
+type Fault = [u64; 2];
+
+fn report([bits, tag]: Fault) -> Result {
+    if tag == 0 { Ok(()) } else { Err(Bound::from_tag(tag).refuse(bits)) }
+}
+
+impl Stream<'_> {
+    /// Waits for the stream. Fails if a call queued on it since the last check met an index or a key that is out of
+    /// range, and names one such value.
+    pub fn check(self) -> Result {
+        self.synchronize()?;
+        report(self.take_fault()).map_err(|error| error.during("a queued call"))
+    }
+}

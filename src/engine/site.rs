@@ -1,0 +1,208 @@
+//! The place where a job other than a copy runs: the host, or a queue on one GPU.
+//!
+//! Moving by an index, ordering, reducing and converting records each work on operands in one place and of a few forms.
+//! A site brings any other operand there, through scratch memory and the ordinary copy.
+//!
+//! Every unsafe function of a site has one condition: the views describe memory that is valid, and that nothing else
+//! uses in a conflicting way, until the work is done.
+
+use super::transfer::Peering;
+use super::views::copy;
+use crate::cuda::{Gpu, GpuSet, Order, Queue, Queues};
+use crate::device::{Device, DeviceKind};
+use crate::dtype::{DType, Element};
+use crate::error::{Result, checked_size, ensure, error};
+use crate::memory::Scratch;
+use crate::view::{Aliasing, RawView, SelfOverlap};
+
+pub(crate) struct Site<'a> {
+    /// None for the host.
+    pub(super) queue: Option<Queue<'a>>,
+    /// The order of the whole call.
+    pub(super) caller: Order<'a>,
+}
+
+/// A view, with its memory if that is scratch.
+pub(crate) struct Held<'a> {
+    pub view: RawView,
+    _memory: Option<Scratch<'a>>,
+}
+
+/// What a kernel needs of an operand, besides reaching it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    Strided,
+    /// Row-major and aligned, with no gaps.
+    Dense,
+}
+
+impl<'a> Site<'a> {
+    /// Calls `work` where the first of `devices` is. They are those of all the operands.
+    pub(crate) fn run<T>(devices: &[Device], order: Order<'_>, work: impl FnOnce(&Site<'_>) -> Result<T>) -> Result<T> {
+        let Some(gpu) = gpu_for(devices[0], order)? else {
+            if !order.needs_no_wait() {
+                order.refuse_capture()?;
+            }
+            order.await_for_host(devices)?;
+            return work(&Site { queue: None, caller: Order { blocking: true, ..order } });
+        };
+        let others = GpuSet::of(devices.iter().copied())?;
+        Queues::run(others.with(gpu), order, |queues| work(&Site { queue: Some(queues.on(gpu)?), caller: order }))
+    }
+
+    /// Whether the call returns before its work has run, so that it cannot know what the data holds.
+    pub(crate) fn is_queued(&self) -> bool {
+        !self.caller.blocking
+    }
+
+    /// For one step of the call.
+    pub(super) fn step_order(&self) -> Order<'a> {
+        self.queue.map_or(self.caller, |queue| Order { stream: queue.stream, blocking: false, host_only: false })
+    }
+
+    pub(crate) unsafe fn copy(&self, dst: &RawView, src: &RawView) -> Result {
+        // SAFETY: passed on from the caller. The site ends as the caller's order says.
+        unsafe { copy(dst, src, self.step_order(), Peering::Routed) }
+    }
+
+    pub(crate) unsafe fn zero(&self, dst: &RawView) -> Result {
+        // SAFETY: as in `copy`.
+        unsafe { dst.repeat(&vec![0; dst.dtype.size()], self.step_order()) }
+    }
+
+    /// Waits for the work so far, and copies the values at `address` on the site's GPU to the host.
+    pub(super) unsafe fn download<T: Element>(&self, values: &mut [T], address: *mut u8) -> Result {
+        let shape = [values.len() as i64];
+        let dst = RawView::new(values.as_mut_ptr().cast(), T::DTYPE, Device::CPU, &shape, None)?;
+        let src = RawView { data: address.cast(), device: self.device(), ..dst };
+        // SAFETY: passed on from the caller.
+        unsafe { copy(&dst, &src, Order { blocking: true, ..self.step_order() }, Peering::Routed) }
+    }
+
+    /// Where scratch memory is.
+    fn device(&self) -> Device {
+        self.queue.map_or(Device::CPU, |queue| queue.gpu.device())
+    }
+
+    pub(super) fn scratch(&self, bytes: usize) -> Result<Scratch<'a>> {
+        match self.queue {
+            Some(queue) => Scratch::on_gpu(queue, bytes),
+            None => Scratch::on_host(bytes),
+        }
+    }
+
+    /// A list of `count` uninitialised elements.
+    pub(crate) fn list(&self, dtype: DType, count: usize) -> Result<Held<'a>> {
+        checked_size(&[count])?;
+        let model = RawView::unchecked(std::ptr::null_mut(), dtype, self.device(), &[count as i64], None)?;
+        self.like(&model, dtype, Form::Dense)
+    }
+
+    /// Uninitialised elements in the shape of `model`.
+    pub(super) fn like(&self, model: &RawView, dtype: DType, form: Form) -> Result<Held<'a>> {
+        let memory = self.scratch(checked_size(&[model.validate_shape()?, dtype.size()])?)?;
+        let view = match form {
+            Form::Strided => RawView { dtype, ..*model }.packed(memory.data(), self.device()),
+            Form::Dense => RawView::unchecked(memory.data().cast(), dtype, self.device(), model.shape(), None)?,
+        };
+        Ok(Held { view, _memory: Some(memory) })
+    }
+
+    pub(super) fn reaches(&self, device: Device) -> bool {
+        match self.queue {
+            Some(queue) if device.is_cuda() => device == queue.gpu.device(),
+            Some(_) => super::gpu::can_reach(device.kind),
+            None => device.kind.is_host(),
+        }
+    }
+
+    pub(super) fn can_use(&self, view: &RawView, dtype: DType, form: Form) -> bool {
+        let aligned = view.data.addr().is_multiple_of(dtype.alignment());
+        let laid_out = match form {
+            Form::Strided => aligned || self.queue.is_none(),
+            Form::Dense => aligned && view.first_gap().is_none(),
+        };
+        view.dtype == dtype && laid_out && self.reaches(view.device)
+    }
+
+    /// A copy of the view in scratch memory.
+    pub(super) unsafe fn saved(&self, view: &RawView, dtype: DType, form: Form) -> Result<Held<'a>> {
+        let held = self.like(view, dtype, form)?;
+        // SAFETY: passed on from the caller; the scratch memory is new.
+        unsafe { self.copy(&held.view, view) }.map(|()| held)
+    }
+
+    /// The view as a kernel can read it while `outputs` are written.
+    pub(super) unsafe fn input(
+        &self,
+        view: &RawView,
+        dtype: DType,
+        form: Form,
+        outputs: &[&RawView],
+    ) -> Result<Held<'a>> {
+        if self.can_use(view, dtype, form) && !may_overlap(view, outputs)? {
+            return Ok(Held { view: *view, _memory: None });
+        }
+        // SAFETY: passed on from the caller.
+        unsafe { self.saved(view, dtype, form) }
+    }
+
+    /// Lets `produce` write all of `dst`, or of a stand-in, while it reads `inputs`.
+    pub(super) unsafe fn output(
+        &self,
+        dst: &RawView,
+        dtype: DType,
+        form: Form,
+        inputs: &[&RawView],
+        produce: impl FnOnce(&RawView) -> Result,
+    ) -> Result {
+        let is_plain = dst.self_overlap(dst.validate()?) == SelfOverlap::Never;
+        if is_plain && self.can_use(dst, dtype, form) && !may_overlap(dst, inputs)? {
+            return produce(dst);
+        }
+        let stand_in = self.like(dst, dtype, form)?;
+        produce(&stand_in.view)?;
+        // SAFETY: passed on from the caller.
+        unsafe { self.copy(dst, &stand_in.view) }
+    }
+}
+
+fn gpu_for(device: Device, order: Order<'_>) -> Result<Option<Gpu>> {
+    let queued = !order.blocking && !order.host_only;
+    match device.kind {
+        DeviceKind::CUDA => order.allow_cuda().and_then(|()| Gpu::new(device.id)).map(Some),
+        DeviceKind::CUDA_MANAGED => order.allow_cuda().and_then(|()| Ok(Some(order.stream.queue()?.gpu))),
+        DeviceKind::CUDA_HOST if queued => Ok(Some(order.stream.queue()?.gpu)),
+        kind if kind.is_host() => Ok(None),
+        _ => Err(error!(Unsupported, "unsupported device kind: memory on {device} is only a record")),
+    }
+}
+
+pub(super) fn may_overlap(view: &RawView, others: &[&RawView]) -> Result<bool> {
+    let footprint = view.validate()?;
+    for other in others {
+        if !other.validate()?.is_apart_from(footprint) && view.aliasing(other) != Aliasing::Apart {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+impl RawView {
+    /// Checks a view that is to be written. Returns the number of its elements.
+    pub(crate) fn validate_output(&self) -> Result<usize> {
+        let footprint = self.validate()?;
+        ensure!(footprint.count == 0 || !self.is_read_only(), ReadOnly, "the output is read-only");
+        ensure!(
+            self.self_overlap(footprint) != SelfOverlap::Proven,
+            InvalidArgument,
+            "the output overlaps itself: {self}"
+        );
+        Ok(footprint.count)
+    }
+
+    /// The number of elements, whatever the address and the strides.
+    fn validate_shape(&self) -> Result<usize> {
+        self.shape().iter().try_fold(1, |count, &extent| checked_size(&[count, extent as usize]))
+    }
+}
