@@ -6,4 +6,5 @@
 #include "integer.cu"
 #include "move.cu"
 #include "single.cu"
+#include "sort.cu"
 // NOLINTEND(bugprone-suspicious-include)

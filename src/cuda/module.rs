@@ -22,16 +22,18 @@ pub(crate) enum Module {
     Double,
     Complex,
     Indexed,
+    Sort,
 }
 
 impl Module {
-    pub(crate) const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::Move,
         Self::Integer,
         Self::Single,
         Self::Double,
         Self::Complex,
         Self::Indexed,
+        Self::Sort,
     ];
 
     /// With a NUL at the end.
@@ -48,6 +50,7 @@ impl Module {
             embed!("double"),
             embed!("complex"),
             embed!("indexed"),
+            embed!("sort"),
         ];
         TEXTS[self as usize]
     }

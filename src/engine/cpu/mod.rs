@@ -9,6 +9,7 @@
 mod bypass;
 mod cells;
 mod conveyor;
+mod counting;
 mod indexed;
 mod lookahead;
 mod map;
@@ -20,6 +21,7 @@ mod pool;
 mod program;
 mod runs;
 mod shuffle;
+mod sort;
 mod spans;
 mod step;
 mod threads;
@@ -29,9 +31,11 @@ mod tiling;
 mod tuning;
 mod vector;
 
+pub(super) use counting::{Census, bin};
 pub(super) use indexed::{check_indices, move_by_index};
 pub(super) use plan::{Plan, move_bytes, run};
 pub(super) use runs::broadcast;
+pub(super) use sort::argsort;
 pub use threads::{set_thread_count, thread_count};
 pub use tier::vector_tier;
 pub(crate) use tier::vector_tier_c_str;

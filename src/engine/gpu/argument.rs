@@ -224,6 +224,7 @@ fn every_kernel_takes_an_argument_of_our_size() {
             Some("tiled") => size_of::<Tiled>(),
             Some("check") => size_of::<super::indexed::IndexCheck>(),
             Some("indexed") => size_of::<super::indexed::IndexedArgument>(),
+            Some("listing") => size_of::<super::sort::Listing>(),
             _ => size_of::<Fill>(),
         };
         assert!(kernel.contains(&format!("{name}_param_0[{size}]")), "{name}");

@@ -6,11 +6,13 @@ mod argument;
 mod direct;
 mod indexed;
 mod layout;
+mod sort;
 mod tiled;
 
 use argument::{Direct, Fill, PATTERN_BYTES, THREADS, Tiled};
 pub(super) use indexed::{check_indices, move_by_index};
 use layout::{Layout, PACK_BYTES, alignment};
+pub(super) use sort::{Census, argsort, bin};
 
 use super::formula::{Computation, Formula, Operation};
 use super::job::{Job, Pointers};

@@ -1,0 +1,173 @@
+//! Counting sorts: of keys into bins, and of a mask into its true entries.
+//!
+//! The list is cut into one part for each thread. Each part is counted by itself, the counts are summed to where each
+//! part's share of each bin starts, and each part is then placed by itself. So the result is stable for any number of
+//! parts.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use super::indexed::{Position, Shared, check_indices, values};
+use super::pool::{Crew, split};
+use super::tuning::Settings;
+use crate::engine::float_mode::DefaultFloatMode;
+use crate::engine::indices::Indices;
+use crate::error::{Result, checked_size};
+use crate::memory::Scratch;
+use crate::view::RawView;
+
+/// A list, cut for the threads.
+#[derive(Clone, Copy)]
+pub(super) struct Parts {
+    length: usize,
+    count: usize,
+    crew: Crew,
+}
+
+impl Parts {
+    /// Each entry costs as much as `traffic` bytes of a copy, and each part as much as `overhead` entries.
+    pub(super) fn new(length: usize, traffic: usize, overhead: usize) -> Self {
+        let settings = Settings::for_traffic(length.saturating_mul(traffic), false);
+        let count = Crew::new(settings, length / overhead.max(1)).threads;
+        Self { length, count, crew: Crew::new(settings, count) }
+    }
+
+    /// Calls `work` with the number and the entries of each part.
+    pub(super) fn for_each(self, work: impl Fn(usize, Range<usize>) + Sync) {
+        let step = self.length.div_ceil(self.count);
+        let bound = |part: usize| self.length.min(part * step);
+        let _mode = DefaultFloatMode::enter();
+        split(self.count, self.crew, &|_, parts| parts.for_each(|part| work(part, bound(part)..bound(part + 1))));
+    }
+}
+
+/// Calls `place(entry, position)` for each of `length` entries, and sets `starts` to where each bin starts and the last
+/// one ends. If `bin_of` gives no such bin for some entry, it does neither, and returns false.
+///
+/// # Safety
+/// `starts` has `bins + 1` entries, and `P` can count to `length`.
+pub(super) unsafe fn distribute<P: Position>(
+    length: usize,
+    bins: usize,
+    starts: *mut P,
+    bin_of: impl Fn(usize) -> usize + Sync,
+    place: impl Fn(usize, usize) + Sync,
+) -> Result<bool> {
+    const TRAFFIC_OF_ENTRY: usize = 32;
+    let parts = Parts::new(length, TRAFFIC_OF_ENTRY, bins);
+    let memory = Scratch::on_host(checked_size(&[parts.count, bins.max(1), size_of::<P>()])?)?;
+    let table = |part: usize| memory.data().cast::<P>().wrapping_add(part * bins);
+    let in_range = AtomicBool::new(true);
+    // SAFETY: each part has a table of its own, with an entry for each bin.
+    unsafe {
+        parts.for_each(|part, entries| {
+            table(part).write_bytes(0, bins);
+            let counts = std::slice::from_raw_parts_mut(table(part), bins);
+            for entry in entries {
+                let Some(count) = counts.get_mut(bin_of(entry)) else { return in_range.store(false, Relaxed) };
+                *count = P::new(count.get() + 1);
+            }
+        });
+        if !in_range.load(Relaxed) {
+            return Ok(false);
+        }
+        let mut total = 0;
+        for bin in 0..bins {
+            starts.add(bin).write(P::new(total));
+            for part in 0..parts.count {
+                total += table(part).add(bin).replace(P::new(total)).get();
+            }
+        }
+        starts.add(bins).write(P::new(total));
+        parts.for_each(|part, entries| {
+            let cursors = std::slice::from_raw_parts_mut(table(part), bins);
+            for entry in entries {
+                let cursor = &mut cursors[bin_of(entry)];
+                let position = cursor.get();
+                *cursor = P::new(position + 1);
+                place(entry, position);
+            }
+        });
+    }
+    Ok(true)
+}
+
+/// # Safety
+/// All are dense lists in host memory, apart from each other. `offsets` has the dtype of `order`, which can count the
+/// keys.
+pub(in crate::engine) unsafe fn bin(order: &RawView, offsets: *mut u8, keys: &Indices<'_>) -> Result {
+    unsafe fn bin_as<P: Position, K: Position>(order: &RawView, offsets: *mut u8, keys: &Indices<'_>) -> Result<bool> {
+        let order = Shared(order.data.cast::<P>());
+        let limit = keys.bound.limit();
+        // SAFETY: passed on from the caller; each position comes once.
+        unsafe {
+            let list = values::<K>(keys.data(), keys.len());
+            let bin_of = |entry: usize| if list[entry].into() < limit { list[entry].get() } else { usize::MAX };
+            let place = |entry, position| order.get().add(position).write(P::new(entry));
+            distribute::<P>(list.len(), keys.bound.extent, offsets.cast(), bin_of, place)
+        }
+    }
+    // SAFETY: passed on from the caller.
+    unsafe {
+        let in_range = match (order.dtype.size(), keys.bound.wide) {
+            (4, false) => bin_as::<u32, u32>(order, offsets, keys),
+            (4, true) => bin_as::<u32, u64>(order, offsets, keys),
+            (_, false) => bin_as::<u64, u32>(order, offsets, keys),
+            (_, true) => bin_as::<u64, u64>(order, offsets, keys),
+        }?;
+        if in_range { Ok(()) } else { check_indices(keys) }
+    }
+}
+
+/// The number of true entries in each part of a mask.
+pub(in crate::engine) struct Census<'a> {
+    mask: &'a [u8],
+    parts: Parts,
+    counts: Vec<AtomicUsize>,
+}
+
+impl<'a> Census<'a> {
+    /// # Safety
+    /// The mask is a dense list of bytes in host memory.
+    pub(in crate::engine) unsafe fn new(mask: &'a RawView) -> Self {
+        const TRAFFIC_OF_ENTRY: usize = 8;
+        // SAFETY: passed on from the caller.
+        let mask = unsafe { values::<u8>(mask.data.cast(), mask.shape[0] as usize) };
+        let parts = Parts::new(mask.len(), TRAFFIC_OF_ENTRY, 1);
+        let counts: Vec<_> = (0..parts.count).map(|_| AtomicUsize::new(0)).collect();
+        // Counting in bytes vectorises well.
+        let count_few = |few: &[u8]| usize::from(few.iter().map(|&entry| u8::from(entry != 0)).sum::<u8>());
+        parts.for_each(|part, entries| counts[part].store(mask[entries].chunks(128).map(count_few).sum(), Relaxed));
+        Self { mask, parts, counts }
+    }
+
+    pub(in crate::engine) fn total(&self) -> usize {
+        self.before(self.parts.count)
+    }
+
+    fn before(&self, part: usize) -> usize {
+        self.counts[..part].iter().map(|count| count.load(Relaxed)).sum()
+    }
+
+    /// # Safety
+    /// `found` is a dense list in host memory, with room for the total.
+    pub(in crate::engine) unsafe fn write(&self, found: &RawView) {
+        // SAFETY: passed on from the caller.
+        unsafe { if found.dtype.size() == 4 { self.write_as::<u32>(found) } else { self.write_as::<u64>(found) } }
+    }
+
+    /// Every index is written, and the cursor moves on only after a true one, so there is no branch to mispredict.
+    unsafe fn write_as<P: Position>(&self, found: &RawView) {
+        let found = Shared(found.data.cast::<P>());
+        self.parts.for_each(|part, entries| {
+            let share = &self.mask[entries.clone()];
+            let up_to_last_true = share.iter().rposition(|&entry| entry != 0).map_or(0, |last| last + 1);
+            let mut cursor = self.before(part);
+            for (index, &entry) in entries.zip(&share[..up_to_last_true]) {
+                // SAFETY: a true entry of this part is still to come, so the cursor is within the part's share.
+                unsafe { found.get().add(cursor).write(P::new(index)) };
+                cursor += usize::from(entry != 0);
+            }
+        });
+    }
+}

@@ -1,0 +1,200 @@
+//! Makes lists of indices: the order of bins, the order of sorted keys, and the true entries of a mask.
+
+use super::formula::Formula;
+use super::indices::{Indices, check_index_list, check_list};
+use super::site::{Form, Site};
+use super::{cpu, gpu};
+use crate::cuda::Order;
+use crate::dtype::{DType, Numeric};
+use crate::error::{Result, ensure, error};
+use crate::trace::{self, Span};
+use crate::view::{RawView, View, ViewMut};
+
+/// The GPU's kernels count in 32 bits.
+const MOST_ON_A_GPU: usize = i32::MAX as usize;
+
+impl<'a> Site<'a> {
+    fn check_count(&self, count: usize) -> Result {
+        let fits = self.queue.is_none() || count <= MOST_ON_A_GPU;
+        ensure!(fits, Overflow, "a list of {count} exceeds a GPU's limit of {MOST_ON_A_GPU}");
+        Ok(())
+    }
+
+    /// The dtype in which the site makes a list that ends up as `wanted`.
+    fn position_dtype(&self, wanted: DType) -> DType {
+        if self.queue.is_some() && wanted.size() == 8 { DType::U32 } else { wanted }
+    }
+
+    /// The operands have passed [`check_bins`]. Returns the keys, whose check later work can depend on.
+    pub(crate) unsafe fn bin(&self, order: &RawView, offsets: &RawView, keys: &RawView) -> Result<Indices<'a>> {
+        let bins = offsets.shape[0] as usize - 1;
+        self.check_count(bins.max(keys.shape[0] as usize))?;
+        let dtype = self.position_dtype(order.dtype);
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let mut keys = self.indices(keys, bins, &[order, offsets])?;
+            keys.bound.of_keys = true;
+            if self.queue.is_some() {
+                self.check(&mut keys)?;
+            }
+            self.output(order, dtype, Form::Dense, &[], |order| {
+                self.output(offsets, dtype, Form::Dense, &[], |offsets| match self.queue {
+                    Some(queue) => gpu::bin(queue, order.data.cast(), offsets.data.cast(), &keys),
+                    None => cpu::bin(order, offsets.data.cast(), &keys),
+                })
+            })?;
+            Ok(keys)
+        }
+    }
+
+    /// `order` is a list that can hold the positions of the keys.
+    pub(crate) unsafe fn argsort(&self, order: &RawView, keys: &RawView) -> Result {
+        self.check_count(keys.shape[0] as usize)?;
+        let dtype = sorted_as(keys.dtype)?;
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let keys = self.input(keys, dtype, Form::Dense, &[order])?;
+            self.output(order, self.position_dtype(order.dtype), Form::Dense, &[], |order| match self.queue {
+                Some(queue) => gpu::argsort(queue, order.data.cast(), &keys.view),
+                None => cpu::argsort(order, &keys.view),
+            })
+        }
+    }
+
+    /// The call blocks, and the dtype of `indices` can hold the mask's positions. Returns how many it has written.
+    pub(crate) unsafe fn nonzero(&self, indices: &RawView, mask: &RawView) -> Result<usize> {
+        self.check_count(mask.shape[0] as usize)?;
+        Formula::copy(DType::BOOL, mask.dtype)?;
+        let is_bytes = [DType::I8, DType::U8].contains(&mask.dtype);
+        // SAFETY: passed on from the caller; the output has room for all that were counted.
+        unsafe {
+            let mask = self.input(mask, if is_bytes { mask.dtype } else { DType::BOOL }, Form::Dense, &[indices])?;
+            let write_found = |count: usize, write: &dyn Fn(&RawView) -> Result| {
+                let room = indices.shape[0] as usize;
+                ensure!(
+                    count <= room,
+                    InvalidArgument,
+                    "the mask has {count} true entries, and `indices` room for {room}"
+                );
+                self.output(&indices.narrow(0, 0..count)?, indices.dtype, Form::Dense, &[], write).map(|()| count)
+            };
+            let Some(queue) = self.queue else {
+                let census = cpu::Census::new(&mask.view);
+                return write_found(census.total(), &|found| {
+                    census.write(found);
+                    Ok(())
+                });
+            };
+            let census = gpu::Census::new(queue, &mask.view)?;
+            let mut counts = vec![0u32; census.segments()];
+            self.download(&mut counts, census.counts())?;
+            write_found(counts.iter().sum::<u32>() as usize, &|found| census.write(found))
+        }
+    }
+}
+
+/// A type of 32 or 64 bits that orders the values of `dtype` as they are ordered themselves.
+fn sorted_as(dtype: DType) -> Result<DType> {
+    match dtype.numeric().filter(|kind| !kind.is_complex()) {
+        Some(kind) if kind.is_minifloat() => Ok(DType::F32),
+        Some(kind) => Ok(if kind.size() < 4 { DType::I32 } else { dtype }),
+        None => Err(error!(Unsupported, "unsupported dtype: {dtype} has no order")),
+    }
+}
+
+/// Checks a list that is to be written with values up to `largest`, and returns its length.
+fn check_positions(list: &RawView, name: &str, largest: usize) -> Result<usize> {
+    let count = check_index_list(list, name)?;
+    list.validate_output()?;
+    let fits = match list.dtype.numeric() {
+        Some(Numeric::I32) => i32::try_from(largest).is_ok(),
+        Some(Numeric::U32) => u32::try_from(largest).is_ok(),
+        _ => true,
+    };
+    ensure!(fits, Overflow, "`{name}` is {}, which cannot count to {largest}", list.dtype);
+    Ok(count)
+}
+
+fn check_order(order: &RawView, keys: usize) -> Result {
+    let count = check_positions(order, "order", keys)?;
+    ensure!(count == keys, InvalidArgument, "shape mismatch: `order` has {count} entries for {keys} keys");
+    Ok(())
+}
+
+/// Checks the offsets of the bins of this many keys.
+pub(crate) fn check_bins(offsets: &RawView, keys: usize) -> Result {
+    let entries = check_positions(offsets, "offsets", keys)?;
+    ensure!(entries > 0, InvalidArgument, "`offsets` is empty: it needs one entry more than there are bins");
+    Ok(())
+}
+
+impl RawView {
+    fn span(&self, operation: &'static std::ffi::CStr, src: &Self) -> Option<trace::Open> {
+        trace::begin(|| Span { operation, dst: self.device, src: src.device, bytes: self.packed_bytes() })
+    }
+
+    /// # Safety
+    /// As for the functions of a [`Site`].
+    pub(crate) unsafe fn bin(&self, offsets: &Self, keys: &Self, order: Order<'_>) -> Result {
+        let run = || {
+            let count = check_index_list(keys, "keys")?;
+            check_order(self, count)?;
+            check_bins(offsets, count)?;
+            let apart = !super::site::may_overlap(self, &[offsets])?;
+            ensure!(apart, InvalidArgument, "`order` and `offsets` overlap");
+            let _span = self.span(c"bin", keys);
+            Site::run(&[keys.device, self.device, offsets.device], order, |site| {
+                // SAFETY: passed on from the caller.
+                unsafe { site.bin(self, offsets, keys) }.map(drop)
+            })
+        };
+        run().map_err(|error| error.on("View::bin", keys.device))
+    }
+
+    /// # Safety
+    /// As for the functions of a [`Site`].
+    pub(crate) unsafe fn argsort(&self, keys: &Self, order: Order<'_>) -> Result {
+        let run = || {
+            check_order(self, check_list(keys, "keys")?)?;
+            let _span = self.span(c"argsort", keys);
+            // SAFETY: passed on from the caller.
+            Site::run(&[keys.device, self.device], order, |site| unsafe { site.argsort(self, keys) })
+        };
+        run().map_err(|error| error.on("View::argsort", keys.device))
+    }
+
+    /// # Safety
+    /// As for the functions of a [`Site`].
+    pub(crate) unsafe fn nonzero(&self, mask: &Self, order: Order<'_>) -> Result<usize> {
+        let run = || {
+            check_positions(self, "indices", check_list(mask, "mask")?)?;
+            let _span = self.span(c"nonzero", mask);
+            let order = Order { blocking: true, ..order };
+            // SAFETY: passed on from the caller.
+            Site::run(&[mask.device, self.device], order, |site| unsafe { site.nonzero(self, mask) })
+        };
+        run().map_err(|error| error.on("View::nonzero", mask.device))
+    }
+}
+
+impl ViewMut<'_> {
+    /// Stores the order of a stable counting sort: the samples with key `b` are `self[offsets[b]..offsets[b + 1]]`. So
+    /// `offsets` has one entry more than there are bins. All three are lists of 32- or 64-bit integers.
+    pub fn bin_from(&mut self, offsets: ViewMut<'_>, keys: View<'_>, order: Order<'_>) -> Result {
+        // SAFETY: the views borrow their elements; a queued order extends that by its own contract.
+        unsafe { self.raw().bin(offsets.raw(), keys.raw(), order) }
+    }
+
+    /// Stores the stable ascending order of integer or float keys. NaN comes last, and the two zeros are equal.
+    pub fn argsort_from(&mut self, keys: View<'_>, order: Order<'_>) -> Result {
+        // SAFETY: as in `bin_from`.
+        unsafe { self.raw().argsort(keys.raw(), order) }
+    }
+
+    /// Stores the ascending indices of the mask's entries that are not zero at the start of this list, and returns
+    /// their number. It always blocks.
+    pub fn nonzero_from(&mut self, mask: View<'_>, order: Order<'_>) -> Result<usize> {
+        // SAFETY: as in `bin_from`.
+        unsafe { self.raw().nonzero(mask.raw(), order) }
+    }
+}
