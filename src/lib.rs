@@ -80,7 +80,7 @@ pub use array::{Array, CAPACITY_QUANTUM, Side};
 pub use cuda::{Event, Order, OwnedStream, Route, Stream, Texture};
 pub use device::{Device, DeviceKind};
 pub use dtype::{DType, Element};
-pub use engine::{Op, Scalar, broadcast, set_thread_count, thread_count, vector_tier};
+pub use engine::{Op, Reduce, Scalar, broadcast, set_thread_count, thread_count, vector_tier};
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use interop::{

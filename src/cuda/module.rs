@@ -23,10 +23,11 @@ pub(crate) enum Module {
     Complex,
     Indexed,
     Sort,
+    Reduce,
 }
 
 impl Module {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Move,
         Self::Integer,
         Self::Single,
@@ -34,6 +35,7 @@ impl Module {
         Self::Complex,
         Self::Indexed,
         Self::Sort,
+        Self::Reduce,
     ];
 
     /// With a NUL at the end.
@@ -51,6 +53,7 @@ impl Module {
             embed!("complex"),
             embed!("indexed"),
             embed!("sort"),
+            embed!("reduce"),
         ];
         TEXTS[self as usize]
     }

@@ -20,6 +20,7 @@ mod nest;
 mod op;
 mod ordering;
 mod overlap;
+mod reduce;
 mod region;
 mod site;
 #[cfg(test)]
@@ -36,6 +37,7 @@ pub(crate) use indexed::Movement;
 pub(crate) use indices::{Indices, check_index_list, check_list, position_dtype};
 pub use op::{Op, Scalar};
 pub(crate) use ordering::check_bins;
+pub use reduce::Reduce;
 pub(crate) use site::Site;
 pub(crate) use transfer::Peering;
 pub(crate) use views::{HostCopy, check_cast, check_dtypes, check_place, copy, copy_all, eval};

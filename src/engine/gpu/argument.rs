@@ -225,6 +225,7 @@ fn every_kernel_takes_an_argument_of_our_size() {
             Some("check") => size_of::<super::indexed::IndexCheck>(),
             Some("indexed") => size_of::<super::indexed::IndexedArgument>(),
             Some("listing") => size_of::<super::sort::Listing>(),
+            Some("stage") => size_of::<super::reduce::Stage>(),
             _ => size_of::<Fill>(),
         };
         assert!(kernel.contains(&format!("{name}_param_0[{size}]")), "{name}");

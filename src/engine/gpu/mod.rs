@@ -6,12 +6,14 @@ mod argument;
 mod direct;
 mod indexed;
 mod layout;
+mod reduce;
 mod sort;
 mod tiled;
 
 use argument::{Direct, Fill, PATTERN_BYTES, THREADS, Tiled};
 pub(super) use indexed::{check_indices, move_by_index};
 use layout::{Layout, PACK_BYTES, alignment};
+pub(super) use reduce::reduce;
 pub(super) use sort::{Census, argsort, bin};
 
 use super::formula::{Computation, Formula, Operation};

@@ -1,0 +1,338 @@
+//! The kernels of a reduction. Each works on a fixed number of lanes whatever the tier, so all tiers give the same
+//! bits.
+
+use std::marker::PhantomData;
+
+use super::lookahead::prefetch;
+use super::number::{Arithmetic, Number};
+use super::tier::{Instance, Kernel, Tier};
+use super::tuning::FOLD_AHEAD_BYTES;
+use super::vector::{CACHE_LINE, Vector};
+use crate::dtype::DType;
+use crate::engine::reduce::{Reduce, Reduction};
+
+/// The most rows that one call folds across.
+pub(super) const ROWS: usize = 8;
+/// The most bytes that one call folds along, as totals: eight times [`ROWS`] rows of lanes.
+pub(super) const LEAF_BYTES: usize = 8 * ROWS * LANES_BYTES;
+const LANES_BYTES: usize = 128;
+
+trait Fold {
+    type In: Copy;
+    type Total: Copy;
+    const EMPTY: Self::Total;
+
+    fn lift(value: Self::In) -> Self::Total;
+    fn join(a: Self::Total, b: Self::Total) -> Self::Total;
+
+    /// As a tree.
+    #[inline(always)]
+    fn of_eight([a, b, c, d, e, f, g, h]: [Self::In; ROWS]) -> Self::Total {
+        let pair = |first, second| Self::join(Self::lift(first), Self::lift(second));
+        Self::join(Self::join(pair(a, b), pair(c, d)), Self::join(pair(e, f), pair(g, h)))
+    }
+
+    /// To the bits of the result.
+    #[inline(always)]
+    fn finish(total: Self::Total) -> Self::Total {
+        total
+    }
+}
+
+trait Zero: Number + Arithmetic {
+    const ZERO: Self;
+}
+
+impl Zero for f64 {
+    const ZERO: Self = 0.0;
+}
+
+impl Zero for u64 {
+    const ZERO: Self = 0;
+}
+
+struct Sum<In, Total, const SQUARES: bool>(PhantomData<(In, Total)>);
+
+impl<In: Number, Total: Zero, const SQUARES: bool> Fold for Sum<In, Total, SQUARES> {
+    type In = In;
+    type Total = Total;
+    const EMPTY: Total = Total::ZERO;
+
+    #[inline(always)]
+    fn lift(value: In) -> Total {
+        let value: Total = value.cast();
+        if SQUARES { value.mul(value) } else { value }
+    }
+
+    #[inline(always)]
+    fn join(a: Total, b: Total) -> Total {
+        a.add(b)
+    }
+}
+
+/// A sum of `f32` values that ends up no wider. Widening is most of the cost, so it widens sums of eight.
+struct NarrowSum;
+
+impl Fold for NarrowSum {
+    type In = f32;
+    type Total = f64;
+    const EMPTY: f64 = 0.0;
+
+    #[inline(always)]
+    fn lift(value: f32) -> f64 {
+        value.into()
+    }
+
+    #[inline(always)]
+    fn join(a: f64, b: f64) -> f64 {
+        a + b
+    }
+
+    #[inline(always)]
+    fn of_eight([a, b, c, d, e, f, g, h]: [f32; ROWS]) -> f64 {
+        (((a + b) + (c + d)) + ((e + f) + (g + h))).into()
+    }
+}
+
+struct Extreme<T, const GREATEST: bool>(PhantomData<T>);
+
+/// A float is compared as the integer that orders as it does, and NaN as the one that wins. That one is a NaN's bits
+/// too.
+macro_rules! extremes {
+    ($($type:ty as $total:ty: |$value:ident| $lift:expr, $finish:expr;)+) => {$(
+        impl<const GREATEST: bool> Fold for Extreme<$type, GREATEST> {
+            type In = $type;
+            type Total = $total;
+            const EMPTY: $total = if GREATEST { <$total>::MIN } else { <$total>::MAX };
+
+            #[inline(always)]
+            fn lift($value: $type) -> $total {
+                $lift
+            }
+
+            #[inline(always)]
+            fn join(a: $total, b: $total) -> $total {
+                if GREATEST { a.max(b) } else { a.min(b) }
+            }
+
+            #[inline(always)]
+            fn finish($value: $total) -> $total {
+                $finish
+            }
+        }
+    )+};
+}
+
+/// Reverses the order of the negative values. It is its own inverse.
+macro_rules! ordered {
+    ($bits:expr, $type:ty) => {
+        $bits as $type ^ (($bits as $type >> (<$type>::BITS - 1)) & <$type>::MAX)
+    };
+}
+
+extremes! {
+    u8 as u8: |x| x, x;
+    i32 as i32: |x| x, x;
+    u32 as u32: |x| x, x;
+    i64 as i64: |x| x, x;
+    u64 as u64: |x| x, x;
+    f32 as i32: |x| if x.is_nan() { !Self::EMPTY } else { ordered!(x.to_bits(), i32) }, ordered!(x.cast_unsigned(), i32);
+    f64 as i64: |x| if x.is_nan() { !Self::EMPTY } else { ordered!(x.to_bits(), i64) }, ordered!(x.cast_unsigned(), i64);
+}
+
+/// Rows of `count` adjacent inputs, `step` bytes apart, and where their totals go.
+pub(super) struct Rows {
+    pub totals: *mut u8,
+    pub src: *const u8,
+    pub step: isize,
+    pub rows: usize,
+    pub count: usize,
+    /// The input is beyond the cache, so fetching ahead pays.
+    pub from_memory: bool,
+}
+
+#[inline(always)]
+fn joined<F: Fold, const N: usize>(mut a: [F::Total; N], b: [F::Total; N]) -> [F::Total; N] {
+    for lane in 0..N {
+        a[lane] = F::join(a[lane], b[lane]);
+    }
+    a
+}
+
+#[inline(always)]
+unsafe fn lifted<F: Fold, const N: usize>(src: *const u8) -> [F::Total; N] {
+    // SAFETY: passed on from the caller.
+    let values = unsafe { src.cast::<[F::In; N]>().read_unaligned() };
+    let mut totals = [F::EMPTY; N];
+    for lane in 0..N {
+        totals[lane] = F::lift(values[lane]);
+    }
+    totals
+}
+
+/// Keeps the compiler from vectorising across a loop's steps as well, with gathers.
+#[inline(always)]
+fn end_step() {
+    // SAFETY: it does nothing.
+    unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
+}
+
+/// The totals of `N` columns over up to [`ROWS`] rows.
+#[inline(always)]
+unsafe fn fold_columns<F: Fold, const N: usize>(src: *const u8, step: isize, rows: usize) -> [F::Total; N] {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        let mut totals = [F::EMPTY; N];
+        if rows == ROWS {
+            for (lane, total) in totals.iter_mut().enumerate() {
+                let at = |row: isize| src.offset(row * step).cast::<F::In>().add(lane).read_unaligned();
+                *total = F::of_eight([at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)]);
+            }
+            return totals;
+        }
+        for row in 0..rows as isize {
+            totals = joined::<F, N>(totals, lifted::<F, N>(src.offset(row * step)));
+            end_step();
+        }
+        totals
+    }
+}
+
+/// One total for each column.
+struct Across<F, const N: usize>(PhantomData<F>);
+
+impl<F: Fold, const N: usize> Kernel for Across<F, N> {
+    type Args = Rows;
+
+    #[inline(always)]
+    unsafe fn run<V: Vector>(&Rows { totals, src, step, rows, count, .. }: &Rows) {
+        let totals = totals.cast::<F::Total>();
+        let whole = count / N * N;
+        // SAFETY: every column is below `count`.
+        unsafe {
+            for column in (0..whole).step_by(N) {
+                let folded = fold_columns::<F, N>(src.add(column * size_of::<F::In>()), step, rows);
+                totals.add(column).cast::<[F::Total; N]>().write(folded);
+                end_step();
+            }
+            for column in whole..count {
+                totals.add(column).write(fold_columns::<F, 1>(src.add(column * size_of::<F::In>()), step, rows)[0]);
+                end_step();
+            }
+        }
+    }
+}
+
+/// One total for one row, which is read as rows of `N`.
+struct Along<F, const N: usize>(PhantomData<F>);
+
+impl<F: Fold, const N: usize> Kernel for Along<F, N> {
+    type Args = Rows;
+
+    #[inline(always)]
+    unsafe fn run<V: Vector>(&Rows { totals, src, count, from_memory, .. }: &Rows) {
+        let step = N * size_of::<F::In>();
+        let rows = count / N;
+        let mut lanes = [F::EMPTY; N];
+        // SAFETY: every element is below `count`.
+        unsafe {
+            for first in (0..rows).step_by(ROWS) {
+                if from_memory {
+                    let ahead = src.wrapping_add(first * step + FOLD_AHEAD_BYTES);
+                    (0..ROWS * step).step_by(CACHE_LINE).for_each(|line| prefetch(ahead.wrapping_add(line)));
+                }
+                lanes = joined::<F, N>(
+                    lanes,
+                    fold_columns::<F, N>(src.add(first * step), step as isize, ROWS.min(rows - first)),
+                );
+                end_step();
+            }
+            // The rest works on a copy in memory, so that the lanes above can stay in registers.
+            let mut lanes = std::hint::black_box(lanes);
+            for (lane, total) in lanes.iter_mut().enumerate().take(count % N) {
+                *total = F::join(*total, lifted::<F, 1>(src.add(rows * step + lane * size_of::<F::In>()))[0]);
+            }
+            for half in [64, 32, 16, 8, 4, 2, 1] {
+                for lane in 0..if half < N { half } else { 0 } {
+                    lanes[lane] = F::join(lanes[lane], lanes[lane + half]);
+                }
+            }
+            totals.cast::<F::Total>().write(lanes[0]);
+        }
+    }
+}
+
+unsafe fn join_into<F: Fold>(earlier: *mut u8, later: *const u8, count: usize) {
+    for index in 0..count {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let total = earlier.cast::<F::Total>().add(index);
+            total.write(F::join(total.read(), later.cast::<F::Total>().add(index).read()));
+        }
+    }
+}
+
+unsafe fn finish_all<F: Fold>(totals: *mut u8, count: usize) {
+    // SAFETY: passed on from the caller.
+    let totals = unsafe { std::slice::from_raw_parts_mut(totals.cast::<F::Total>(), count) };
+    totals.iter_mut().for_each(|total| *total = F::finish(*total));
+}
+
+/// The kernels of one reduction. Totals are aligned, and inputs need not be.
+pub(super) struct Folds {
+    /// What the kernels read.
+    pub feed: DType,
+    /// What a finished total is.
+    pub result: DType,
+    pub along: Instance<Rows>,
+    pub across: Instance<Rows>,
+    pub join: unsafe fn(earlier: *mut u8, later: *const u8, count: usize),
+    pub finish: unsafe fn(totals: *mut u8, count: usize),
+}
+
+impl Folds {
+    fn of<F: Fold, const N: usize>(feed: DType, result: DType, tier: Tier) -> Self {
+        const { assert!(N * size_of::<F::Total>() == LANES_BYTES) };
+        let (along, across) = (tier.instance::<Along<F, N>>(), tier.instance::<Across<F, N>>());
+        Self { feed, result, along, across, join: join_into::<F>, finish: finish_all::<F> }
+    }
+
+    /// The common inputs have kernels of their own. The others are cast to the feed of one.
+    pub(super) fn new(&Reduction { op, input, work, output, .. }: &Reduction, tier: Tier) -> Self {
+        match op {
+            Reduce::Sum if input == DType::F32 && output == input => Self::of::<NarrowSum, 16>(input, work, tier),
+            Reduce::Min => Self::extreme::<false>(input, work, tier),
+            Reduce::Max => Self::extreme::<true>(input, work, tier),
+            Reduce::Sum if work != DType::F64 && input == DType::I32 => {
+                Self::of::<Sum<i32, u64, false>, 16>(input, work, tier)
+            }
+            Reduce::Sum if work != DType::F64 && input == DType::U8 => {
+                Self::of::<Sum<u8, u64, false>, 16>(input, work, tier)
+            }
+            Reduce::Sum => Self::sum::<false>(input, work, tier),
+            Reduce::SumSquares => Self::sum::<true>(input, work, tier),
+        }
+    }
+
+    fn sum<const SQUARES: bool>(input: DType, work: DType, tier: Tier) -> Self {
+        match work {
+            DType::F64 if input == DType::F32 || input.size() < 4 => {
+                Self::of::<Sum<f32, f64, SQUARES>, 16>(DType::F32, work, tier)
+            }
+            DType::F64 => Self::of::<Sum<f64, f64, SQUARES>, 16>(work, work, tier),
+            _ => Self::of::<Sum<u64, u64, SQUARES>, 16>(work, work, tier),
+        }
+    }
+
+    fn extreme<const GREATEST: bool>(input: DType, work: DType, tier: Tier) -> Self {
+        match input {
+            DType::U8 | DType::BOOL => Self::of::<Extreme<u8, GREATEST>, 128>(DType::U8, DType::U8, tier),
+            DType::U32 => Self::of::<Extreme<u32, GREATEST>, 32>(input, input, tier),
+            DType::I64 => Self::of::<Extreme<i64, GREATEST>, 16>(input, input, tier),
+            DType::U64 => Self::of::<Extreme<u64, GREATEST>, 16>(input, input, tier),
+            DType::F64 => Self::of::<Extreme<f64, GREATEST>, 16>(input, input, tier),
+            _ if work == DType::F64 => Self::of::<Extreme<f32, GREATEST>, 32>(DType::F32, DType::F32, tier),
+            _ => Self::of::<Extreme<i32, GREATEST>, 32>(DType::I32, DType::I32, tier),
+        }
+    }
+}
