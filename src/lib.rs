@@ -65,6 +65,8 @@ mod item;
 
 mod array;
 
+mod record;
+
 mod interop;
 
 mod residency;
@@ -88,5 +90,6 @@ pub use interop::{
 };
 pub use item::Item;
 pub use memory::{Chunk, DEFAULT_ALIGNMENT};
+pub use record::{Field, RecordLayout};
 pub use residency::{Partition, PartitionedArray, ReplicaSet, Schedule, StreamTransport, Transport};
 pub use view::{MAX_RANK, RawView, Strided, Typed, TypedView, TypedViewMut, View, ViewMut};

@@ -5,6 +5,7 @@
 #include "indexed.cu"
 #include "integer.cu"
 #include "move.cu"
+#include "records.cu"
 #include "reduce.cu"
 #include "single.cu"
 #include "sort.cu"

@@ -24,10 +24,11 @@ pub(crate) enum Module {
     Indexed,
     Sort,
     Reduce,
+    Records,
 }
 
 impl Module {
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Move,
         Self::Integer,
         Self::Single,
@@ -36,6 +37,7 @@ impl Module {
         Self::Indexed,
         Self::Sort,
         Self::Reduce,
+        Self::Records,
     ];
 
     /// With a NUL at the end.
@@ -54,6 +56,7 @@ impl Module {
             embed!("indexed"),
             embed!("sort"),
             embed!("reduce"),
+            embed!("records"),
         ];
         TEXTS[self as usize]
     }

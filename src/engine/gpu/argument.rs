@@ -226,6 +226,7 @@ fn every_kernel_takes_an_argument_of_our_size() {
             Some("indexed") => size_of::<super::indexed::IndexedArgument>(),
             Some("listing") => size_of::<super::sort::Listing>(),
             Some("stage") => size_of::<super::reduce::Stage>(),
+            Some("window") => size_of::<super::records::Window>(),
             _ => size_of::<Fill>(),
         };
         assert!(kernel.contains(&format!("{name}_param_0[{size}]")), "{name}");

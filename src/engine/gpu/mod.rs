@@ -6,6 +6,7 @@ mod argument;
 mod direct;
 mod indexed;
 mod layout;
+mod records;
 mod reduce;
 mod sort;
 mod tiled;
@@ -13,6 +14,7 @@ mod tiled;
 use argument::{Direct, Fill, PATTERN_BYTES, THREADS, Tiled};
 pub(super) use indexed::{check_indices, move_by_index};
 use layout::{Layout, PACK_BYTES, alignment};
+pub(super) use records::convert_records;
 pub(super) use reduce::reduce;
 pub(super) use sort::{Census, argsort, bin};
 

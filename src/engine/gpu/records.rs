@@ -1,0 +1,114 @@
+//! Plans the launches of `kernels/records.cu`.
+
+use std::array::from_fn;
+
+use super::argument::{Divisor, Formula, THREADS};
+use super::launch_of;
+use crate::cuda::{Module, Queue};
+use crate::dtype::Numeric;
+use crate::engine::records::{Direction, Lane, Records};
+use crate::error::Result;
+
+/// As in the kernel.
+const WINDOW_BYTES: usize = 128;
+const MAX_LANES: usize = 24;
+const WORD_BYTES: usize = 4;
+
+#[derive(Clone, Copy, Default)]
+#[repr(u32)]
+enum Conversion {
+    #[default]
+    None,
+    Integers,
+    Reals,
+}
+
+#[derive(Default)]
+#[repr(C)]
+struct LaneArgument {
+    row: usize,
+    step: isize,
+    formula: Formula,
+    /// In the window.
+    offset: u32,
+    stored_bytes: u32,
+    held_bytes: u32,
+    swapped: u32,
+    conversion: Conversion,
+}
+
+impl LaneArgument {
+    fn new(lane: &Lane, window_start: usize) -> Self {
+        let is_whole = |kind: Numeric| kind.is_integer() || kind == Numeric::Bool;
+        let conversion = match lane.cast {
+            None => Conversion::None,
+            Some(cast) if cast.types.into_iter().all(is_whole) => Conversion::Integers,
+            Some(_) => Conversion::Reals,
+        };
+        Self {
+            row: lane.row.expose_provenance(),
+            step: lane.step,
+            formula: lane.cast.as_ref().map(Formula::computing).unwrap_or_default(),
+            offset: (lane.offset - window_start) as u32,
+            stored_bytes: lane.stored_bytes as u32,
+            held_bytes: lane.held_bytes as u32,
+            swapped: lane.swapped.into(),
+            conversion,
+        }
+    }
+}
+
+#[repr(C)]
+pub(super) struct Window {
+    /// The first is the window of the first record.
+    addresses: [*mut u8; 4],
+    count: usize,
+    record_bytes: usize,
+    /// In one window.
+    words: Divisor,
+    word_bytes: u32,
+    /// Between windows in shared memory: an odd number of banks, so that a lane's bytes are in different ones.
+    pitch: u32,
+    lane_count: u32,
+    used: [u32; WINDOW_BYTES / 32],
+    lanes: [LaneArgument; MAX_LANES],
+}
+
+/// # Safety
+/// The queue's GPU can reach the job's memory until the work is done. The outputs are apart from all else.
+pub(in crate::engine) unsafe fn convert_records(queue: Queue<'_>, job: &Records<'_>) -> Result {
+    let kernel = if job.direction == Direction::ToColumns { "unpack_window" } else { "pack_window" };
+    let word = if (job.data.addr() | job.size).is_multiple_of(WORD_BYTES) { WORD_BYTES } else { 1 };
+    let end_of = |lane: &Lane| (lane.offset + lane.stored_bytes).next_multiple_of(word);
+    let mut rest = job.lanes;
+    while let Some(first) = rest.first() {
+        let start = first.offset / word * word;
+        let lanes;
+        (lanes, rest) =
+            rest.split_at(rest.iter().take(MAX_LANES).take_while(|lane| end_of(lane) - start <= WINDOW_BYTES).count());
+        let bytes = end_of(&lanes[lanes.len() - 1]) - start;
+        let mut used = [0; _];
+        for byte in lanes.iter().flat_map(|lane| lane.offset - start..lane.offset - start + lane.stored_bytes) {
+            used[byte / 32] |= 1 << (byte % 32);
+        }
+        let pitch = (bytes.div_ceil(WORD_BYTES) | 1) * WORD_BYTES;
+        let window = Window {
+            addresses: from_fn(
+                |operand| if operand == 0 { job.data.wrapping_add(start) } else { std::ptr::null_mut() },
+            ),
+            count: job.count,
+            record_bytes: job.size,
+            words: Divisor::new(bytes / word),
+            word_bytes: word as u32,
+            pitch: pitch as u32,
+            lane_count: lanes.len() as u32,
+            used,
+            lanes: from_fn(|index| lanes.get(index).map(|lane| LaneArgument::new(lane, start)).unwrap_or_default()),
+        };
+        // SAFETY: passed on from the caller.
+        unsafe {
+            queue.launch(launch_of(Module::Records, kernel, job.count.div_ceil(THREADS), THREADS * pitch), &window)
+        }?;
+    }
+    Ok(())
+}
