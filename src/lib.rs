@@ -6,6 +6,7 @@
 //! | [`View`], [`ViewMut`] | Borrowed, strided elements. Copies, casts and arithmetic work on these. |
 //! | [`TypedView`], [`TypedViewMut`] | The same on the host with a known type and rank, for indexing and iterating. |
 //! | [`Array`] | A growable struct of arrays, optionally mirrored on a GPU. |
+//! | [`Batch`], [`RecordLayout`] | Named columns of mixed types that are sorted and filtered together; the structs that they come from. |
 //! | [`Buffer`] | A view with shared ownership, to and from DLPack. |
 //! | [`PartitionedArray`], [`ReplicaSet`] | Data split over devices, or repeated on them. |
 //!
@@ -69,6 +70,8 @@ mod record;
 
 mod interop;
 
+mod batch;
+
 mod residency;
 
 mod compat;
@@ -79,6 +82,7 @@ mod capi;
 mod tests;
 
 pub use array::{Array, CAPACITY_QUANTUM, Side};
+pub use batch::Batch;
 pub use cuda::{Event, Order, OwnedStream, Route, Stream, Texture};
 pub use device::{Device, DeviceKind};
 pub use dtype::{DType, Element};

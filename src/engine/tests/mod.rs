@@ -3,12 +3,14 @@
 mod case;
 mod plans;
 mod reference;
+mod siblings;
 
 use case::{Case, Layout, Sharing, Task};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use reference::{ARITHMETIC, Value, castable, is_complex};
+use siblings::{a_batch_is_right_with_stores_that_bypass_the_cache, a_sum_has_the_same_bits_for_any_threads};
 
 use super::cpu::Tier;
 use crate::{DType, Op};
@@ -47,6 +49,8 @@ on_each_tier!(
     every_cast_is_right_at_the_edges,
     pitched_frames_are_normalised,
     an_output_that_may_overlap_itself_is_written_whole,
+    a_sum_has_the_same_bits_for_any_threads,
+    a_batch_is_right_with_stores_that_bypass_the_cache,
 );
 
 /// A complex input needs a complex output.

@@ -1,0 +1,194 @@
+//! Named columns that share a length and a capacity.
+//!
+//! All columns lie in one block. A call that moves them fills a new block and only then takes it in, which is how a
+//! failure leaves them as they were.
+
+mod grow;
+mod reorder;
+mod store;
+
+use std::ffi::CString;
+use std::fmt;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub(crate) use store::{Block, Column, Store, block_bytes};
+
+use crate::cuda::{Gpu, Order};
+use crate::device::{Device, DeviceKind};
+use crate::engine::Direction;
+use crate::error::{Error, Result, ensure, error};
+use crate::interop::Buffer;
+use crate::item::Item;
+use crate::record::{RecordLayout, check_names};
+use crate::view::{RawView, View, ViewMut};
+
+/// Samples with members of different types, as a column for each, on one device.
+///
+/// A column's view has its item's modes first and the samples last. A call that fails leaves all columns as they were.
+///
+/// ```
+/// use aether::{Batch, DType, Device, Item, Order, View};
+///
+/// let columns = [("position", Item::new(DType::F64, &[3])?), ("id", Item::new(DType::I32, &[])?)];
+/// let mut batch = Batch::new(&columns, Device::CPU)?;
+/// batch.resize(3, Order::BLOCKING)?;
+/// batch.view_mut("id")?.copy_from(View::new(&[30, 10, 20], &[3])?, Order::BLOCKING)?;
+/// batch.sort_by("id", Order::BLOCKING)?;
+/// batch.keep(View::new(&[1u8, 0, 1], &[3])?, Order::BLOCKING)?;
+/// assert_eq!(batch.view("id")?.to_vec::<i32>()?, [10, 30]);
+/// # Ok::<(), aether::Error>(())
+/// ```
+pub struct Batch {
+    pub(crate) columns: Vec<Column>,
+    pub(crate) store: Store,
+    len: usize,
+    /// No other batch has it, and it changes whenever the number or the order of the samples may have.
+    pub(crate) stamp: u64,
+}
+
+fn new_stamp() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Relaxed)
+}
+
+impl Batch {
+    /// An empty batch in CPU, pinned or GPU memory. The columns have distinct names.
+    pub fn new(columns: &[(&str, Item)], device: Device) -> Result<Self> {
+        let describe = |&(name, item): &(&str, Item)| {
+            item.validate().and_then(|()| item.view_dtype()).map_err(|error| error.about("column", name))?;
+            Ok(Column { name: CString::new(name).unwrap_or_default(), item })
+        };
+        let create = || {
+            ensure!(!columns.is_empty(), InvalidArgument, "a batch needs a column");
+            check_names(columns.iter().map(|column| column.0))?;
+            Self::empty(columns.iter().map(describe).collect::<Result<_>>()?, device, Order::BLOCKING)
+        };
+        create().map_err(|error| error.on("Batch::new", device))
+    }
+
+    fn empty(columns: Vec<Column>, device: Device, order: Order<'_>) -> Result<Self> {
+        match device.kind {
+            DeviceKind::CPU | DeviceKind::CUDA_HOST => {}
+            DeviceKind::CUDA => order.allow_cuda().and_then(|()| Gpu::new(device.id)).map(drop)?,
+            kind => return Err(error!(Unsupported, "unsupported device kind: {kind} cannot be allocated")),
+        }
+        Ok(Self { store: Store::new(&columns, 0, device, order)?, columns, len: 0, stamp: new_stamp() })
+    }
+
+    /// The number of samples.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no samples.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The samples that fit without growing, which is also the pitch between components.
+    pub fn capacity(&self) -> usize {
+        self.store.capacity
+    }
+
+    /// Where the columns live.
+    pub fn device(&self) -> Device {
+        self.store.chunk.device()
+    }
+
+    /// The name and the item of each column.
+    pub fn columns(&self) -> impl ExactSizeIterator<Item = (&str, Item)> {
+        self.columns.iter().map(|column| (column.name(), column.item))
+    }
+
+    pub(crate) fn index_of(&self, name: &str) -> Result<usize> {
+        self.columns.iter().position(|column| column.name() == name).ok_or_else(|| {
+            let names: Vec<_> = self.columns.iter().map(Column::name).collect();
+            error!(InvalidArgument, "there is no column {name:?}, only {names:?}")
+        })
+    }
+
+    /// These samples of each column.
+    pub(crate) fn raw_views(&self, samples: Range<usize>) -> impl Iterator<Item = Result<RawView>> {
+        self.store.block().views(&self.columns, samples)
+    }
+
+    pub(crate) fn raw_view(&self, name: &str) -> Result<RawView> {
+        let index = self.index_of(name).map_err(self.blame("Batch::view"))?;
+        self.store.block().view(&self.columns, index, 0..self.len)
+    }
+
+    /// The columns that the fields of a layout name.
+    fn views_for(&self, layout: &RecordLayout, all: &[RawView]) -> Result<Vec<RawView>> {
+        layout.fields().iter().map(|field| self.index_of(&field.name).map(|index| all[index])).collect()
+    }
+
+    /// Names the operation in an error.
+    pub(crate) fn blame(&self, operation: &'static str) -> impl Fn(Error) -> Error + use<> {
+        let device = self.device();
+        move |error| error.on(operation, device)
+    }
+
+    /// Takes in samples that have been written, in another store if there is one.
+    pub(crate) fn commit(&mut self, store: Option<Store>, len: usize) {
+        if let Some(store) = store {
+            self.store = store;
+        }
+        self.len = len;
+        self.stamp = new_stamp();
+    }
+
+    /// One column.
+    pub fn view(&self, name: &str) -> Result<View<'_>> {
+        self.raw_view(name).map(View::trusted)
+    }
+
+    /// Like [`Self::view`], for writing.
+    pub fn view_mut(&mut self, name: &str) -> Result<ViewMut<'_>> {
+        self.raw_view(name).map(ViewMut::trusted)
+    }
+
+    /// Several distinct columns, to be written at once.
+    pub fn views_mut<const N: usize>(&mut self, names: [&str; N]) -> Result<[ViewMut<'_>; N]> {
+        check_names(names.into_iter()).map_err(self.blame("Batch::views_mut"))?;
+        let views = names.iter().map(|name| self.raw_view(name)).collect::<Result<Vec<_>>>()?;
+        Ok(std::array::from_fn(|index| ViewMut::trusted(views[index])))
+    }
+
+    /// A buffer over the current samples of a column, for DLPack. It stays valid when the batch moves on or is dropped.
+    ///
+    /// # Safety
+    /// While the buffer or an export of it lives, its uses do not conflict with those of the batch.
+    pub unsafe fn share(&self, name: &str) -> Result<Buffer> {
+        Buffer::sharing(&self.store.chunk, self.raw_view(name)?)
+    }
+
+    /// Writes a record for each sample. Each field of the layout names a column, and is cast from it.
+    pub fn to_records(&self, layout: &RecordLayout, records: ViewMut<'_>, order: Order<'_>) -> Result {
+        // SAFETY: the view borrows its elements; a queued order extends that by its own contract.
+        unsafe { self.to_rows(layout, &layout.rows_of(records.raw())?, order) }
+    }
+
+    /// # Safety
+    /// `rows` is valid memory that nothing else uses until the work is done.
+    pub(crate) unsafe fn to_rows(&self, layout: &RecordLayout, rows: &RawView, order: Order<'_>) -> Result {
+        let all = self.raw_views(0..self.len).collect::<Result<Vec<_>>>()?;
+        let columns = self.views_for(layout, &all).map_err(self.blame("Batch::to_records"))?;
+        // SAFETY: passed on from the caller.
+        unsafe { layout.convert(Direction::ToRecords, rows, &columns, order) }
+    }
+}
+
+impl fmt::Debug for Batch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let columns: Vec<_> = self.columns().map(|(name, item)| format!("{name}: {item}")).collect();
+        write!(
+            f,
+            "batch of {} samples of {{{}}} on {}, capacity {}",
+            self.len,
+            columns.join(", "),
+            self.device(),
+            self.capacity()
+        )
+    }
+}

@@ -1,0 +1,85 @@
+//! Columns, and how several lie one after another in one block of memory.
+
+use std::ffi::CString;
+use std::ops::Range;
+
+use crate::cuda::Order;
+use crate::device::Device;
+use crate::error::{Result, checked_size, error};
+use crate::item::Item;
+use crate::memory::{Chunk, DEFAULT_ALIGNMENT};
+use crate::view::RawView;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Column {
+    /// It is UTF-8.
+    pub name: CString,
+    pub item: Item,
+}
+
+impl Column {
+    pub(crate) fn name(&self) -> &str {
+        self.name.to_str().unwrap_or_default()
+    }
+
+    fn bytes(&self, pitch: usize) -> Result<usize> {
+        checked_size(&[self.item.size(), pitch]).map(|bytes| bytes.next_multiple_of(DEFAULT_ALIGNMENT))
+    }
+}
+
+/// The bytes of a block with room for `pitch` samples of each column.
+pub(crate) fn block_bytes<'a>(columns: impl IntoIterator<Item = &'a Column>, pitch: usize) -> Result<usize> {
+    columns.into_iter().try_fold(0usize, |total, column| {
+        total
+            .checked_add(column.bytes(pitch)?)
+            .ok_or_else(|| error!(Overflow, "{pitch} samples overflow the address space"))
+    })
+}
+
+/// Where a block is, and its pitch.
+#[derive(Clone, Copy)]
+pub(crate) struct Block {
+    pub data: *mut u8,
+    pub device: Device,
+    pub pitch: usize,
+}
+
+impl Block {
+    /// A view of these samples of each column. It allocates nothing.
+    pub(crate) fn views<'a>(
+        self,
+        columns: impl IntoIterator<Item = &'a Column>,
+        samples: Range<usize>,
+    ) -> impl Iterator<Item = Result<RawView>> {
+        let mut start = self.data;
+        columns.into_iter().map(move |column| {
+            let first = start.wrapping_add(samples.start * column.item.element_size());
+            start = start.wrapping_add(column.bytes(self.pitch)?);
+            column.item.view(first, self.device, samples.len(), self.pitch)
+        })
+    }
+
+    /// A view of these samples of one column.
+    pub(crate) fn view(self, columns: &[Column], index: usize, samples: Range<usize>) -> Result<RawView> {
+        let item = columns[index].item;
+        let offset = block_bytes(&columns[..index], self.pitch)? + samples.start * item.element_size();
+        item.view(self.data.wrapping_add(offset), self.device, samples.len(), self.pitch)
+    }
+}
+
+/// A block of our own. Samples beyond a batch's length are uninitialised.
+pub(crate) struct Store {
+    pub chunk: Chunk,
+    pub capacity: usize,
+}
+
+impl Store {
+    pub(crate) fn new(columns: &[Column], samples: usize, device: Device, order: Order<'_>) -> Result<Self> {
+        let capacity = samples.checked_next_multiple_of(crate::CAPACITY_QUANTUM).unwrap_or(usize::MAX);
+        Ok(Self { chunk: Chunk::for_call(device, block_bytes(columns, capacity)?, order)?, capacity })
+    }
+
+    pub(crate) fn block(&self) -> Block {
+        Block { data: self.chunk.data(), device: self.chunk.device(), pitch: self.capacity }
+    }
+}
