@@ -121,6 +121,12 @@ struct DLManagedTensorVersioned;
 // `c * capacity + i`.
 typedef struct aether_array aether_array;
 
+// Named columns that share a length and a capacity, on one device. A call that fails leaves them all as they were.
+//
+// A column's view is invalidated by growth beyond the capacity, and by any reorder, sort, bin or keep that is not
+// queued on a GPU. A call that must grow the batch blocks.
+typedef struct aether_batch aether_batch;
+
 // A view that shares ownership of its memory, with its access rights and its origin. It never changes.
 typedef struct aether_buffer aether_buffer;
 
@@ -130,6 +136,10 @@ typedef struct aether_chunk aether_chunk;
 // A batch of items split over devices. Each part is a block of its own, with the pitch between its components and
 // zeroed padding. There may also be a compact host copy of the whole.
 typedef struct aether_partition aether_partition;
+
+// A C struct or a file's row: its size and its fields. Bytes that belong to no field are padding, which is never
+// written.
+typedef struct aether_record_layout aether_record_layout;
 
 // One chunk of the same size on each of a list of devices.
 typedef struct aether_replicas aether_replicas;
@@ -222,6 +232,42 @@ typedef uint32_t aether_flags;
 
 // One of an array's two copies. An array without a GPU has one copy, which both name.
 typedef int32_t aether_side;
+
+// A member of a record, or a column of a batch. One that is filled in by hand must start zeroed.
+typedef struct aether_field {
+  // UTF-8, and not empty.
+  const char *name;
+  // Its type and shape. In a record the components are row-major with no gaps, and need no alignment.
+  struct aether_item item;
+  // In bytes, from the start of a record. A batch ignores it.
+  size_t offset;
+  // Whether each number in a record has its most significant byte first. A batch ignores it.
+  bool big_endian;
+} aether_field;
+
+// What `aether_batch_get_info` reports.
+typedef struct aether_batch_info {
+  // The number of samples.
+  size_t samples;
+  // The samples that fit without growing, a multiple of 32. It is also the pitch between components.
+  size_t capacity;
+  // The number of columns.
+  size_t columns;
+  // Where they live.
+  struct aether_device device;
+} aether_batch_info;
+
+// Records that follow each other in memory.
+typedef struct aether_records {
+  // What each is.
+  const struct aether_record_layout *layout;
+  // The first one. It may be null if there is none.
+  void *data;
+  // How many there are.
+  size_t count;
+  // Where they are.
+  struct aether_device device;
+} aether_records;
 
 // What a buffer's producer allows.
 typedef int32_t aether_access;
@@ -334,6 +380,9 @@ typedef struct aether_cuda_properties {
 
 // A `cudaEvent_t` or `CUevent`.
 typedef void *aether_event;
+
+// How many values become one.
+typedef int32_t aether_reduce;
 
 // A block that is asked for, or given back.
 typedef struct aether_request {
@@ -476,6 +525,18 @@ typedef struct aether_scalar {
 // The producer could not say, as with legacy DLPack.
 #define AETHER_ACCESS_UNKNOWN 2
 
+// The sum, which is 0 of no values.
+#define AETHER_REDUCE_SUM 1
+
+// The least value, or NaN if there is one. Of no values it is an error.
+#define AETHER_REDUCE_MIN 2
+
+// The same for the greatest.
+#define AETHER_REDUCE_MAX 3
+
+// The sum of the squares.
+#define AETHER_REDUCE_SUM_SQUARES 4
+
 // Both ends are on one GPU.
 #define AETHER_ROUTE_SAME 0
 
@@ -605,6 +666,92 @@ aether_status aether_array_download(struct aether_array *array,
                                     size_t count,
                                     aether_stream stream,
                                     aether_flags flags);
+
+// Makes an empty batch in CPU, pinned or CUDA memory. The columns have distinct names.
+aether_status aether_batch_create(const struct aether_field *columns,
+                                  size_t count,
+                                  struct aether_device device,
+                                  struct aether_batch **out);
+
+// Makes a batch with the same columns and samples on any device.
+aether_status aether_batch_copy(const struct aether_batch *batch,
+                                struct aether_device device,
+                                aether_stream stream,
+                                aether_flags flags,
+                                struct aether_batch **out);
+
+// Frees the batch, and its memory unless a buffer has it.
+void aether_batch_free(struct aether_batch *batch);
+
+// Describes the batch.
+aether_status aether_batch_get_info(const struct aether_batch *batch, struct aether_batch_info *out);
+
+// Describes a column by its number. The name stays the batch's.
+aether_status aether_batch_get_column(const struct aether_batch *batch, size_t index, struct aether_field *out);
+
+// A column, with its item's modes first and the samples last.
+aether_status aether_batch_view(const struct aether_batch *batch, const char *name, struct aether_view *out);
+
+// A buffer over a column's current samples, to export through DLPack. It stays valid when the batch moves on or is
+// freed.
+aether_status aether_buffer_from_batch(const struct aether_batch *batch, const char *name, struct aether_buffer **out);
+
+// Makes room for `samples` samples, with no doubling. It always blocks.
+aether_status aether_batch_reserve(struct aether_batch *batch,
+                                   size_t samples,
+                                   aether_stream stream,
+                                   aether_flags flags);
+
+// Drops the samples beyond `samples`, or appends zeroed ones.
+aether_status aether_batch_resize(struct aether_batch *batch, size_t samples, aether_stream stream, aether_flags flags);
+
+// Appends the samples of a batch on any device, which may be this one. It has columns of the same names and shapes,
+// which are cast. If the batch must grow, its capacity at least doubles.
+aether_status aether_batch_append(struct aether_batch *batch,
+                                  const struct aether_batch *other,
+                                  aether_stream stream,
+                                  aether_flags flags);
+
+// Appends a sample for each record, as `aether_records_unpack` converts them. Each field names a column; columns with
+// no field get zeroes.
+aether_status aether_batch_append_records(struct aether_batch *batch,
+                                          const struct aether_records *records,
+                                          aether_stream stream,
+                                          aether_flags flags);
+
+// Writes a record for each sample, as `aether_records_pack` does. Each field names a column.
+aether_status aether_batch_to_records(const struct aether_batch *batch,
+                                      const struct aether_records *records,
+                                      aether_stream stream,
+                                      aether_flags flags);
+
+// Sample `k` becomes what sample `indices[k]` was. There is an index for each sample, and all are checked before
+// anything is written, in a queued call too.
+aether_status aether_batch_reorder(struct aether_batch *batch,
+                                   const struct aether_view *indices,
+                                   aether_stream stream,
+                                   aether_flags flags);
+
+// Keeps the samples whose entry of the mask is not zero, in their order. The mask may be a column. It always blocks,
+// and refuses a capture.
+aether_status aether_batch_keep(struct aether_batch *batch,
+                                const struct aether_view *mask,
+                                aether_stream stream,
+                                aether_flags flags);
+
+// Sorts the samples by a column, as `aether_view_argsort` orders it.
+aether_status aether_batch_sort_by(struct aether_batch *batch,
+                                   const char *name,
+                                   aether_stream stream,
+                                   aether_flags flags);
+
+// Sorts the samples stably by a column of integers, so that those with key `b` go from `offsets[b]` up to
+// `offsets[b + 1]`. That list has one entry more than there are bins. A key that is out of range changes no column.
+aether_status aether_batch_bin_by(struct aether_batch *batch,
+                                  const char *name,
+                                  const struct aether_view *offsets,
+                                  aether_stream stream,
+                                  aether_flags flags);
 
 // Allocates uninitialised row-major elements on a CPU, pinned or CUDA device. `flags` may be `AETHER_HOST_ONLY`.
 aether_status aether_buffer_allocate(struct aether_dtype dtype,
@@ -891,6 +1038,75 @@ aether_status aether_texture_get_handle(const struct aether_texture *texture, ui
 // Frees the texture object.
 void aether_texture_free(struct aether_texture *texture);
 
+// `dst[.., k, ..] = src[.., indices[k], ..]` along one mode, between any layouts and devices, with a cast if the
+// dtypes differ. `dst` may overlap `src`, or be it; a bad index then changes nothing.
+//
+// `indices` is a list of 32- or 64-bit integers. One that is negative or too large is an error that names it. A call
+// that is queued on a GPU skips it, and `aether_stream_check` reports it.
+aether_status aether_view_take(const struct aether_view *dst,
+                               const struct aether_view *src,
+                               int32_t mode,
+                               const struct aether_view *indices,
+                               aether_stream stream,
+                               aether_flags flags);
+
+// `dst[.., indices[k], ..] = src[.., k, ..]`, the reverse of `aether_view_take`. Of duplicates the last wins on the
+// host, and on a GPU any one, for each element. A bad index changes nothing.
+aether_status aether_view_put(const struct aether_view *dst,
+                              const struct aether_view *src,
+                              int32_t mode,
+                              const struct aether_view *indices,
+                              aether_stream stream,
+                              aether_flags flags);
+
+// `dst[.., indices[k], ..] += src[.., k, ..]`, in the dtype of `dst`: in the order of `k` on the host, and in any on a
+// GPU, which also takes subnormal f32 values for zero. A bad index changes nothing.
+aether_status aether_view_put_add(const struct aether_view *dst,
+                                  const struct aether_view *src,
+                                  int32_t mode,
+                                  const struct aether_view *indices,
+                                  aether_stream stream,
+                                  aether_flags flags);
+
+// A stable counting sort: the samples with key `b` are `order[offsets[b]]` up to `order[offsets[b + 1] - 1]`. So
+// `offsets` has one entry more than there are bins. All three are lists of 32- or 64-bit integers. A key that is out
+// of range is reported as an index is by `aether_view_take`.
+aether_status aether_view_bin(const struct aether_view *order,
+                              const struct aether_view *offsets,
+                              const struct aether_view *keys,
+                              aether_stream stream,
+                              aether_flags flags);
+
+// Stores the stable ascending order of a list of integers or floats. NaN comes last, and the two zeros are equal.
+aether_status aether_view_argsort(const struct aether_view *order,
+                                  const struct aether_view *keys,
+                                  aether_stream stream,
+                                  aether_flags flags);
+
+// Stores the ascending indices of the mask's entries that are not zero at the start of `indices`, which must have
+// room, and gives their number. It always blocks, and refuses a capture.
+aether_status aether_view_nonzero(const struct aether_view *indices,
+                                  const struct aether_view *mask,
+                                  aether_stream stream,
+                                  aether_flags flags,
+                                  size_t *out);
+
+// Reduces `src` over the modes where `dst` has extent 1, and casts the results to the dtype of `dst`, which may be on
+// any device.
+//
+// A sum is pairwise, in f64 if either dtype is a float and else in 64-bit integers; from f32 to f32, the host adds in
+// eights first. Its bits do not depend on the threads or the vector tier; a GPU's repeat from run to run, but need not
+// be the host's.
+aether_status aether_view_reduce(const struct aether_view *dst,
+                                 aether_reduce op,
+                                 const struct aether_view *src,
+                                 aether_stream stream,
+                                 aether_flags flags);
+
+// Waits for the stream. Fails if a call queued on it since the last check met an index or a key that is out of range,
+// and names one such value.
+aether_status aether_stream_check(aether_stream stream);
+
 // The version of the loaded library, such as "0.8.0".
 const char *aether_version(void);
 
@@ -1023,6 +1239,31 @@ aether_status aether_partition_exchange(struct aether_partition *partition,
                                         struct aether_transport *transport,
                                         aether_stream stream,
                                         aether_flags flags);
+
+// Describes records of `size` bytes. The fields have distinct names, lie within the record, and do not overlap.
+aether_status aether_record_layout_create(size_t size,
+                                          const struct aether_field *fields,
+                                          size_t count,
+                                          struct aether_record_layout **out);
+
+// Frees the layout. Queued work does not need it.
+void aether_record_layout_free(struct aether_record_layout *layout);
+
+// Copies each field of the records to its column in one pass, with a cast if their dtypes differ; a real number does
+// not become a complex one. There is a column for each field, with its modes and then the samples. The columns are all
+// in one place, and the records in any.
+aether_status aether_records_unpack(const struct aether_view *columns,
+                                    size_t count,
+                                    const struct aether_records *records,
+                                    aether_stream stream,
+                                    aether_flags flags);
+
+// The reverse of `aether_records_unpack`.
+aether_status aether_records_pack(const struct aether_records *records,
+                                  const struct aether_view *columns,
+                                  size_t count,
+                                  aether_stream stream,
+                                  aether_flags flags);
 
 // Sets the process's tracer, or with null removes it.
 void aether_set_tracer(const struct aether_tracer *tracer);

@@ -8,6 +8,7 @@
 #![allow(non_camel_case_types, unreachable_pub, clippy::missing_safety_doc, clippy::too_many_arguments)]
 
 mod array;
+mod batch;
 mod buffer;
 mod chunk;
 mod compat;
@@ -15,9 +16,11 @@ mod cuda;
 mod ffi;
 #[cfg(test)]
 mod header;
+mod indexed;
 mod library;
 mod memory;
 mod partition;
+mod record;
 mod trace;
 mod transport;
 mod types;

@@ -1,0 +1,264 @@
+//! Batches.
+
+use std::ffi::c_char;
+
+use super::buffer::{aether_buffer, produce_buffer};
+use super::ffi::{boxed, free, guard, input, input_mut, list, order, produce, text};
+use super::record::{aether_field, aether_records, rows};
+use super::types::{aether_flags, aether_status, aether_stream};
+use crate::error::error;
+use crate::{Batch, Device, RawView, Result};
+
+/// Named columns that share a length and a capacity, on one device. A call that fails leaves them all as they were.
+///
+/// A column's view is invalidated by growth beyond the capacity, and by any reorder, sort, bin or keep that is not
+/// queued on a GPU. A call that must grow the batch blocks.
+pub struct aether_batch(pub(super) Batch);
+
+/// What `aether_batch_get_info` reports.
+#[repr(C)]
+pub struct aether_batch_info {
+    /// The number of samples.
+    pub samples: usize,
+    /// The samples that fit without growing, a multiple of 32. It is also the pitch between components.
+    pub capacity: usize,
+    /// The number of columns.
+    pub columns: usize,
+    /// Where they live.
+    pub device: Device,
+}
+
+/// Makes an empty batch in CPU, pinned or CUDA memory. The columns have distinct names.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_create(
+    columns: *const aether_field,
+    count: usize,
+    device: Device,
+    out: *mut *mut aether_batch,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe {
+        produce("aether_batch_create", out, || {
+            let describe = |column: &aether_field| Ok((text(column.name, "")?, column.item));
+            let columns = list(columns, count, "columns")?.iter().map(describe).collect::<Result<Vec<_>>>()?;
+            Batch::new(&columns, device).map(aether_batch).map(boxed)
+        })
+    }
+}
+
+/// Makes a batch with the same columns and samples on any device.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_copy(
+    batch: *const aether_batch,
+    device: Device,
+    stream: aether_stream,
+    flags: aether_flags,
+    out: *mut *mut aether_batch,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe {
+        produce("aether_batch_copy", out, || {
+            input(batch, "batch")?.0.copy_to(device, order(stream, flags)?).map(aether_batch).map(boxed)
+        })
+    }
+}
+
+/// Frees the batch, and its memory unless a buffer has it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_free(batch: *mut aether_batch) {
+    // SAFETY: the conventions; the handle is given up.
+    unsafe { free(batch) }
+}
+
+/// Describes the batch.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_get_info(
+    batch: *const aether_batch,
+    out: *mut aether_batch_info,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe {
+        produce("aether_batch_get_info", out, || {
+            let batch = &input(batch, "batch")?.0;
+            Ok(aether_batch_info {
+                samples: batch.len(),
+                capacity: batch.capacity(),
+                columns: batch.columns.len(),
+                device: batch.device(),
+            })
+        })
+    }
+}
+
+/// Describes a column by its number. The name stays the batch's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_get_column(
+    batch: *const aether_batch,
+    index: usize,
+    out: *mut aether_field,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe {
+        produce("aether_batch_get_column", out, || {
+            let columns = &input(batch, "batch")?.0.columns;
+            let missing = || error!(InvalidArgument, "column {index} is out of range for {}", columns.len());
+            let column = columns.get(index).ok_or_else(missing)?;
+            Ok(aether_field { name: column.name.as_ptr(), item: column.item, offset: 0, big_endian: false })
+        })
+    }
+}
+
+/// A column, with its item's modes first and the samples last.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_view(
+    batch: *const aether_batch,
+    name: *const c_char,
+    out: *mut RawView,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe { produce("aether_batch_view", out, || input(batch, "batch")?.0.raw_view(text(name, "")?)) }
+}
+
+/// A buffer over a column's current samples, to export through DLPack. It stays valid when the batch moves on or is
+/// freed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_buffer_from_batch(
+    batch: *const aether_batch,
+    name: *const c_char,
+    out: *mut *mut aether_buffer,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe { produce_buffer("aether_buffer_from_batch", out, || input(batch, "batch")?.0.share(text(name, "")?)) }
+}
+
+/// Makes room for `samples` samples, with no doubling. It always blocks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_reserve(
+    batch: *mut aether_batch,
+    samples: usize,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_reserve", || unsafe { input_mut(batch, "batch")?.0.reserve(samples, order(stream, flags)?) })
+}
+
+/// Drops the samples beyond `samples`, or appends zeroed ones.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_resize(
+    batch: *mut aether_batch,
+    samples: usize,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_resize", || unsafe { input_mut(batch, "batch")?.0.resize(samples, order(stream, flags)?) })
+}
+
+/// Appends the samples of a batch on any device, which may be this one. It has columns of the same names and shapes,
+/// which are cast. If the batch must grow, its capacity at least doubles.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_append(
+    batch: *mut aether_batch,
+    other: *const aether_batch,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_append", || unsafe {
+        let other = &input(other, "other")?.0;
+        let (sources, count) = (input(batch, "batch")?.0.matching_views(other)?, other.len());
+        input_mut(batch, "batch")?.0.append_views(&sources, count, order(stream, flags)?)
+    })
+}
+
+/// Appends a sample for each record, as `aether_records_unpack` converts them. Each field names a column; columns with
+/// no field get zeroes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_append_records(
+    batch: *mut aether_batch,
+    records: *const aether_records,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_append_records", || unsafe {
+        let (layout, rows) = rows(records)?;
+        input_mut(batch, "batch")?.0.append_rows(layout, &rows, order(stream, flags)?)
+    })
+}
+
+/// Writes a record for each sample, as `aether_records_pack` does. Each field names a column.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_to_records(
+    batch: *const aether_batch,
+    records: *const aether_records,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_to_records", || unsafe {
+        let (layout, rows) = rows(records)?;
+        input(batch, "batch")?.0.to_rows(layout, &rows, order(stream, flags)?)
+    })
+}
+
+/// Sample `k` becomes what sample `indices[k]` was. There is an index for each sample, and all are checked before
+/// anything is written, in a queued call too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_reorder(
+    batch: *mut aether_batch,
+    indices: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_reorder", || unsafe {
+        input_mut(batch, "batch")?.0.reorder_raw(input(indices, "indices")?, order(stream, flags)?)
+    })
+}
+
+/// Keeps the samples whose entry of the mask is not zero, in their order. The mask may be a column. It always blocks,
+/// and refuses a capture.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_keep(
+    batch: *mut aether_batch,
+    mask: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_keep", || unsafe {
+        input_mut(batch, "batch")?.0.keep_raw(input(mask, "mask")?, order(stream, flags)?)
+    })
+}
+
+/// Sorts the samples by a column, as `aether_view_argsort` orders it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_sort_by(
+    batch: *mut aether_batch,
+    name: *const c_char,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_sort_by", || unsafe {
+        input_mut(batch, "batch")?.0.sort_by(text(name, "")?, order(stream, flags)?)
+    })
+}
+
+/// Sorts the samples stably by a column of integers, so that those with key `b` go from `offsets[b]` up to
+/// `offsets[b + 1]`. That list has one entry more than there are bins. A key that is out of range changes no column.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_bin_by(
+    batch: *mut aether_batch,
+    name: *const c_char,
+    offsets: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_bin_by", || unsafe {
+        input_mut(batch, "batch")?.0.bin_by_raw(text(name, "")?, input(offsets, "offsets")?, order(stream, flags)?)
+    })
+}

@@ -1,0 +1,152 @@
+//! Moving by an index, ordering and reducing, on views.
+
+use super::ffi::{guard, input, order, produce};
+use super::types::{aether_flags, aether_status, aether_stream};
+use super::view::mode_index;
+use crate::engine::Movement;
+use crate::{RawView, Reduce};
+
+/// How many values become one.
+pub type aether_reduce = i32;
+/// The sum, which is 0 of no values.
+pub const AETHER_REDUCE_SUM: aether_reduce = 1;
+/// The least value, or NaN if there is one. Of no values it is an error.
+pub const AETHER_REDUCE_MIN: aether_reduce = 2;
+/// The same for the greatest.
+pub const AETHER_REDUCE_MAX: aether_reduce = 3;
+/// The sum of the squares.
+pub const AETHER_REDUCE_SUM_SQUARES: aether_reduce = 4;
+
+/// `dst[.., k, ..] = src[.., indices[k], ..]` along one mode, between any layouts and devices, with a cast if the
+/// dtypes differ. `dst` may overlap `src`, or be it; a bad index then changes nothing.
+///
+/// `indices` is a list of 32- or 64-bit integers. One that is negative or too large is an error that names it. A call
+/// that is queued on a GPU skips it, and `aether_stream_check` reports it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_view_take(
+    dst: *const RawView,
+    src: *const RawView,
+    mode: i32,
+    indices: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_view_take", || unsafe {
+        let (dst, src, indices) = (input(dst, "dst")?, input(src, "src")?, input(indices, "indices")?);
+        dst.move_by_index(Movement::Take, src, mode_index(mode)?, indices, order(stream, flags)?)
+    })
+}
+
+/// `dst[.., indices[k], ..] = src[.., k, ..]`, the reverse of `aether_view_take`. Of duplicates the last wins on the
+/// host, and on a GPU any one, for each element. A bad index changes nothing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_view_put(
+    dst: *const RawView,
+    src: *const RawView,
+    mode: i32,
+    indices: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_view_put", || unsafe {
+        let (dst, src, indices) = (input(dst, "dst")?, input(src, "src")?, input(indices, "indices")?);
+        dst.move_by_index(Movement::Put, src, mode_index(mode)?, indices, order(stream, flags)?)
+    })
+}
+
+/// `dst[.., indices[k], ..] += src[.., k, ..]`, in the dtype of `dst`: in the order of `k` on the host, and in any on a
+/// GPU, which also takes subnormal f32 values for zero. A bad index changes nothing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_view_put_add(
+    dst: *const RawView,
+    src: *const RawView,
+    mode: i32,
+    indices: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_view_put_add", || unsafe {
+        let (dst, src, indices) = (input(dst, "dst")?, input(src, "src")?, input(indices, "indices")?);
+        dst.move_by_index(Movement::PutAdd, src, mode_index(mode)?, indices, order(stream, flags)?)
+    })
+}
+
+/// A stable counting sort: the samples with key `b` are `order[offsets[b]]` up to `order[offsets[b + 1] - 1]`. So
+/// `offsets` has one entry more than there are bins. All three are lists of 32- or 64-bit integers. A key that is out
+/// of range is reported as an index is by `aether_view_take`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_view_bin(
+    order: *const RawView,
+    offsets: *const RawView,
+    keys: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_view_bin", || unsafe {
+        input(order, "order")?.bin(input(offsets, "offsets")?, input(keys, "keys")?, self::order(stream, flags)?)
+    })
+}
+
+/// Stores the stable ascending order of a list of integers or floats. NaN comes last, and the two zeros are equal.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_view_argsort(
+    order: *const RawView,
+    keys: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_view_argsort", || unsafe {
+        input(order, "order")?.argsort(input(keys, "keys")?, self::order(stream, flags)?)
+    })
+}
+
+/// Stores the ascending indices of the mask's entries that are not zero at the start of `indices`, which must have
+/// room, and gives their number. It always blocks, and refuses a capture.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_view_nonzero(
+    indices: *const RawView,
+    mask: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+    out: *mut usize,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe {
+        produce("aether_view_nonzero", out, || {
+            input(indices, "indices")?.nonzero(input(mask, "mask")?, order(stream, flags)?)
+        })
+    }
+}
+
+/// Reduces `src` over the modes where `dst` has extent 1, and casts the results to the dtype of `dst`, which may be on
+/// any device.
+///
+/// A sum is pairwise, in f64 if either dtype is a float and else in 64-bit integers; from f32 to f32, the host adds in
+/// eights first. Its bits do not depend on the threads or the vector tier; a GPU's repeat from run to run, but need not
+/// be the host's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_view_reduce(
+    dst: *const RawView,
+    op: aether_reduce,
+    src: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_view_reduce", || unsafe {
+        input(dst, "dst")?.reduce(Reduce::from_code(op)?, input(src, "src")?, order(stream, flags)?)
+    })
+}
+
+/// Waits for the stream. Fails if a call queued on it since the last check met an index or a key that is out of range,
+/// and names one such value.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_stream_check(stream: aether_stream) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_stream_check", || unsafe { crate::Stream::from_raw(stream) }.check())
+}
