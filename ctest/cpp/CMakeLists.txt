@@ -1,5 +1,5 @@
 aether_suite(cpp_test LIBRARIES aether::aether
-  SOURCES convenience_test.cpp expression_test.cpp interop_test.cpp memory_contract_test.cpp memory_test.cpp
+  SOURCES batch_test.cpp convenience_test.cpp expression_test.cpp interop_test.cpp memory_contract_test.cpp memory_test.cpp
           process_test.cpp types_test.cpp views_contract_test.cpp)
 aether_on_simulator(cpp_test)
 

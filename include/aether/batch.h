@@ -1,0 +1,123 @@
+// Named columns of mixed types that share a length, on one device. aether_batch in c_api.h has the contracts, and says
+// which calls invalidate a column's view.
+#pragma once
+
+#include "aether/batch/RecordLayout.h"
+#include "aether/view/Indexed.h"
+
+#include <span>
+
+namespace aether {
+
+// A column that no record has, as in column<double, 3>("force").
+template <class T, size_t... Es> aether_field column(const char* name)
+{
+    return {name, detail::itemOf<T>(extents<Es...>{}), 0, false};
+}
+
+inline namespace AETHER_MODE_ {
+
+class Batch {
+public:
+    explicit Batch(const std::vector<aether_field>& columns, Device device = {})
+    {
+        if (!backend_enabled<kDLCUDA> && !device.is_cpu())
+            detail::fail("Batch", err::device_label(device), 0, "no CUDA backend in AETHER_CPP_MODE",
+                         AETHER_ERROR_NO_CUDA);
+        handle_.reset(
+            detail::get<aether_batch*>(aether_batch_create, columns.data(), columns.size(), detail::toC(device)));
+    }
+
+    // With a column for each field, and then the further ones.
+    template <class Record>
+    explicit Batch(const RecordLayout<Record>& layout, Device device = {},
+                   const std::vector<aether_field>& further = {})
+        : Batch(joined(layout.fields(), further), device)
+    {
+    }
+
+    // Takes a handle of the C API over.
+    explicit Batch(aether_batch* handle) : handle_(handle) {}
+
+    size_t samples() const { return info().samples; }
+    size_t capacity() const { return info().capacity; }
+    Device device() const { return detail::fromC(info().device); }
+
+    // A typed view of a column, as in view<double, 3>("position"), for expressions and kernels.
+    template <class T, size_t... Es> View<T, extents<Es..., dyn>, layout_stride> view(const char* name)
+    {
+        const auto described = detail::get<aether_view>(aether_batch_view, handle(), name);
+        return detail::promote<View<T, extents<Es..., dyn>, layout_stride>, backend_enabled<kDLCUDA>>(described,
+                                                                                                      "Batch::view");
+    }
+    template <class T, size_t... Es> View<const T, extents<Es..., dyn>, layout_stride> view(const char* name) const
+    {
+        return const_cast<Batch*>(this)->view<const T, Es...>(name);
+    }
+
+    // A column's current samples, kept alive, for example for DLPack.
+    Tensor share(const char* name)
+    {
+        return Tensor(detail::get<aether_buffer*>(aether_buffer_from_batch, handle(), name));
+    }
+
+    Batch copyTo(Device place, When when = {}) const
+    {
+        return Batch(
+            detail::get<aether_batch*>(aether_batch_copy, handle(), detail::toC(place), when.stream, when.flags));
+    }
+
+    void reserve(size_t count, When when = {}) { call(aether_batch_reserve, when, count); }
+    // New samples are zeroed.
+    void resize(size_t count, When when = {}) { call(aether_batch_resize, when, count); }
+    void append(const Batch& other, When when = {}) { call(aether_batch_append, when, other.handle()); }
+
+    // `place` is where the records are.
+    template <class Record>
+    void append(const RecordLayout<Record>& layout, std::span<const std::type_identity_t<Record>> records,
+                Device place = {}, When when = {})
+    {
+        const aether_records described = layout.describe(records.data(), records.size(), place);
+        call(aether_batch_append_records, when, &described);
+    }
+
+    // There is a record for each sample.
+    template <class Record>
+    void toRecords(const RecordLayout<Record>& layout, std::span<std::type_identity_t<Record>> records,
+                   Device place = {}, When when = {}) const
+    {
+        const aether_records described = layout.describe(records.data(), records.size(), place);
+        call(aether_batch_to_records, when, &described);
+    }
+
+    void reorder(const detail::Described& indices, When when = {}) { call(aether_batch_reorder, when, &indices.view); }
+    void keep(const detail::Described& mask, When when = {}) { call(aether_batch_keep, when, &mask.view); }
+    void sortBy(const char* name, When when = {}) { call(aether_batch_sort_by, when, name); }
+    template <detail::Writable Offsets> void binBy(const char* name, const Offsets& offsets, When when = {})
+    {
+        const aether_view described = detail::toC(offsets);
+        call(aether_batch_bin_by, when, name, &described);
+    }
+
+    // For the C API. It stays this batch's, and is null after a move.
+    aether_batch* handle() const { return handle_.get(); }
+
+private:
+    static std::vector<aether_field> joined(std::vector<aether_field> first, const std::vector<aether_field>& second)
+    {
+        first.insert(first.end(), second.begin(), second.end());
+        return first;
+    }
+
+    aether_batch_info info() const { return detail::get<aether_batch_info>(aether_batch_get_info, handle()); }
+
+    template <class Function, class... Args> void call(Function function, When when, Args... args) const
+    {
+        detail::check(function(handle(), args..., when.stream, when.flags));
+    }
+
+    detail::Handle<aether_batch, aether_batch_free> handle_;
+};
+
+} // namespace AETHER_MODE_
+} // namespace aether
