@@ -90,6 +90,7 @@ foreach(tooth cuStreamSynchronize:Streams.ABlockingCall* cuStreamWaitEvent:Strea
   aether_on_simulator(without_${dropped} AETHER_SIM_DROP=${dropped})
 endforeach()
 
+add_subdirectory(batch)
 add_subdirectory(cpp)
 add_subdirectory(mpi)
 add_subdirectory(numerics)

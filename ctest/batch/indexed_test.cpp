@@ -1,0 +1,107 @@
+// Take, put and the adding put, against naive loops.
+#include "support.h"
+
+using namespace test;
+
+RUN_ANYWHERE(Indexed);
+
+namespace {
+
+// Calls `visit` with the row-major positions of each element on the plain side, and on the indexed one.
+template <class Visit> void forEachPair(const Shape& indexed, int mode, const Values& indices, Visit visit)
+{
+    const int64_t inner = volume({indexed.begin() + mode + 1, indexed.end()});
+    const int64_t outer = volume({indexed.begin(), indexed.begin() + mode});
+    size_t plain = 0;
+    for (int64_t slow = 0; slow < outer; ++slow)
+        for (const double index : indices)
+            for (int64_t fast = 0; fast < inner; ++fast)
+                visit(plain++, (slow * indexed[mode] + static_cast<int64_t>(index)) * inner + fast);
+}
+
+} // namespace
+
+TEST_P(Indexed, EachMovementEqualsTheLoopInAnyLayout)
+{
+    for (int round = 0; round < (isFast ? 600 : 150) && !HasFailure(); ++round) {
+        SCOPED_TRACE(round);
+        const Shape whole = anyShape(isFast && round % 20 == 0 ? 400'000 : 3000);
+        const int mode = static_cast<int>(below(std::ssize(whole)));
+        Shape part = whole;
+        part[mode] = below(2 * whole[mode] + 2);
+        const Values indices = numbersBelow(whole[mode], part[mode]);
+        const Values all = numbersBelow(3, volume(whole)), some = numbersBelow(3, volume(part));
+        const aether_dtype dtype = anyRealType(), otherType = below(4) > 0 ? dtype : anyRealType();
+        const Operand list = anyList(anyIndexType(), indices);
+        const Operand indexed = anyLayout(device, dtype, whole, all);
+
+        Values taken(some.size());
+        forEachPair(whole, mode, indices, [&](size_t at, size_t from) { taken[at] = all[from]; });
+        const Operand plain = anyLayout(anyDevice(), otherType, part);
+        ASSERT_OK(aether_view_take(plain, indexed, mode, list, nullptr, 0));
+        EXPECT_TRUE(plain.holds(taken));
+
+        Values changed = all;
+        forEachPair(whole, mode, indices, [&](size_t from, size_t at) { changed[at] += some[from]; });
+        assign(plain.view, some);
+        ASSERT_OK(aether_view_put_add(indexed, plain, mode, list, nullptr, 0));
+        EXPECT_TRUE(indexed.holds(changed));
+
+        // On a GPU any duplicate may win, so there they bring the same value.
+        const Values& brought = onGpu ? taken : some;
+        forEachPair(whole, mode, indices, [&](size_t from, size_t at) { changed[at] = brought[from]; });
+        assign(plain.view, brought);
+        ASSERT_OK(aether_view_put(indexed, plain, mode, list, nullptr, 0));
+        EXPECT_TRUE(indexed.holds(changed));
+    }
+}
+
+TEST_P(Indexed, TakingInPlaceReadsFirstEvenIfTheIndicesAreTheData)
+{
+    for (const aether_flags flags : {AETHER_BLOCKING, AETHER_ASYNC}) {
+        const Operand all(device, AETHER_I32, {2, 0, 3, 1});
+        ASSERT_OK(aether_view_take(all, all, 0, all, nullptr, flags));
+        EXPECT_TRUE(all.holds({3, 2, 1, 0}));
+        ASSERT_OK(aether_view_put(all, all, 0, all, nullptr, flags));
+        EXPECT_TRUE(all.holds({0, 1, 2, 3}));
+    }
+}
+
+TEST_P(Indexed, ABadIndexIsNamedAndChangesNothing)
+{
+    const Values before{10, 11, 12};
+    const Operand data(device, AETHER_F32, before), other(device, AETHER_F32, {1, 2, 3});
+    for (const aether_dtype dtype : {AETHER_I32, AETHER_I64}) {
+        for (const int bad : {-1, 3, INT32_MIN}) {
+            const Operand list(device, dtype, {2, static_cast<double>(bad), 0});
+            const std::string named = "index " + std::to_string(bad) + " is out of range for extent 3";
+            EXPECT_REFUSED(aether_view_take(other, data, 0, list, nullptr, 0), INVALID_ARGUMENT, named);
+            EXPECT_REFUSED(aether_view_take(data, data, 0, list, nullptr, 0), INVALID_ARGUMENT, named);
+            EXPECT_REFUSED(aether_view_put(data, other, 0, list, nullptr, 0), INVALID_ARGUMENT, named);
+            EXPECT_REFUSED(aether_view_put_add(data, other, 0, list, nullptr, 0), INVALID_ARGUMENT, named);
+            EXPECT_TRUE(data.holds(before));
+        }
+    }
+    const Operand none(device, AETHER_F32, Values{}), zero(device, AETHER_I32, {0}), one(device, AETHER_F32, {0});
+    EXPECT_REFUSED(aether_view_take(one, none, 0, zero, nullptr, 0), INVALID_ARGUMENT, "index 0 is out of range");
+    EXPECT_REFUSED(aether_view_take(data, data, 0, zero, nullptr, 0), INVALID_ARGUMENT, "shape mismatch");
+    EXPECT_REFUSED(aether_view_take(one, data, 1, zero, nullptr, 0), INVALID_ARGUMENT, "mode 1 is out of range");
+    EXPECT_REFUSED(aether_view_take(one, data, 0, one, nullptr, 0), UNSUPPORTED, "32- or 64-bit integers");
+}
+
+TEST(QueuedIndices, AreReportedByTheCheckOfTheirOwnStream)
+{
+    const Stream stream(aether_stream_create, 0), unrelated(aether_stream_create, 0);
+    const Operand data(gpu(0), AETHER_F64, {10, 11, 12}), other(gpu(0), AETHER_F64, {1, 2, 3});
+    const Operand list(gpu(0), AETHER_I64, {2, -7, 0});
+    for (const auto move : {aether_view_take, aether_view_put, aether_view_put_add}) {
+        ASSERT_OK(move(data, data, 0, list, stream, AETHER_ASYNC));
+        EXPECT_OK(aether_stream_check(unrelated));
+        EXPECT_REFUSED(aether_stream_check(stream), INVALID_ARGUMENT, "index -7 is out of range for extent 3");
+        EXPECT_OK(aether_stream_check(stream));
+        EXPECT_TRUE(data.holds({10, 11, 12}));
+    }
+    ASSERT_OK(aether_view_take(other, data, 0, list, stream, AETHER_ASYNC));
+    EXPECT_REFUSED(aether_stream_check(stream), INVALID_ARGUMENT, "index -7");
+    EXPECT_TRUE(other.holds({12, 2, 10}));
+}
