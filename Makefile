@@ -93,7 +93,7 @@ test-sanitizers: sanitized
 	AETHER_CACHE=0 ASAN_OPTIONS=allocator_may_return_null=1 $(CTEST) $(BUILD)/sanitized
 
 fuzz: sanitized
-	for target in dlpack array_interface view calls; do \
+	for target in dlpack array_interface view calls batch; do \
 	  AETHER_CACHE=0 ASAN_OPTIONS=allocator_may_return_null=1 $(BUILD)/sanitized/bin/fuzz_$$target \
 	    -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(BUILD)/ || exit; \
 	done

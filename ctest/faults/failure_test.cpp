@@ -1,9 +1,11 @@
 // Every operation, with each of its allocations and each of its driver calls failing in turn. Afterwards the objects
 // keep their data, the operation can be done again, a deleter has run once, and nothing is left behind.
 #include "heap.h"
-#include "support/driver.h"
+#include "support/allocator.h"
+#include "support/particles.h"
 
 #include <functional>
+#include <list>
 
 using namespace test;
 
@@ -27,6 +29,14 @@ struct World {
     aether_view onHost = view(pageable.data(), AETHER_F64, {2, kSamples}),
                 hostTarget = view(scratch.data(), AETHER_F64, {2, kSamples}, {1, 2});
     aether_handoff handoff{stream, other};
+    Batch hostBatch = particles(AETHER_CPU, idsFrom(0, kSamples));
+    Batch gpuBatch{aether_batch_copy, static_cast<aether_batch*>(hostBatch), AETHER_CUDA(0), nullptr, 0};
+    Ids keys = Ids(kSamples, 1), order = Ids(kSamples), bins = Ids(6);
+    aether_view keyList = listOf(keys), orderList = listOf(order), offsets = listOf(bins);
+    aether_view gpuRow = view(source, AETHER_F64, {kSamples}), total = view(scratch.data(), AETHER_F64, {1, 1});
+    Layout layout = particleLayout();
+    std::vector<Particle> rows = std::vector<Particle>(kSamples);
+    aether_records records{layout, rows.data(), kSamples, AETHER_CPU};
 
     World()
     {
@@ -103,6 +113,18 @@ aether_status keepingParts(World& w, const std::function<aether_status()>& chang
     return status;
 }
 
+// A failed call must leave the batch as it was.
+aether_status keepingSamples(const Batch& batch, const std::function<aether_status(aether_batch*)>& change)
+{
+    const size_t samples = info(batch).samples;
+    const aether_status status = change(batch);
+    // The failure has been spent by then, so the reading works.
+    EXPECT_TRUE(status == AETHER_OK || idsOf(batch) == idsFrom(0, samples));
+    return status;
+}
+
+#define CHANGING(batch, ...) OPERATION(keepingSamples(w.batch, [&](aether_batch* b) { return __VA_ARGS__; }))
+
 const std::vector<Operation> kOperations{
     OPERATION(briefly(aether_chunk_free, aether_chunk_allocate, AETHER_CPU, 100, 256, nullptr, 0)),
     OPERATION(briefly(aether_chunk_free, aether_chunk_allocate, AETHER_CPU, 4 << 20, 256, nullptr, 0)),
@@ -132,6 +154,7 @@ const std::vector<Operation> kOperations{
     OPERATION(largeTranspose()),
     OPERATION(aether_array_reserve(w.array, 100, w.stream)),
     OPERATION(aether_array_push(w.array, w.pageable.data(), 16, nullptr)),
+    OPERATION(aether_array_append(w.array, &w.onGpu, w.stream, AETHER_BLOCKING)),
     OPERATION(aether_array_upload(w.array, 0, 20, w.stream, AETHER_ASYNC)),
     OPERATION(aether_array_download(w.array, 0, 32, nullptr, AETHER_BLOCKING)),
     OPERATION(aether_partition_scatter(w.parts, nullptr, nullptr, AETHER_BLOCKING)),
@@ -144,6 +167,22 @@ const std::vector<Operation> kOperations{
         keepingParts(w, [&] { return aether_partition_exchange(w.parts, 0, 2, nullptr, nullptr, AETHER_BLOCKING); })),
     OPERATION(aether_replicas_broadcast(w.replicas, w.source, nullptr, w.stream, AETHER_ASYNC)),
     OPERATION(aether_transport_copy(w.staged, w.target, w.source, w.stream, AETHER_ASYNC)),
+    OPERATION(aether_view_take(&w.onPeer, &w.onPeer, 1, &w.keyList, w.stream, AETHER_ASYNC)),
+    OPERATION(aether_view_take(&w.hostTarget, &w.hostTarget, 1, &w.keyList, nullptr, 0)),
+    OPERATION(aether_view_put_add(&w.onPeer, &w.onHost, 1, &w.keyList, nullptr, 0)),
+    OPERATION(aether_view_bin(&w.orderList, &w.offsets, &w.keyList, nullptr, 0)),
+    OPERATION(aether_view_reduce(&w.total, AETHER_REDUCE_MAX, &w.onGpu, w.stream, AETHER_ASYNC)),
+    OPERATION(aether_view_reduce(&w.total, AETHER_REDUCE_SUM, &w.onHost, nullptr, 0)),
+    OPERATION(briefly(aether_batch_free, aether_batch_copy, static_cast<aether_batch*>(w.gpuBatch), AETHER_CUDA(2),
+                      nullptr, 0)),
+    OPERATION(aether_batch_to_records(w.gpuBatch, &w.records, nullptr, 0)),
+    CHANGING(gpuBatch, aether_batch_append_records(b, &w.records, nullptr, 0)),
+    CHANGING(gpuBatch, aether_batch_reorder(b, &w.keyList, nullptr, AETHER_ASYNC)),
+    CHANGING(gpuBatch, aether_batch_keep(b, &w.gpuRow, nullptr, 0)),
+    CHANGING(gpuBatch, aether_batch_bin_by(b, "kind", &w.offsets, nullptr, 0)),
+    CHANGING(hostBatch, aether_batch_append(b, w.gpuBatch, nullptr, 0)),
+    CHANGING(hostBatch, aether_batch_sort_by(b, "weight", nullptr, 0)),
+    CHANGING(hostBatch, aether_batch_resize(b, 1000, nullptr, 0)),
     OPERATION(importOnce(w)),
     OPERATION(exportOnce(w)),
 };
@@ -213,13 +252,45 @@ TEST(Failure, OfEachHostAllocation)
     EXPECT_GE(failEachInTurn(heap::failAllocation, AETHER_ERROR_OUT_OF_MEMORY), 6);
 }
 
-TEST(Failure, OfEachStepOfLoadingTheKernels)
+TEST(Failure, OfEachCallOfTheCallersAllocator)
 {
     SKIP_UNLESS_SIMULATED();
+    long untilFailure = 0;
+    bool failRetry = false;
+    std::list<Pool> pools;
+    for (const aether_device device :
+         {AETHER_CPU, AETHER_PINNED, AETHER_CUDA(0), AETHER_CUDA(1), AETHER_CUDA(2), AETHER_CUDA(3)}) {
+        pools.emplace_back(device).admit = [&] {
+            if (std::exchange(failRetry, false)) return false;
+            failRetry = untilFailure == 1;
+            untilFailure = std::max(untilFailure - 1, 0L);
+            return !failRetry;
+        };
+    }
+    const auto arm = [&](long nth) {
+        failRetry = false;
+        return std::exchange(untilFailure, nth) > 0;
+    };
+    EXPECT_GT(failEachInTurn(arm, AETHER_ERROR_OUT_OF_MEMORY), 30);
+}
+
+TEST(Failure, OfEachStepOfLoadingTheKernels)
+{
+    SKIP_IF_EMULATED("cannot run this program again");
+    SKIP_UNLESS_SIMULATED();
     const auto loadDespiteFailures = [] {
-        long nth = 1;
-        while (sim("simFailCall", nth), aether_cuda_warm_up(0) != AETHER_OK && sim("simLiveObjects") == 0) ++nth;
-        std::exit(nth > 30 && sim("simLiveObjects") == 1 ? 0 : 1);
+        // A module that was loaded whole stays, so after each the count starts again.
+        constexpr long kModules = 9;
+        long failures = 0;
+        for (long loaded = 0; loaded < kModules; loaded = sim("simLiveObjects")) {
+            for (long nth = 1; sim("simLiveObjects") == loaded; ++nth) {
+                sim("simFailCall", nth);
+                failures += aether_cuda_warm_up(0) != AETHER_OK ? 1 : 0;
+            }
+        }
+        sim("simFailCall", 0L);
+        const bool complete = aether_cuda_warm_up(0) == AETHER_OK && sim("simLiveObjects") == kModules;
+        std::exit(failures > 30 && complete && sim("simCalls", "cuModuleUnload") > 0 ? 0 : 1);
     };
     EXPECT_EXIT(loadDespiteFailures(), testing::ExitedWithCode(0), "");
 }

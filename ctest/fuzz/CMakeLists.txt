@@ -1,5 +1,5 @@
 # CTest gives each target a short seeded pass; `make fuzz` runs them for long.
-foreach(target dlpack array_interface view calls)
+foreach(target dlpack array_interface view calls batch)
   add_executable(fuzz_${target} ${target}.cpp)
   target_link_libraries(fuzz_${target} PRIVATE aether::c)
   target_compile_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
