@@ -79,7 +79,7 @@ test-package: build
 
 test-valgrind: build
 	@.ci/install sanitizers
-	for example in chunks views dlpack partitions 'particles 200000' simulation; do \
+	for example in chunks views dlpack molecules partitions 'particles 200000' simulation; do \
 	  AETHER_CACHE=0 valgrind -q --error-exitcode=1 --leak-check=full --show-leak-kinds=definite,indirect \
 	    --errors-for-leak-kinds=definite,indirect $(BUILD)/bin/$$example >/dev/null || exit; \
 	done

@@ -1,5 +1,5 @@
 # Each example checks its own result, so each is also a test.
-foreach(example chunks dlpack particles partitions trace views)
+foreach(example chunks dlpack molecules particles partitions trace views)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE aether::c)
   add_test(NAME example_${example} COMMAND ${example})
