@@ -17,6 +17,9 @@ add_test(NAME dropin_bench COMMAND dropin_bench)
 aether_benchmark(numerics_bench numerics.cpp)
 add_test(NAME numerics_bench COMMAND numerics_bench)
 
+aether_benchmark(batch_bench batch.cpp)
+add_test(NAME batch_bench COMMAND batch_bench 1000)
+
 aether_benchmark(gpu_bench gpu.cpp ${CMAKE_DL_LIBS})
 
 if(TARGET aether::mpi)
