@@ -6,8 +6,10 @@
 //! received.
 
 mod agree;
+mod batches;
 mod communicator;
 mod messages;
+mod partitioned;
 mod relay;
 mod stage;
 mod tags;
@@ -17,6 +19,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 pub use communicator::{Communicator, Ticket};
+pub(crate) use partitioned::DistributedArray;
 pub(crate) use views::Flow;
 
 use crate::cuda::Order;

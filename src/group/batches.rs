@@ -1,0 +1,142 @@
+//! Scatters and gathers batches, a column at a time.
+
+use std::ops::Range;
+
+use super::Group;
+use super::stage::Stage;
+use super::views::{Distribution, Flow, ranges_of, total_of};
+use crate::batch::{Batch, Store};
+use crate::cuda::Order;
+use crate::error::{Result, ensure};
+
+/// What a batch is to hold after a collective call. The source may be the same batch, so it is taken in afterwards.
+pub(crate) struct Contents {
+    store: Store,
+    len: usize,
+}
+
+impl Contents {
+    pub(crate) fn replace(self, batch: &mut Batch) {
+        batch.commit(Some(self.store), self.len);
+    }
+}
+
+fn check_columns(dst: &Batch, src: &Batch) -> Result {
+    ensure!(dst.columns == src.columns, InvalidArgument, "the columns differ: `dst` is a {dst:?}, and `src` a {src:?}");
+    Ok(())
+}
+
+impl Group {
+    /// Replaces the samples of each process's `dst` by the next `counts[rank]` of the root's `src`.
+    ///
+    /// All batches have the same columns in the same order, and are on any devices. Only the root's `src` and `counts`
+    /// are used.
+    pub fn scatter_batch(
+        &self,
+        dst: &mut Batch,
+        src: Option<&Batch>,
+        counts: &[usize],
+        root: usize,
+        order: Order<'_>,
+    ) -> Result {
+        self.scattered(dst, src, counts, root, order).map(|contents| contents.replace(dst))
+    }
+
+    /// Replaces the samples of the root's `dst` by those of every `src`, by rank. With no root, that of every process.
+    pub fn gather_batch(&self, dst: Option<&mut Batch>, src: &Batch, root: Option<usize>, order: Order<'_>) -> Result {
+        if let Some((contents, dst)) = self.gathered(dst.as_deref(), src, root, order)?.zip(dst) {
+            contents.replace(dst);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn scattered(
+        &self,
+        dst: &Batch,
+        src: Option<&Batch>,
+        counts: &[usize],
+        root: usize,
+        order: Order<'_>,
+    ) -> Result<Contents> {
+        let operation = "Group::scatter_batch";
+        let flow = Flow::Scatter { root };
+        let check = || {
+            let Some(src) = self.needed(flow, src)? else { return Ok(None) };
+            check_columns(dst, src)?;
+            ensure!(
+                counts.len() == self.size(),
+                InvalidArgument,
+                "there are {} counts for {} processes",
+                counts.len(),
+                self.size()
+            );
+            let total = total_of(&ranges_of(counts)?);
+            ensure!(
+                total == src.len(),
+                InvalidArgument,
+                "the counts add up to {total}, but `src` has {} samples",
+                src.len()
+            );
+            Ok(Some(src))
+        };
+        let src = self.agree_on(operation, (root, &dst.columns), check())?;
+        let counts = self.share_counts((0..self.size()).map(|rank| src.map_or(0, |_| counts[rank])))?;
+
+        let len = counts[self.rank()];
+        let prepare = || {
+            let store = Store::new(&dst.columns, len, dst.device(), Order { blocking: true, ..order })?;
+            let stage = Stage::default();
+            let mut wholes = src.map(|src| src.raw_views(0..src.len()));
+            let columns = store.block().views(&dst.columns, 0..len).map(|part| {
+                let whole = wholes.as_mut().and_then(Iterator::next).transpose()?;
+                // SAFETY: the source is borrowed, and the store is new.
+                unsafe { Distribution::new(self, flow, part?, whole, stage.clone(), order) }
+            });
+            Ok((columns.collect::<Result<_>>()?, store))
+        };
+        let (columns, store) = self.agree(operation, prepare())?;
+        self.run_columns(operation, columns, &ranges_of(&counts)?)?;
+        Ok(Contents { store, len })
+    }
+
+    pub(crate) fn gathered(
+        &self,
+        dst: Option<&Batch>,
+        src: &Batch,
+        root: Option<usize>,
+        order: Order<'_>,
+    ) -> Result<Option<Contents>> {
+        let operation = "Group::gather_batch";
+        let flow = Flow::gather(root);
+        let check = || {
+            let dst = self.needed(flow, dst)?;
+            dst.map_or(Ok(()), |dst| check_columns(dst, src)).map(|()| dst)
+        };
+        let dst = self.agree_on(operation, (root, &src.columns), check())?;
+        let ranges = ranges_of(&self.gather_counts(src.len())?)?;
+
+        let len = total_of(&ranges);
+        let prepare = || {
+            let allocate = |dst: &Batch| Store::new(&src.columns, len, dst.device(), Order { blocking: true, ..order });
+            let store = dst.map(allocate).transpose()?;
+            let stage = Stage::default();
+            let mut wholes = store.as_ref().map(|store| store.block().views(&src.columns, 0..len));
+            let columns = src.raw_views(0..src.len()).map(|part| {
+                let whole = wholes.as_mut().and_then(Iterator::next).transpose()?;
+                // SAFETY: the source is borrowed, and the store is new.
+                unsafe { Distribution::new(self, flow, part?, whole, stage.clone(), order) }
+            });
+            Ok((columns.collect::<Result<_>>()?, store))
+        };
+        let (columns, store) = self.agree(operation, prepare())?;
+        self.run_columns(operation, columns, &ranges)?;
+        Ok(store.map(|store| Contents { store, len }))
+    }
+
+    /// Runs them all, even after one has failed.
+    fn run_columns(&self, operation: &str, columns: Vec<Distribution<'_>>, ranges: &[Range<usize>]) -> Result {
+        // SAFETY: the callers keep the batches and the store until this returns.
+        let outcomes = columns.into_iter().map(|column| unsafe { column.run(|rank| ranges[rank].clone()) });
+        self.agree(operation, outcomes.fold(Ok(()), Result::and))
+    }
+}
