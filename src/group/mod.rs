@@ -8,9 +8,13 @@
 mod agree;
 mod batches;
 mod communicator;
+mod discover;
 mod messages;
+mod migrate;
+mod parcels;
 mod partitioned;
 mod relay;
+mod routes;
 mod stage;
 mod tags;
 mod views;

@@ -1,0 +1,204 @@
+//! The buffers in which samples travel: one *parcel* for each neighbour, with all its columns.
+//!
+//! A parcel is a struct of arrays with no gaps. Its columns go from the most aligned element to the least, so each is
+//! aligned.
+//!
+//! Every unsafe function here has one condition: nothing else uses the batch's memory or the parcels until the work is
+//! done.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::Group;
+use super::messages::{Messages, Region};
+use super::routes::{List, Share, placed, total};
+use crate::batch::{Batch, Block, Column};
+use crate::cuda::Order;
+use crate::device::Device;
+use crate::engine::{Movement, Site};
+use crate::error::{Result, checked_size, error};
+use crate::memory::{Chunk, DEFAULT_ALIGNMENT};
+use crate::trace::{self, Span};
+use crate::view::RawView;
+
+/// Some of a batch's columns, as their indices in the order of a parcel.
+pub(super) struct Manifest(Vec<usize>);
+
+impl Manifest {
+    pub(super) fn of_all(columns: &[Column]) -> Self {
+        let mut manifest = Self((0..columns.len()).collect());
+        manifest.sort(columns);
+        manifest
+    }
+
+    /// Replaces the columns by those of these names. It allocates nothing. After a failure there are none.
+    pub(super) fn choose<'a>(&mut self, batch: &Batch, names: impl Iterator<Item = Result<&'a str>>) -> Result {
+        self.0.clear();
+        for name in names {
+            let index = name.and_then(|name| batch.index_of(name)).inspect_err(|_| self.0.clear())?;
+            if !self.0.contains(&index) {
+                self.0.push(index);
+            }
+        }
+        self.sort(&batch.columns);
+        Ok(())
+    }
+
+    fn sort(&mut self, columns: &[Column]) {
+        self.0.sort_unstable_by_key(|&index| (Reverse(columns[index].item.element_size().trailing_zeros()), index));
+    }
+
+    pub(super) fn columns<'a>(&self, all: &'a [Column]) -> impl Iterator<Item = &'a Column> {
+        self.0.iter().map(|&index| &all[index])
+    }
+
+    pub(super) fn sample_bytes(&self, all: &[Column]) -> usize {
+        self.columns(all).map(|column| column.item.size()).sum()
+    }
+}
+
+/// Which samples of a batch the parcels stand for, one share after another.
+#[derive(Clone, Copy)]
+pub(super) enum Picks<'a> {
+    /// Consecutive ones, from this one on.
+    From(usize),
+    /// Those that a list names. They are among the first `extent` samples.
+    Listed { list: &'a List, extent: usize },
+}
+
+impl Picks<'_> {
+    /// Copies the picks with these numbers from a column to `dst`.
+    pub(super) unsafe fn take(self, site: &Site<'_>, dst: &RawView, column: &RawView, picks: Range<usize>) -> Result {
+        let mode = column.rank() - 1;
+        // SAFETY: passed on from the caller; the list has been checked.
+        unsafe {
+            match self {
+                Self::From(first) => site.copy(dst, &column.narrow(mode, first + picks.start..first + picks.end)?),
+                Self::Listed { list, extent } => {
+                    let indices = site.indices(&list.view(picks)?, extent, &[])?;
+                    site.move_by_index(Movement::Take, dst, column, mode, &indices.trusted())
+                }
+            }
+        }
+    }
+}
+
+/// A parcel for each share, with room for all columns.
+pub(super) struct Parcels {
+    pub shares: Vec<Share>,
+    sample_bytes: usize,
+    chunk: Chunk,
+}
+
+/// One column of one parcel.
+pub(super) struct Slot {
+    pub peer: usize,
+    /// Where its samples lie among those of all the parcels.
+    pub samples: Range<usize>,
+    /// The index of the column in the batch.
+    pub column: usize,
+    pub view: RawView,
+}
+
+impl Parcels {
+    /// They lie where both the batch's device and the communicator reach them.
+    pub(super) fn new(group: &Group, batch: &Batch, shares: Vec<Share>, order: Order<'_>) -> Result<Self> {
+        let device = match batch.device() {
+            device if !device.is_cuda() => Device::CPU,
+            gpu if group.reaches(gpu) => gpu,
+            _ => Device::PINNED,
+        };
+        let sample_bytes = batch.columns.iter().map(|column| column.item.size()).sum();
+        let add = |bytes: usize, share: &Share| {
+            let parcel = checked_size(&[share.samples, sample_bytes])?.next_multiple_of(DEFAULT_ALIGNMENT);
+            bytes.checked_add(parcel).ok_or_else(|| error!(Overflow, "the messages overflow the address space"))
+        };
+        let chunk = Chunk::for_call(device, shares.iter().try_fold(0, add)?, order)?;
+        Ok(Self { shares, sample_bytes, chunk })
+    }
+
+    pub(super) fn device(&self) -> Device {
+        self.chunk.device()
+    }
+
+    /// The room of each parcel.
+    pub(super) fn regions(&self) -> impl Iterator<Item = Region> {
+        let mut next = self.chunk.data();
+        self.shares.iter().map(move |share| {
+            let region = Region { data: next, bytes: share.samples * self.sample_bytes, device: self.device() };
+            next = next.wrapping_add(region.bytes.next_multiple_of(DEFAULT_ALIGNMENT));
+            region
+        })
+    }
+
+    /// Calls `visit` for each of the manifest's columns in each parcel.
+    pub(super) fn each_slot(
+        &self,
+        columns: &[Column],
+        manifest: &Manifest,
+        mut visit: impl FnMut(Slot) -> Result,
+    ) -> Result {
+        for ((peer, samples), region) in placed(&self.shares, 0).zip(self.regions()) {
+            let mut data = region.data;
+            for &column in &manifest.0 {
+                let item = columns[column].item;
+                let view = item.view(data, region.device, samples.len(), samples.len())?;
+                visit(Slot { peer, samples: samples.clone(), column, view })?;
+                data = data.wrapping_add(item.size() * samples.len());
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills the parcels from a batch. `picks_for` gives the picks of a peer's share.
+    pub(super) unsafe fn pack<'a>(
+        &self,
+        batch: &Batch,
+        manifest: &Manifest,
+        picks_for: impl Fn(usize) -> Picks<'a>,
+        order: Order<'_>,
+    ) -> Result {
+        let bytes = || total(&self.shares) * manifest.sample_bytes(&batch.columns);
+        let _span =
+            trace::begin(|| Span { operation: c"take", dst: self.device(), src: batch.device(), bytes: bytes() });
+        Site::run(&[batch.device(), self.device()], order, |site| {
+            self.each_slot(&batch.columns, manifest, |slot| {
+                let column = batch.store.block().view(&batch.columns, slot.column, 0..batch.len())?;
+                // SAFETY: passed on from the caller.
+                unsafe { picks_for(slot.peer).take(site, &slot.view, &column, slot.samples) }
+            })
+        })
+    }
+
+    /// Copies the parcels to a block, one after another. `first_for` gives where the first would go, for a peer's
+    /// share.
+    pub(super) unsafe fn unpack(
+        &self,
+        site: &Site<'_>,
+        block: Block,
+        columns: &[Column],
+        manifest: &Manifest,
+        first_for: impl Fn(usize) -> usize,
+    ) -> Result {
+        self.each_slot(columns, manifest, |slot| {
+            let first = first_for(slot.peer);
+            let room = block.view(columns, slot.column, first + slot.samples.start..first + slot.samples.end)?;
+            // SAFETY: passed on from the caller.
+            unsafe { site.copy(&room, &slot.view) }
+        })
+    }
+
+    /// Starts to send these parcels and to receive the others, with `sample_bytes` of each sample in them.
+    pub(super) unsafe fn trade_for(&self, incoming: &Self, sample_bytes: usize, messages: &mut Messages) -> Result {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            for (share, region) in incoming.shares.iter().zip(incoming.regions()) {
+                messages.receive(share.peer, region, share.samples * sample_bytes)?;
+            }
+            for (share, region) in self.shares.iter().zip(self.regions()) {
+                messages.send(share.peer, region, share.samples * sample_bytes)?;
+            }
+        }
+        Ok(())
+    }
+}
