@@ -9,7 +9,7 @@
 //! | [`Batch`], [`RecordLayout`] | Named columns of mixed types that are sorted and filtered together; the structs that they come from. |
 //! | [`Buffer`] | A view with shared ownership, to and from DLPack. |
 //! | [`PartitionedArray`], [`ReplicaSet`] | Data split over devices, or repeated on them. |
-//! | [`Group`] | Processes that scatter, gather and migrate samples over a [`Communicator`]. |
+//! | [`Group`], [`Halo`] | Processes that scatter, gather and migrate samples over a [`Communicator`]; ghosts of their samples. |
 //!
 //! Every call that may touch a GPU takes an [`Order`]. Without streams, that is [`Order::BLOCKING`].
 //!
@@ -91,7 +91,7 @@ pub use device::{Device, DeviceKind};
 pub use dtype::{DType, Element};
 pub use engine::{Op, Reduce, Scalar, broadcast, set_thread_count, thread_count, vector_tier};
 pub use error::{Error, ErrorKind, Result};
-pub use group::{Communicator, Group, Ticket};
+pub use group::{Communicator, Group, Halo, Ticket};
 pub use half::{bf16, f16};
 pub use interop::{
     Access, ArrayInterface, Buffer, DLManagedTensor, DLManagedTensorVersioned, Handoff, Managed, Requirements,

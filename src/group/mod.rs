@@ -9,8 +9,10 @@ mod agree;
 mod batches;
 mod communicator;
 mod discover;
+mod halo;
 mod messages;
 mod migrate;
+mod pairs;
 mod parcels;
 mod partitioned;
 mod relay;
@@ -23,6 +25,9 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 pub use communicator::{Communicator, Ticket};
+pub use halo::Halo;
+pub(crate) use halo::Way;
+pub(crate) use pairs::PairLists;
 pub(crate) use partitioned::DistributedArray;
 pub(crate) use views::Flow;
 

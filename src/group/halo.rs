@@ -1,0 +1,283 @@
+//! Copies of samples on other processes, and the plan that keeps them up to date.
+//!
+//! The plan has a parcel for each process that holds ghosts of our samples, and one for each whose ghosts we hold. An
+//! update packs the first kind and unpacks the second; the reverse uses the same buffers the other way round.
+
+use std::fmt;
+
+use super::Group;
+use super::messages::Messages;
+use super::pairs::{PairLists, Pairs};
+use super::parcels::{Manifest, Parcels, Picks};
+use super::routes::{HostList, List, Share, placed, total};
+use super::tags::Lease;
+use crate::batch::{Batch, Store};
+use crate::cuda::Order;
+use crate::engine::{Movement, Op, Site, check_dtypes};
+use crate::error::{Result, ensure, error};
+use crate::view::View;
+
+/// A plan for a batch's ghosts: copies of samples of other processes, or of its own.
+///
+/// It holds until the number or the order of the batch's samples changes. Running it allocates nothing, and involves
+/// only the neighbours. They start the same direction with the same columns, and then finish it; the batch may be used
+/// in between.
+pub struct Halo {
+    // This comes first, so that it is waited for before the parcels are freed.
+    messages: Messages,
+    _lease: Lease,
+    /// What a finish would complete. After a start that failed, only empty messages are under way.
+    started: Option<Way>,
+    /// The columns that are under way.
+    manifest: Manifest,
+    /// For the ghosts that others hold of our samples.
+    exports: Parcels,
+    /// Those samples, by rank and then by pair.
+    exported: List,
+    /// For the ghosts that we hold.
+    imports: Parcels,
+    ranks: List,
+    labels: List,
+    owned: usize,
+    stamp: u64,
+}
+
+/// Which way the values go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Way {
+    ToGhosts,
+    AddToOwners,
+}
+
+impl Group {
+    /// Gives process `destinations[k]` a ghost of sample `samples[k]`, for each `k`, and returns the plan.
+    ///
+    /// The ghosts are appended to that process's batch with all their columns: by their owner's rank, and then in the
+    /// order of its pairs. Each gets the label of its pair, which without `labels` is `k`.
+    pub fn halo(
+        &self,
+        batch: &mut Batch,
+        samples: View<'_>,
+        destinations: View<'_>,
+        labels: Option<View<'_>>,
+        order: Order<'_>,
+    ) -> Result<Halo> {
+        let labels = labels.as_ref().map(View::raw);
+        // SAFETY: the views borrow their elements.
+        unsafe {
+            self.halo_raw(batch, PairLists { samples: samples.raw(), destinations: destinations.raw(), labels }, order)
+        }
+    }
+
+    /// # Safety
+    /// The lists are valid memory, which may be columns of the batch.
+    pub(crate) unsafe fn halo_raw(&self, batch: &mut Batch, lists: PairLists<'_>, order: Order<'_>) -> Result<Halo> {
+        let operation = "Group::halo";
+        let order = Order { blocking: true, ..order };
+        // SAFETY: passed on from the caller.
+        let mut pairs = self.agree_on(operation, &batch.columns, unsafe { Pairs::sort(self, batch, lists, order) })?;
+        let lease = self.lease_tag().map_err(|error| error.during(operation))?;
+
+        let senders = self.discover(&pairs.shares).map_err(|error| error.during(operation))?;
+        let mut labels = self.agree(operation, HostList::zeroed(total(&senders)))?;
+        let planned = pairs.trade_labels(self, &senders, &mut labels).and_then(|()| {
+            let grown = batch.grown(batch.len() + labels.len(), order)?;
+            let halo = Halo::new(self, lease, batch, pairs, senders, labels, order)?;
+            halo.pack(batch, Way::ToGhosts, order)?;
+            Ok((halo, grown))
+        });
+        let (mut halo, grown) = self.agree(operation, planned)?;
+
+        let store = grown.as_ref().unwrap_or(&batch.store);
+        let started = halo.trade(Way::ToGhosts, halo.manifest.sample_bytes(&batch.columns));
+        let filled = started.and(halo.messages.wait()).and_then(|()| halo.write_ghosts(batch, store, order));
+        self.agree(operation, filled)?;
+        batch.commit(grown, halo.owned + halo.ghosts());
+        halo.stamp = batch.stamp;
+        Ok(halo)
+    }
+}
+
+impl Halo {
+    fn new(
+        group: &Group,
+        lease: Lease,
+        batch: &Batch,
+        pairs: Pairs,
+        senders: Vec<Share>,
+        labels: HostList<i64>,
+        order: Order<'_>,
+    ) -> Result<Self> {
+        let mut ranks = HostList::<i32>::zeroed(labels.len())?;
+        for (peer, ghosts) in placed(&senders, 0) {
+            ranks[ghosts].fill(peer as i32);
+        }
+        let exports = Parcels::new(group, batch, pairs.shares, order)?;
+        let imports = Parcels::new(group, batch, senders, order)?;
+        let mut messages = Messages::new(group, lease.tag);
+        messages.reserve_for(exports.regions().chain(imports.regions()));
+        Ok(Self {
+            messages,
+            _lease: lease,
+            started: None,
+            manifest: Manifest::of_all(&batch.columns),
+            exports,
+            exported: pairs.samples.place_for(batch.device(), order)?,
+            imports,
+            ranks: ranks.place_for(batch.device(), order)?,
+            labels: labels.place_for(batch.device(), order)?,
+            owned: batch.len(),
+            stamp: batch.stamp,
+        })
+    }
+
+    /// The number of samples that the process owns. The ghosts follow them.
+    pub fn owned(&self) -> usize {
+        self.owned
+    }
+
+    /// The number of ghosts.
+    pub fn ghosts(&self) -> usize {
+        total(&self.imports.shares)
+    }
+
+    /// For each ghost, its owner's rank as an `i32`, on the batch's device.
+    pub fn ranks(&self) -> Result<View<'_>> {
+        self.ranks.view(0..self.ghosts()).map(View::trusted)
+    }
+
+    /// For each ghost, its pair's label as an `i64`, on the batch's device.
+    pub fn labels(&self) -> Result<View<'_>> {
+        self.labels.view(0..self.ghosts()).map(View::trusted)
+    }
+
+    /// Starts to copy these columns from the owners to their ghosts. It has read them when it returns.
+    ///
+    /// If it fails, so does the [`Self::finish`] of every process that it should have sent to.
+    pub fn start_update(&mut self, batch: &Batch, columns: &[&str], order: Order<'_>) -> Result {
+        self.start(Way::ToGhosts, Ok(batch), columns.iter().copied().map(Ok), Ok(order))
+    }
+
+    /// Like [`Self::start_update`], to add these columns of the ghosts to their owners.
+    pub fn start_reverse(&mut self, batch: &Batch, columns: &[&str], order: Order<'_>) -> Result {
+        self.start(Way::AddToOwners, Ok(batch), columns.iter().copied().map(Ok), Ok(order))
+    }
+
+    /// The arguments may be errors, which the neighbours must hear of too.
+    pub(crate) fn start<'a>(
+        &mut self,
+        way: Way,
+        batch: Result<&Batch>,
+        columns: impl Iterator<Item = Result<&'a str>>,
+        order: Result<Order<'_>>,
+    ) -> Result {
+        // Each start is one round of messages, whatever became of the last, so the neighbours stay in step.
+        _ = self.messages.wait();
+        let prepare = || {
+            ensure!(self.started.is_none(), InvalidArgument, "the last start had not been finished, and is dropped");
+            let batch = batch?;
+            self.check_batch(batch)?;
+            self.manifest.choose(batch, columns)?;
+            if way == Way::AddToOwners {
+                self.check_addable(batch)?;
+            }
+            self.pack(batch, way, Order { blocking: true, ..order? })?;
+            Ok(self.manifest.sample_bytes(&batch.columns))
+        };
+        let packed = prepare();
+        let started = self.trade(way, *packed.as_ref().unwrap_or(&0));
+        let outcome = packed.and(started);
+        self.started = outcome.is_ok().then_some(way);
+        outcome.map_err(|error| error.during("Halo::start"))
+    }
+
+    /// Waits for the neighbours, and writes or adds what they sent. If one of them failed, it changes nothing.
+    pub fn finish(&mut self, batch: &mut Batch, order: Order<'_>) -> Result {
+        self.end_round(Ok(batch), Ok(order))
+    }
+
+    /// The arguments may be errors, which end the round all the same.
+    pub(crate) fn end_round(&mut self, batch: Result<&mut Batch>, order: Result<Order<'_>>) -> Result {
+        let started = self.started.take();
+        let arrived = self.messages.wait();
+        let unpack = || {
+            let way = started.ok_or_else(|| error!(InvalidArgument, "there has been no successful start"))?;
+            let batch = batch?;
+            let order = Order { blocking: true, ..order? };
+            arrived?;
+            self.check_batch(batch)?;
+            match way {
+                Way::ToGhosts => self.write_ghosts(batch, &batch.store, order),
+                Way::AddToOwners => self.add_to_owners(batch, order),
+            }
+        };
+        unpack().map_err(|error| error.during("Halo::finish"))
+    }
+
+    fn check_batch(&self, batch: &Batch) -> Result {
+        ensure!(
+            batch.stamp == self.stamp,
+            InvalidArgument,
+            "the halo is not this batch's, or its samples have changed in number or order since"
+        );
+        Ok(())
+    }
+
+    fn check_addable(&self, batch: &Batch) -> Result {
+        self.manifest.columns(&batch.columns).try_for_each(|column| {
+            let dtype = column.item.dtype;
+            ensure!(
+                column.item.opaque_size == 0,
+                Unsupported,
+                "column {:?} is opaque, and cannot be added",
+                column.name()
+            );
+            check_dtypes(Op::Add, dtype, dtype, dtype).map_err(|error| error.about("column", column.name()))
+        })
+    }
+
+    fn pack(&self, batch: &Batch, way: Way, order: Order<'_>) -> Result {
+        let (parcels, picks) = match way {
+            Way::ToGhosts => (&self.exports, Picks::Listed { list: &self.exported, extent: self.owned }),
+            Way::AddToOwners => (&self.imports, Picks::From(self.owned)),
+        };
+        // SAFETY: the batch is borrowed, and no message is under way.
+        unsafe { parcels.pack(batch, &self.manifest, |_| picks, order) }
+    }
+
+    fn trade(&mut self, way: Way, sample_bytes: usize) -> Result {
+        let (outgoing, incoming) = match way {
+            Way::ToGhosts => (&self.exports, &self.imports),
+            Way::AddToOwners => (&self.imports, &self.exports),
+        };
+        // SAFETY: the messages are waited for before the parcels are used again, or freed.
+        unsafe { outgoing.trade_for(incoming, sample_bytes, &mut self.messages) }
+    }
+
+    /// The store is the batch's, or about to be.
+    fn write_ghosts(&self, batch: &Batch, store: &Store, order: Order<'_>) -> Result {
+        Site::run(&[batch.device(), self.imports.device()], order, |site| {
+            // SAFETY: the callers have the batch to themselves, and the store has room for the ghosts.
+            unsafe { self.imports.unpack(site, store.block(), &batch.columns, &self.manifest, |_| self.owned) }
+        })
+    }
+
+    fn add_to_owners(&self, batch: &mut Batch, order: Order<'_>) -> Result {
+        Site::run(&[batch.device(), self.exports.device()], order, |site| {
+            self.exports.each_slot(&batch.columns, &self.manifest, |slot| {
+                let owners = batch.store.block().view(&batch.columns, slot.column, 0..self.owned)?;
+                // SAFETY: the batch is borrowed, and the list has been checked.
+                unsafe {
+                    let indices = site.indices(&self.exported.view(slot.samples)?, self.owned, &[])?.trusted();
+                    site.move_by_index(Movement::PutAdd, &owners, &slot.view, owners.rank() - 1, &indices)
+                }
+            })
+        })
+    }
+}
+
+impl fmt::Debug for Halo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "halo of {} ghosts after {} samples", self.ghosts(), self.owned)
+    }
+}
