@@ -39,6 +39,7 @@ build: configure
 test-rust:
 	cargo test --locked --all-features --lib
 	cargo test --locked --all-features --doc --profile dev
+	cargo test --locked --all-features --test group --profile dev
 
 test: build test-rust
 	$(CTEST) $(BUILD) -LE slow
