@@ -30,6 +30,11 @@ struct DLManagedTensorVersioned;
 #define AETHER_KIND_PINNED 3
 #define AETHER_KIND_MANAGED 13
 
+// A flag of a communicator: it takes pointers to GPU memory. Without it they are staged through pinned memory.
+#define AETHER_MPI_CUDA_AWARE 1U
+// In place of a root: every process.
+#define AETHER_MPI_ALL (-1)
+
 #ifdef __cplusplus
 #define AETHER_VALUE_(type, ...) (type{__VA_ARGS__})
 #else
@@ -132,6 +137,20 @@ typedef struct aether_buffer aether_buffer;
 
 // Untyped bytes on one device.
 typedef struct aether_chunk aether_chunk;
+
+// Processes that move data together. `aether/mpi.h` makes one from an MPI communicator.
+//
+// Its calls are collective, and always block. If an argument is bad, an allocation fails or the processes disagree,
+// all get the error and nothing has changed. The exception is a null group, which cannot tell the others. The batches
+// of a call have the same columns in the same order, on any devices.
+typedef struct aether_group aether_group;
+
+// A plan for a batch's ghosts: copies of samples of other processes, or of its own.
+//
+// It holds until the number or the order of the batch's samples changes. Running it allocates nothing, and involves
+// only the neighbours. They start the same direction with the same columns, and then finish it; the batch may be used
+// in between.
+typedef struct aether_halo aether_halo;
 
 // A batch of items split over devices. Each part is a block of its own, with the pitch between its components and
 // zeroed padding. There may also be a compact host copy of the whole.
@@ -380,6 +399,60 @@ typedef struct aether_cuda_properties {
 
 // A `cudaEvent_t` or `CUevent`.
 typedef void *aether_event;
+
+// Messages between the processes of a group, which alone uses them. `aether/mpi.h` fills it in with MPI's functions.
+//
+// Each function returns null, or the cause of its failure. A request is 8 bytes of the table's own. Tags are below
+// 32768.
+typedef struct aether_communicator {
+  // Is passed to every function.
+  void *context;
+  // This process's number, from 0.
+  int32_t rank;
+  // The number of processes.
+  int32_t size;
+  // 0 or `AETHER_MPI_CUDA_AWARE`.
+  uint32_t flags;
+  // The most bytes in one message: at least 512, and the same on all processes. Longer ones go in pieces.
+  size_t largest_message;
+  // Starts a send, as `MPI_Isend` does, or as `MPI_Issend` if it is `confirmed`.
+  const char *(*send)(void *context,
+                      int32_t to,
+                      int32_t tag,
+                      const void *data,
+                      size_t bytes,
+                      bool confirmed,
+                      void *request);
+  // Starts to receive at most `bytes`, as `MPI_Irecv` does.
+  const char *(*receive)(void *context, int32_t from, int32_t tag, void *data, size_t bytes, void *request);
+  // Sets `from` to the sender of a waiting message with this tag, if there is one, as `MPI_Iprobe` does.
+  const char *(*probe)(void *context, int32_t tag, int32_t *from);
+  // Starts a barrier, as `MPI_Ibarrier` does.
+  const char *(*barrier)(void *context, void *request);
+  // As `MPI_Wait`, or `MPI_Test`. If the request has completed it sets `bytes`: to what a receive got, or else to 0
+  // or more.
+  const char *(*complete)(void *context, void *request, bool wait, int64_t *bytes);
+  // Replaces each value by its maximum over all processes, as `MPI_Allreduce` does.
+  const char *(*maximum)(void *context, int64_t *values, size_t count);
+  // Adds the values of all lower ranks, as `MPI_Scan` does.
+  const char *(*running_sum)(void *context, int64_t *value);
+  // As `MPI_Bcast`.
+  const char *(*broadcast)(void *context, int32_t root, void *data, size_t bytes);
+  // Is called when the group and all that was made from it have been freed.
+  aether_deleter deleter;
+} aether_communicator;
+
+// What `aether_halo_get_info` reports. The views are read-only, on the batch's device, and last as long as the halo.
+typedef struct aether_halo_info {
+  // The number of samples that the process owns.
+  size_t owned;
+  // The number of ghosts, which follow them.
+  size_t ghosts;
+  // For each ghost, its owner's rank as an int32.
+  struct aether_view ranks;
+  // For each ghost, its pair's label as an int64.
+  struct aether_view labels;
+} aether_halo_info;
 
 // How many values become one.
 typedef int32_t aether_reduce;
@@ -1037,6 +1110,122 @@ aether_status aether_texture_get_handle(const struct aether_texture *texture, ui
 
 // Frees the texture object.
 void aether_texture_free(struct aether_texture *texture);
+
+// Makes a group over a table of functions, which it copies. It is collective.
+aether_status aether_group_create(const struct aether_communicator *communicator, struct aether_group **out);
+
+// Frees the group. Its communicator lives on while a halo or a partition has it.
+void aether_group_free(struct aether_group *group);
+
+// Copies the root's chunk to every other process's, which has the same size and may be on any device.
+aether_status aether_group_broadcast(const struct aether_group *group,
+                                     struct aether_chunk *replica,
+                                     int32_t root,
+                                     aether_stream stream,
+                                     aether_flags flags);
+
+// Copies consecutive parts of the root's `src` to each process's `dst`, which says by its shape how many samples it
+// takes.
+//
+// The last mode of a view is its samples. Every `dst` has the same dtype and other modes. `src` is cast, and only the
+// root's is used. Layouts and places are free.
+aether_status aether_group_scatter(const struct aether_group *group,
+                                   const struct aether_view *dst,
+                                   const struct aether_view *src,
+                                   int32_t root,
+                                   aether_stream stream,
+                                   aether_flags flags);
+
+// The reverse of the scatter. With `AETHER_MPI_ALL` as the root, it gathers into every process's `dst`.
+aether_status aether_group_gather(const struct aether_group *group,
+                                  const struct aether_view *dst,
+                                  const struct aether_view *src,
+                                  int32_t root,
+                                  aether_stream stream,
+                                  aether_flags flags);
+
+// Replaces the samples of each process's `dst` by the next `counts[rank]` of the root's `src`, which may be its `dst`.
+//
+// Only the root's `src` and `counts` are used. There is a count for each of the `processes`.
+aether_status aether_group_scatter_batch(const struct aether_group *group,
+                                         struct aether_batch *dst,
+                                         const struct aether_batch *src,
+                                         const size_t *counts,
+                                         size_t processes,
+                                         int32_t root,
+                                         aether_stream stream,
+                                         aether_flags flags);
+
+// Replaces the samples of the root's `dst`, which may be its `src`, by those of every `src`, by rank. With
+// `AETHER_MPI_ALL` as the root, that of every process.
+aether_status aether_group_gather_batch(const struct aether_group *group,
+                                        struct aether_batch *dst,
+                                        const struct aether_batch *src,
+                                        int32_t root,
+                                        aether_stream stream,
+                                        aether_flags flags);
+
+// Moves samples so that the counts differ by at most one, with the larger ones on the first ranks. Read by rank, the
+// samples are in the same order as before.
+aether_status aether_group_rebalance(const struct aether_group *group,
+                                     struct aether_batch *batch,
+                                     aether_stream stream,
+                                     aether_flags flags);
+
+// Sends each sample to the process that its entry of `destinations` names, or drops it if that is -1.
+//
+// The list is of integers on any device, and may be a column. Afterwards the batch has the samples that stayed, and
+// then those that arrived, by their sender's rank. Each of these groups keeps its order.
+aether_status aether_group_migrate(const struct aether_group *group,
+                                   struct aether_batch *batch,
+                                   const struct aether_view *destinations,
+                                   aether_stream stream,
+                                   aether_flags flags);
+
+// Gives process `destinations[k]` a ghost of sample `samples[k]`, for each `k`. It is collective.
+//
+// The ghosts are appended to that process's batch with all their columns: by their owner's rank, and then in the order
+// of its pairs. Each gets the label of its pair, which is `k` if `labels` is null. The lists are of integers on any
+// device.
+aether_status aether_halo_create(const struct aether_group *group,
+                                 struct aether_batch *batch,
+                                 const struct aether_view *samples,
+                                 const struct aether_view *destinations,
+                                 const struct aether_view *labels,
+                                 aether_stream stream,
+                                 aether_flags flags,
+                                 struct aether_halo **out);
+
+// Frees the plan, after waiting for what has been started. The ghosts stay in the batch until it is resized.
+void aether_halo_free(struct aether_halo *halo);
+
+// Describes the ghosts.
+aether_status aether_halo_get_info(const struct aether_halo *halo, struct aether_halo_info *out);
+
+// Starts to copy these columns from the owners to their ghosts. It has read them when it returns.
+//
+// If it fails, so does the finish of every process that it should have sent to.
+aether_status aether_halo_start_update(struct aether_halo *halo,
+                                       const struct aether_batch *batch,
+                                       const char *const *columns,
+                                       size_t count,
+                                       aether_stream stream,
+                                       aether_flags flags);
+
+// Like the update, to add these columns of the ghosts to their owners. The ghosts keep their values.
+aether_status aether_halo_start_reverse(struct aether_halo *halo,
+                                        const struct aether_batch *batch,
+                                        const char *const *columns,
+                                        size_t count,
+                                        aether_stream stream,
+                                        aether_flags flags);
+
+// Waits for the neighbours, and writes or adds what they sent. It always blocks. If one of them failed, it changes
+// nothing.
+aether_status aether_halo_finish(struct aether_halo *halo,
+                                 struct aether_batch *batch,
+                                 aether_stream stream,
+                                 aether_flags flags);
 
 // `dst[.., k, ..] = src[.., indices[k], ..]` along one mode, between any layouts and devices, with a cast if the
 // dtypes differ. `dst` may overlap `src`, or be it; a bad index then changes nothing.

@@ -11,9 +11,12 @@ mod array;
 mod batch;
 mod buffer;
 mod chunk;
+mod communicator;
 mod compat;
 mod cuda;
 mod ffi;
+mod group;
+mod halo;
 #[cfg(test)]
 mod header;
 mod indexed;
