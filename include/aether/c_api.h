@@ -152,6 +152,12 @@ typedef struct aether_group aether_group;
 // in between.
 typedef struct aether_halo aether_halo;
 
+// Samples split over the processes of a group by the formula of `aether_partition_locate`. Each holds only its own
+// block.
+//
+// All calls but the accessors are collective, and fail together as those of `aether_group` do.
+typedef struct aether_mpi_partition aether_mpi_partition;
+
 // A batch of items split over devices. Each part is a block of its own, with the pitch between its components and
 // zeroed padding. There may also be a compact host copy of the whole.
 typedef struct aether_partition aether_partition;
@@ -1352,6 +1358,47 @@ void aether_memory_drain_deferred(void);
 
 // The number of frees that have been put off, by a graph capture or by `aether_memory_set_frees_deferred`.
 size_t aether_memory_deferred_count(void);
+
+// Allocates this process's block on `device`, uninitialised but for its zeroed padding. The item, the samples and
+// `pad_to` are the same everywhere.
+aether_status aether_group_partition(const struct aether_group *group,
+                                     const struct aether_item *item,
+                                     size_t samples,
+                                     size_t pad_to,
+                                     struct aether_device device,
+                                     struct aether_mpi_partition **out);
+
+// Frees the partition. A block lives on while a buffer has it.
+void aether_mpi_partition_free(struct aether_mpi_partition *partition);
+
+// Where this process's block lies among the samples.
+aether_status aether_mpi_partition_locate(const struct aether_mpi_partition *partition, struct aether_part_range *out);
+
+// This process's samples, with the item's modes first. An exchange invalidates the view.
+aether_status aether_mpi_partition_view(const struct aether_mpi_partition *partition, struct aether_view *out);
+
+// A buffer over this process's samples, to export through DLPack. It keeps its block after an exchange or a free.
+aether_status aether_mpi_partition_buffer(const struct aether_mpi_partition *partition, struct aether_buffer **out);
+
+// Copies `src` on the root to the blocks. It has the item's modes and then all the samples, in any layout, dtype and
+// place; the other processes' `src` is not used. The root makes no second copy of it.
+aether_status aether_mpi_partition_scatter(struct aether_mpi_partition *partition,
+                                           const struct aether_view *src,
+                                           int32_t root,
+                                           aether_stream stream);
+
+// The reverse of the scatter. With `AETHER_MPI_ALL` as the root, it gathers into every process's `dst`.
+aether_status aether_mpi_partition_gather(struct aether_mpi_partition *partition,
+                                          const struct aether_view *dst,
+                                          int32_t root,
+                                          aether_stream stream);
+
+// Exchanges the whole padded blocks of two ranks; devices and sample counts stay with their ranks. Every process calls
+// it.
+aether_status aether_mpi_partition_exchange(struct aether_mpi_partition *partition,
+                                            int32_t a,
+                                            int32_t b,
+                                            aether_stream stream);
 
 // The partition formula. The pitch is `ceil(samples / parts)` rounded up to a multiple of `pad_to`, and part `r`
 // starts at sample `r * pitch`, so the last parts may be short or empty. The usual `pad_to` is 32.

@@ -22,6 +22,7 @@ mod header;
 mod indexed;
 mod library;
 mod memory;
+mod mpi_partition;
 mod partition;
 mod record;
 mod trace;
