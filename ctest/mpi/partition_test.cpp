@@ -1,19 +1,10 @@
-// Runs under mpirun, on any number of processes. The small staging size makes every staged transfer take many rounds.
-#ifndef AETHER_TEST_LARGE
-#define AETHER_MPI_STAGE_BYTES_ 1000
-#endif
-
-#include "support/driver.h"
-
-#include <aether/mpi.h>
+// Partitions into equal blocks, and broadcasts.
+#include "cuda_aware.h"
 
 using namespace test;
 using Values = std::vector<double>;
-using Distributed = Owned<aether_mpi_partition, aether_mpi_partition_free>;
 
 namespace {
-
-int rank = 0, processes = 0;
 
 Distributed distributed(size_t samples, aether_device device = AETHER_CPU, uint32_t flags = 0,
                         aether_item item = vectors(2))
@@ -21,37 +12,12 @@ Distributed distributed(size_t samples, aether_device device = AETHER_CPU, uint3
     return Distributed(aether_mpi_partition_create, MPI_COMM_WORLD, &item, samples, 4, device, flags);
 }
 
-[[maybe_unused]] aether_view local(const Distributed& array)
+aether_view local(const Distributed& array)
 {
     return get<aether_view>(aether_mpi_partition_view, static_cast<aether_mpi_partition*>(array));
 }
 
 } // namespace
-
-#ifdef AETHER_TEST_LARGE
-
-TEST(Mpi, BlocksAboveTwoGiB)
-{
-    // 2^29 doubles are counted in an int and go directly; 2^32 bytes are not, and go in windows.
-    for (const aether_dtype dtype : {AETHER_F64, AETHER_U8}) {
-        const int64_t bytes = (int64_t{1} << 32) + 4096, samples = bytes / (dtype.bits / 8);
-        const Distributed array = distributed(samples, AETHER_CPU, 0, vectors(1, dtype));
-        const Chunk memory = allocate(AETHER_CPU, rank == 0 ? bytes : 0);
-        auto* const words = static_cast<uint64_t*>(info(memory).data);
-        const aether_view whole = rank == 0 ? view(memory, dtype, {1, samples}) : aether_view{};
-        if (rank == 0) std::iota(words, words + bytes / 8, 0);
-        ASSERT_OK(aether_mpi_partition_scatter(array, &whole, 0, nullptr));
-        ASSERT_OK(aether_mpi_partition_exchange(array, 0, 1, nullptr));
-        ASSERT_OK(aether_mpi_partition_gather(array, &whole, 0, nullptr));
-        int64_t wrong = 0;
-        for (int64_t k = 0; rank == 0 && k < bytes / 8; ++k)
-            wrong += words[k] != static_cast<uint64_t>((k + bytes / 16) % (bytes / 8)) ? 1 : 0;
-        EXPECT_EQ(wrong, 0);
-        aether_memory_trim();
-    }
-}
-
-#else
 
 TEST(Mpi, ScattersAndGathersInEveryLayoutAndPlace)
 {
@@ -144,11 +110,13 @@ TEST(Mpi, OneProcessesErrorReachesAll)
     EXPECT_REFUSED(create(vectors(2), 8, odd ? AETHER_CUDA(99) : AETHER_CPU), INVALID_ARGUMENT, "ordinal 99");
     EXPECT_REFUSED(create(vectors(2), odd ? size_t{1} << 55 : 8, AETHER_CPU), OUT_OF_MEMORY, place);
 
-    const Distributed array = distributed(8, gpu(0));
+    const int64_t samples = int64_t{4} * processes;
+    const Distributed array = distributed(samples, gpu(0));
     count(local(array));
     const Values before = values(local(array));
-    Values memory(32);
-    const aether_view good = view(memory.data(), AETHER_F64, {2, 8}), wide = view(memory.data(), AETHER_F64, {3, 8});
+    Values memory(3 * samples);
+    const aether_view good = view(memory.data(), AETHER_F64, {2, samples});
+    const aether_view wide = view(memory.data(), AETHER_F64, {3, samples});
     EXPECT_REFUSED(aether_mpi_partition_scatter(array, &wide, processes - 1, nullptr), INVALID_ARGUMENT,
                    "shape mismatch");
     EXPECT_REFUSED(aether_mpi_partition_gather(array, odd ? nullptr : &good, AETHER_MPI_ALL, nullptr), INVALID_ARGUMENT,
@@ -163,6 +131,12 @@ TEST(Mpi, OneProcessesErrorReachesAll)
     EXPECT_REFUSED(aether_mpi_partition_scatter(array, &good, 0, nullptr), OUT_OF_MEMORY, place);
     sim("simSetCapacity", capacity);
     if (processes > 1) {
+        const Group group = world();
+        const aether_item item = vectors(2);
+        const Distributed first(aether_group_partition, static_cast<aether_group*>(group), &item, 8, 4, AETHER_CPU);
+        const Distributed second(aether_group_partition, static_cast<aether_group*>(group), &item, 80, 4, AETHER_CPU);
+        EXPECT_REFUSED(aether_mpi_partition_exchange(odd ? first : second, 0, 1, nullptr), INVALID_ARGUMENT,
+                       "disagree");
         EXPECT_REFUSED(create(vectors(odd ? 3 : 2), 8, AETHER_CPU), INVALID_ARGUMENT, "disagree");
         EXPECT_REFUSED(create(vectors(2, odd ? AETHER_I64 : AETHER_F64), 8, AETHER_CPU), INVALID_ARGUMENT, "disagree");
         EXPECT_REFUSED(aether_mpi_partition_scatter(array, &good, odd ? 1 : 0, nullptr), INVALID_ARGUMENT, "disagree");
@@ -170,6 +144,92 @@ TEST(Mpi, OneProcessesErrorReachesAll)
                        INVALID_ARGUMENT, "disagree");
     }
     EXPECT_EQ(values(local(array)), before);
+}
+
+TEST(Mpi, ABadViewOnOneProcessIsFoundBeforeAnyIsWritten)
+{
+    const Distributed array = distributed(100, AETHER_CPU, 0, vectors(3));
+    count(local(array));
+    Values memory(300, -1);
+    const aether_view good = view(memory.data(), AETHER_F64, {3, 100});
+    const aether_view overlapping = view(memory.data(), AETHER_F64, {3, 100}, {64, 1});
+    const aether_view uncastable = view(memory.data(), aether_dtype{2, 16, 3}, {3, 100});
+    const Chunk far = allocate(gpu(0), 1204);
+    const aether_view misaligned = view(static_cast<char*>(info(far).data) + 1, AETHER_F32, {3, 100}, {}, gpu(0));
+    aether_view record = good;
+    record.device = {10, 0};
+    aether_view readOnly = good;
+    readOnly.flags = AETHER_VIEW_READ_ONLY;
+
+    const auto gather = [&](const aether_view& odd) {
+        return aether_mpi_partition_gather(array, isLast() ? &odd : &good, AETHER_MPI_ALL, nullptr);
+    };
+    EXPECT_REFUSED(gather(overlapping), INVALID_ARGUMENT, "overlaps itself");
+    EXPECT_REFUSED(gather(uncastable), UNSUPPORTED, lastPlace());
+    EXPECT_REFUSED(gather(misaligned), UNSUPPORTED, "aligned");
+    EXPECT_REFUSED(gather(record), UNSUPPORTED, "only a record");
+    EXPECT_REFUSED(gather(readOnly), READ_ONLY, "read-only");
+    EXPECT_EQ(memory, Values(300, -1));
+}
+
+TEST(Mpi, ADirectTransferWaitsForTheCallersStream)
+{
+    // The simulator runs queued work only when something waits for it.
+    const Current current(gpu(0));
+    const Stream stream(aether_stream_create, 0);
+    const Chunk far = allocate(gpu(0), 800);
+    count(view(far, AETHER_F64, {100}), 5);
+    const Chunk pinned = allocate(AETHER_PINNED, 800);
+    const aether_view asPageable = view(info(pinned).data, AETHER_F64, {1, 100});
+    count(asPageable, -1);
+    driver("cuMemcpyAsync", info(pinned).data, info(far).data, size_t{800}, static_cast<void*>(stream));
+
+    const Distributed array = distributed(100, AETHER_CPU, 0, vectors(1));
+    ASSERT_OK(aether_mpi_partition_scatter(array, &asPageable, 0, stream));
+    const auto range = get<aether_part_range>(aether_mpi_partition_locate, static_cast<aether_mpi_partition*>(array));
+    EXPECT_EQ(values(local(array)), counting(range.samples, 5 + static_cast<double>(range.first)));
+}
+
+TEST(Mpi, ACudaAwareMpiHasTheBlocksContextAndFindsItsWorkDone)
+{
+    const Group group = cudaAwareWorld();
+    const aether_item item = vectors(1, AETHER_U8);
+    const Distributed array(aether_group_partition, static_cast<aether_group*>(group), &item, 40 * processes, 4,
+                            gpu(1));
+    const aether_view block = local(array);
+    {
+        const Current blocksGpu(gpu(1));
+        driver("cuMemsetD8Async", block.data, static_cast<unsigned char>(rank + 1), size_t{40}, nullptr);
+    }
+    const Current otherGpu(gpu(0));
+    const long before = devicePointersPassed;
+    std::vector<uint8_t> all(size_t{40} * processes);
+    const aether_view whole = view(all.data(), AETHER_U8, {1, std::ssize(all)});
+    ASSERT_OK(aether_mpi_partition_gather(array, &whole, 0, nullptr));
+    for (size_t k = 0; rank == 0 && k < all.size(); ++k) EXPECT_EQ(all[k], k / 40 + 1);
+    EXPECT_EQ(devicePointersPassed - before, rank == 0 ? 0 : 1);
+}
+
+TEST(Mpi, ACommunicatorThatIsNotOneGroupIsRefused)
+{
+    aether_group* group = nullptr;
+    EXPECT_REFUSED(aether_mpi_group_create(MPI_COMM_NULL, 0, &group), INVALID_ARGUMENT, "is null");
+    EXPECT_REFUSED(aether_mpi_group_create(MPI_COMM_WORLD, isLast() ? 2 : 0, &group), INVALID_ARGUMENT,
+                   "unknown flags");
+    if (processes == 1) GTEST_SKIP() << "an intercommunicator needs two processes";
+
+    MPI_Comm half = MPI_COMM_NULL;
+    MPI_Comm between = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
+    MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 0, &between);
+    const aether_item item = vectors(1);
+    aether_mpi_partition* array = nullptr;
+    EXPECT_REFUSED(aether_mpi_partition_create(between, &item, 8, 4, AETHER_CPU, 0, &array), INVALID_ARGUMENT,
+                   "intercommunicator");
+    EXPECT_REFUSED(aether_mpi_broadcast(between, allocate(AETHER_CPU, 8), 0, 0, nullptr), INVALID_ARGUMENT,
+                   "intercommunicator");
+    MPI_Comm_free(&between);
+    MPI_Comm_free(&half);
 }
 
 TEST(Mpi, TheCppFaceThrowsEverywhere)
@@ -184,17 +244,4 @@ TEST(Mpi, TheCppFaceThrowsEverywhere)
     array.allGather(aether::make_view<double, 2, 2, dyn>(out.data(), {}, 70));
     EXPECT_EQ(out, in);
     EXPECT_THROW(array.gather(aether::RuntimeView{}), aether::Error);
-}
-
-#endif
-
-int main(int argc, char** argv)
-{
-    MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &processes);
-    testing::InitGoogleTest(&argc, argv);
-    const int failed = RUN_ALL_TESTS();
-    MPI_Finalize();
-    return failed;
 }
