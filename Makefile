@@ -106,7 +106,7 @@ test-mpich:
 	@.ci/install build test mpich
 	MPICH_CC=gcc $(CONFIGURE) -B $(BUILD)/mpich -DBUILD_TESTING=ON -DMPI_HOME=$(AETHER_TOOLS)/mpich \
 	  -DAETHER_CARGO_TARGET_DIR=$(abspath $(BUILD))/cargo
-	cmake --build $(BUILD)/mpich -j $(JOBS) --target mpi_test mpi_partition simulator
+	cmake --build $(BUILD)/mpich -j $(JOBS) --target mpi_test mpi_particles mpi_partition simulator
 	$(CTEST) $(BUILD)/mpich -R 'mpi_test|example_mpi' -E tcp
 
 test-torch-jax: library
