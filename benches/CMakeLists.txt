@@ -25,6 +25,8 @@ aether_benchmark(gpu_bench gpu.cpp ${CMAKE_DL_LIBS})
 if(TARGET aether::mpi)
   aether_benchmark(mpi_bench mpi.cpp aether::mpi)
   aether_mpi_test(mpi_bench 2 $<TARGET_FILE:mpi_bench> 1001)
+  aether_benchmark(exchange_bench exchange.cpp aether::mpi)
+  aether_mpi_test(exchange_bench 2 $<TARGET_FILE:exchange_bench> 1001)
 endif()
 
 find_package(Eigen3 QUIET NO_MODULE)

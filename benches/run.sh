@@ -11,10 +11,20 @@ AETHER_NUM_THREADS=1 "$1/bin/host_bench"
 "$1/bin/host_bench"
 echo "== Beside the original"
 "$python" "$here/compare.py" "$1/bench-prefix" "$AETHER_TOOLS/peers/original"
+"$python" "$here/compare.py" "$1/bench-prefix" "$AETHER_TOOLS/peers/original" \
+  --source "$here/numerics.cpp" --targets "$here/numerics-targets.txt"
 echo "== With the cache off"
 AETHER_CACHE=0 "$python" "$here/compare.py" "$1/bench-prefix" "$AETHER_TOOLS/peers/original"  alloc_touch
+echo "== Batches, beside OpenMP loops, NumPy and PyTorch"
+"$1/bin/batch_bench"
+"$1/bin/batch_bench" 40000000
+KMP_BLOCKTIME=5 AETHER_LIBDIR=$1/lib PYTHONPATH=$here/../ctest/peers "$python" -B "$here/indexed.py" cpu
 echo "== Beside hand-written MPI"
-if [[ -x $1/bin/mpi_bench ]]; then "$here/../ctest/mpi/run.sh" mpiexec 2 "$1/bin/mpi_bench"; else echo "skipped: there is no MPI"; fi
+if [[ -x $1/bin/mpi_bench ]]; then
+  for bench in mpi_bench exchange_bench; do "$here/../ctest/mpi/run.sh" mpiexec 2 "$1/bin/$bench"; done
+else
+  echo "skipped: there is no MPI"
+fi
 echo "== Beside NumPy, PyTorch, Eigen and the best plain copy"
 KMP_BLOCKTIME=5 "$python" "$here/sweep.py" "$1/benches/libtimers.so" --json "$1/sweep.json"
 "$python" "$here/report.py" "$1/sweep.json" "$here/../docs/performance.png"
