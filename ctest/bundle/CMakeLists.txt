@@ -1,8 +1,11 @@
 # The GPU bundle: prebuilt tests and benchmarks, with one script, for a machine that has no network and no cargo.
-set(programs cuda_test gpu_bench)
-if(TARGET cuda_mode_test)
-  list(APPEND programs cuda_mode_test)
+if(NOT TARGET cuda_mode_test)
+  add_custom_target(gpu_bundle COMMAND ${CMAKE_COMMAND} -E echo "The bundle's C++ suite needs the CUDA headers"
+                               COMMAND ${CMAKE_COMMAND} -E false)
+  aether_skip(bundle_on_simulator "the CUDA headers")
+  return()
 endif()
+set(programs batch_test cuda_test cuda_mode_test gpu_bench)
 add_custom_target(gpu_bundle COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pack.sh ${PROJECT_BINARY_DIR} ${programs} USES_TERMINAL)
 add_dependencies(gpu_bundle ${programs} simulator)
 
@@ -10,5 +13,7 @@ add_test(NAME bundle_on_simulator COMMAND sh -ec "
   ${CMAKE_CURRENT_SOURCE_DIR}/pack.sh ${PROJECT_BINARY_DIR} $*
   elsewhere=$(mktemp -d) && trap 'rm -rf $elsewhere' EXIT
   tar -xzf ${PROJECT_BINARY_DIR}/aether-gpu-bundle.tar.gz -C $elsewhere
-  PATH=${AETHER_CUDA_DIR}/bin:$PATH $elsewhere/aether-gpu-bundle/run.sh --simulator" -- ${programs})
+  PATH=${AETHER_CUDA_DIR}/bin:$PATH $elsewhere/aether-gpu-bundle/run.sh --simulator
+  rm $elsewhere/aether-gpu-bundle/bin/*
+  $elsewhere/aether-gpu-bundle/run.sh --simulator 2>&1 | grep 'FAILED: bin/cuda_mode_test'" -- ${programs})
 set_tests_properties(bundle_on_simulator PROPERTIES LABELS slow)

@@ -8,7 +8,7 @@ mkdir -p "$bundle"/{bin,lib,simulator}
 for program in "${@:2}"; do strip -o "$bundle/bin/$program" "$1/bin/$program"; done
 strip -o "$bundle/simulator/libcuda.so.1" "$1/simulator/libcuda.so.1"
 cp -P "$1"/lib/libaether.so* "$bundle/lib/"
-cp -r "$root/include" "$root"/ctest/{bundle/run.sh,nvcc/consumer.cu,peers/binding.py} "$root/benches/gpu_peers.py" "$bundle/"
+cp -r "$root/include" "$root"/ctest/{bundle/run.sh,nvcc/consumer.cu,nvcc/numerics.cu,peers/binding.py} "$root"/benches/{gpu_peers,gpu_sweep,indexed,cases}.py "$bundle/"
 tar -czf "$bundle.tar.gz" -C "$1" aether-gpu-bundle
 size=$(stat -c %s "$bundle.tar.gz")
 echo "$bundle.tar.gz: $((size / 1000000 + 1)) MB"
