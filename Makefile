@@ -13,7 +13,7 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 MAKEFLAGS += --no-print-directory
 
 .PHONY: run library install test test-rust configure build lint format header kernels check-kernels test-headers test-package \
-        test-valgrind sanitized test-sanitizers fuzz test-large test-mpich test-torch-jax gpu-bundle bench clean
+        test-valgrind sanitized test-sanitizers fuzz test-large test-mpich test-torch-jax test-hawk gpu-bundle bench clean
 .NOTPARALLEL:
 
 library:
@@ -112,6 +112,10 @@ test-mpich:
 test-torch-jax: library
 	@.ci/install test peers torch jax
 	ctest/peers/torch_and_jax.sh $(abspath $(BUILD))
+
+test-hawk:
+	@.ci/install hawk
+	ctest/peers/hawk.sh $(HAWK_TESTS)
 
 gpu-bundle:
 	@.ci/install build test cuda
