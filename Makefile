@@ -13,7 +13,7 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 MAKEFLAGS += --no-print-directory
 
 .PHONY: run library install test test-rust configure build lint format header kernels check-kernels test-headers test-package \
-        test-valgrind sanitized test-sanitizers fuzz test-large test-mpich test-torch-jax test-hawk gpu-bundle bench clean
+        test-valgrind sanitized test-sanitizers fuzz test-large test-arm test-mpich test-torch-jax test-hawk gpu-bundle bench clean
 .NOTPARALLEL:
 
 library:
@@ -101,6 +101,10 @@ fuzz: sanitized
 
 test-large: configure
 	cmake --build $(BUILD) -j $(JOBS) --target test_large
+
+test-arm:
+	@.ci/install build arm
+	ctest/arm.sh $(abspath $(BUILD))/arm
 
 test-mpich:
 	@.ci/install build test mpich

@@ -21,10 +21,16 @@ file(MAKE_DIRECTORY ${AETHER_LIBRARY_DIR})
 set(soname libaether.so.0)
 set(built ${AETHER_CARGO_TARGET_DIR}/release)
 
+if(CMAKE_CROSSCOMPILING)
+  set(AETHER_RUST_TARGET ${CMAKE_SYSTEM_PROCESSOR}-unknown-linux-gnu CACHE STRING "Rust's name for the target")
+  set(cross_flags --target ${AETHER_RUST_TARGET} --config "target.${AETHER_RUST_TARGET}.linker='${CMAKE_C_COMPILER}'")
+  set(built ${AETHER_CARGO_TARGET_DIR}/${AETHER_RUST_TARGET}/release)
+endif()
+
 # The library is always optimised: a consumer's build type is about the consumer's code. `-z nodelete` makes dlclose
 # harmless, since worker threads and the deleters of exported tensors point into the library.
 add_custom_target(aether_cargo ALL
-  COMMAND ${AETHER_CARGO} rustc --locked --release --lib --crate-type cdylib,staticlib ${AETHER_CARGO_FLAGS}
+  COMMAND ${AETHER_CARGO} rustc --locked --release --lib --crate-type cdylib,staticlib ${AETHER_CARGO_FLAGS} ${cross_flags}
           --target-dir ${AETHER_CARGO_TARGET_DIR} -- -Clink-arg=-Wl,-soname,${soname},-z,nodelete ${rustc_flags}
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libaether.so ${AETHER_LIBRARY_DIR}/${soname}
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libaether.a ${AETHER_LIBRARY_DIR}/libaether.a
