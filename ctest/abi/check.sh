@@ -15,8 +15,9 @@ trap 'rm -rf "$work"' EXIT
   awk '/^#define AETHER_[A-Z_]+ [0-9]/ { printf "printf(\"constant %s %%llu\\n\", (unsigned long long)%s);\n", $2, $2 }
        /^typedef struct .* \{/ { type = $3; printf "printf(\"struct %s size %%zu\\n\", sizeof(%s));\n", type, type; next }
        /^\}/ { type = "" }
-       type && /;$/ && !/^ *\/\// {
-         member = $NF; gsub(/^\*+|\[.*|;/, "", member)
+       type && /^  [a-z].*(;$|\(\*)/ {
+         member = match($0, /\(\*[a-z_]+\)/) ? substr($0, RSTART + 2, RLENGTH - 3) : $NF
+         gsub(/^\*+|\[.*|;/, "", member)
          printf "printf(\"member %s.%s at %%zu size %%zu\\n\", offsetof(%s, %s), sizeof(((%s*)0)->%s));\n", type, member, type, member, type, member
        }' "$2/aether/c_api.h"
   echo '}'
