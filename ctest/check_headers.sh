@@ -9,14 +9,33 @@ mpi="$(mpicc --showme:compile | sed 's/-I/-isystem /g')"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+# A header that begins with an include starts by compiling that one alone. So the headers that need a command of their
+# own are those that no other begins with, and of those that only forward to the same header, one.
+leaves() {
+  find aether -name '*.h' | sort | xargs awk '
+    FNR == 1 { headers[FILENAME] }
+    /^(\/\/|$|#pragma once)/ { next }
+    ++lines[FILENAME] == 1 && /^#include "/ { split($0, parts, "\""); first[FILENAME] = parts[2]; covered[parts[2]] }
+    END {
+      for (header in lines) if (lines[header] > 1 && header in first) begun[first[header]]
+      for (header in headers) {
+        forwards = lines[header] == 1 && header in first
+        if (header in covered || (forwards && (first[header] in begun || forwarded[first[header]]++))) continue
+        print header
+      }
+      for (header in covered) if (!(header in headers)) print header
+    }'
+}
+
 commands() {
-  for header in $(cd include && find aether -name '*.h'); do
+  for header in $(cd include && leaves); do
     for compiler in {g++,clang++-16}\ -std=c++{20,2b}; do echo "$compiler $strict $mpi -include $header -x c++ /dev/null"; done
   done
   for compiler in g++ clang++-16; do
     echo "$compiler -std=c++20 $strict -fopenmp -DAETHER_HAS_CUDA -isystem $cuda/targets/x86_64-linux/include -include aether/aether.h -x c++ /dev/null"
   done
   for header in c_api.h mpi.h; do echo "gcc -std=c99 $strict $mpi -include aether/$header -x c /dev/null"; done
+  echo "g++ -std=c++17 $strict $mpi -include aether/mpi.h -x c++ /dev/null"
 
   # DLPack 0.6, 1.0, 1.3 and 1.4.
   for other in /usr/include/dlpack/dlpack.h "$AETHER_TOOLS/peers/original/aether/dtype/dlpack.h" \
@@ -34,6 +53,16 @@ commands() {
     echo "g++ -std=c++20 -Iinclude -fsyntax-only -include aether/aether.h -x c++ - <<<'using namespace aether; auto size = sizeof(${refusal%:*});' 2>&1 | grep -q 'assertion failed: .*${refusal#*:}'"
   done
   echo "g++ -std=c++20 -Iinclude -DAETHER_NO_FORCED_INLINE -S -o /dev/null -include aether/aether.h -x c++ - <<<'[[gnu::target(\"arch=haswell\")]] double f(aether::Vec3dView v) { return v(1, 1); }'"
+
+  # Mixing element types gets one short error, which names the cure.
+  for mixed in 'x[i] = x + 0.5 * v' 'x[i] += 0.5 * v' 'x[i] = v' 'packetEval(x, v)'; do
+    echo "errors=\$(g++ -std=c++20 -Iinclude -fsyntax-only -include aether/backend/cpu/Tiled.h -x c++ - <<<'using namespace aether; void f(View<double, extents<3, dyn>> x, View<float, extents<3, dyn>> v, SampleIndex i) { $mixed; }' 2>&1); grep -qF '.cast<T>()' <<<\$errors && ((\$(grep -c error: <<<\$errors) == 1 && \$(wc -l <<<\$errors) <= 12))"
+  done
+  echo "g++ -std=c++20 -Iinclude -ffast-math -fsyntax-only -include aether/backend/cpu/simd/math/PacketMath.h -x c++ - <<<'auto e = packetExp(aether::simd::Packet<double, 2>{});' 2>&1 | grep -q 'without -ffast-math'"
+  echo "g++ -std=c++20 -Iinclude -O3 -mavx2 -DAETHER_HOST_VECTOR_MATH -S -o - -include aether/math/math.h -x c++ - <<<'void f(double* x) { for (int k = 0; k < 99; ++k) x[k] = aether::math::exp(x[k]); }' | grep -q 'call.*_ZGVdN4v'"
+
+  # Every header of the original outside a detail folder exists.
+  echo "cd $AETHER_TOOLS/peers/original && find aether -name '*.h' -not -path '*/detail/*' | (cd $PWD/include && xargs ls >/dev/null)"
 
   # device.h has no host-only names.
   echo "! g++ -std=c++20 -Iinclude -fsyntax-only -include aether/device.h -x c++ - <<<'namespace e = aether::err;' 2>/dev/null"
