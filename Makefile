@@ -13,7 +13,7 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 MAKEFLAGS += --no-print-directory
 
 .PHONY: run library install test test-rust configure build lint format header kernels check-kernels test-headers test-package \
-        test-valgrind sanitized test-sanitizers fuzz test-large test-arm test-mpich test-torch-jax test-hawk gpu-bundle bench clean
+        test-valgrind sanitized test-sanitizers test-rust-sanitized fuzz test-large test-arm test-mpich test-torch-jax test-hawk gpu-bundle bench clean
 .NOTPARALLEL:
 
 library:
@@ -92,6 +92,11 @@ sanitized:
 
 test-sanitizers: sanitized
 	AETHER_CACHE=0 ASAN_OPTIONS=allocator_may_return_null=1 $(CTEST) $(BUILD)/sanitized
+
+# The engine's property tests under AddressSanitizer. Only this crate is instrumented.
+test-rust-sanitized:
+	RUSTC_BOOTSTRAP=1 AETHER_CACHE=0 PROPTEST_CASES=400 cargo test --locked --lib --target-dir $(BUILD)/sanitized/rust \
+	  -Zprofile-rustflags --config 'profile.test.package.aether.rustflags=["-Zsanitizer=address"]' -- engine::tests --skip edges
 
 fuzz: sanitized
 	for target in dlpack array_interface view calls batch; do \
