@@ -28,7 +28,7 @@ from_source() {
 # A repository with what the working tree has now.
 repository() {
   git init -q -b main source
-  git -C "$root" ls-files -z --cached --others --exclude-standard | tar -C "$root" --null -T - -c | tar -C source -x
+  "$root/.ci/files" | tar -C "$root" -T - -c | tar -C source -x
   git -C source add -A
   git -C source -c user.name=test -c user.email=test@example.com commit -qm snapshot
 }
