@@ -1,4 +1,4 @@
-// Random draws. The stream's known answers are in compat/programs/random.cpp, and packets in cpp/packet_test.cpp.
+// Random draws. The stream's known answers are in compat/programs/random.cpp, and packets in packet_test.cpp.
 #include "cpp/support.h"
 
 #include <cfloat>
