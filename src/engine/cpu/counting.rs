@@ -7,8 +7,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use super::indexed::{Position, Shared, check_indices, values};
-use super::pool::{Crew, split};
+use super::indexed::{Position, check_indices, values};
+use super::pool::{Crew, Shared, split};
 use super::tuning::Settings;
 use crate::engine::float_mode::DefaultFloatMode;
 use crate::engine::indices::Indices;

@@ -14,7 +14,7 @@ use half::{bf16, f16};
 use super::bypass::{Aligned, Bytes, Writer};
 use super::lookahead::prefetch;
 use super::plan::move_bytes;
-use super::pool::{Crew, split};
+use super::pool::{Crew, Shared, split};
 use super::tuning::{FAR_BYTES, INDEX_BLOCK, INDEXED_STRIP_BYTES, INDICES_AHEAD, Settings};
 use crate::dtype::Numeric;
 use crate::engine::float_mode::DefaultFloatMode;
@@ -47,19 +47,6 @@ impl Position for u64 {
     #[inline(always)]
     fn new(value: usize) -> Self {
         value as Self
-    }
-}
-
-/// Memory that the threads of one job share, each with parts of its own.
-pub(super) struct Shared<T>(pub T);
-
-// SAFETY: whoever makes one answers for how its threads use it.
-unsafe impl<T> Sync for Shared<T> {}
-
-impl<T: Copy> Shared<T> {
-    #[inline(always)]
-    pub(super) fn get(&self) -> T {
-        self.0
     }
 }
 

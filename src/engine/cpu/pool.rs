@@ -215,3 +215,16 @@ impl Board {
         lock(&self.notice)
     }
 }
+
+/// Memory that the threads of one job share, each with parts of its own.
+pub(super) struct Shared<T>(pub T);
+
+// SAFETY: whoever makes one answers for how its threads use it.
+unsafe impl<T> Sync for Shared<T> {}
+
+impl<T: Copy> Shared<T> {
+    #[inline(always)]
+    pub(super) fn get(&self) -> T {
+        self.0
+    }
+}

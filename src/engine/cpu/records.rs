@@ -5,9 +5,8 @@
 
 use super::bypass::{Aligned, Bytes, Writer};
 use super::conveyor::{Conveyor, Spacing};
-use super::indexed::Shared;
 use super::lookahead::prefetch;
-use super::pool::{Crew, split};
+use super::pool::{Crew, Shared, split};
 use super::tuning::{RECORD_BLOCK, RECORD_BLOCK_BYTES, Settings};
 use super::vector::CACHE_LINE;
 use crate::engine::float_mode::DefaultFloatMode;

@@ -11,8 +11,7 @@ use std::ops::Range;
 
 use super::conveyor::{Conveyor, Spacing};
 use super::folds::{Folds, LEAF_BYTES, ROWS, Rows};
-use super::indexed::Shared;
-use super::pool::{Crew, split};
+use super::pool::{Crew, Shared, split};
 use super::tuning::{FOLD_FETCH_BYTES, LONG_LOOP, Settings, TILE_COLUMNS};
 use super::vector::CACHE_LINE;
 use crate::engine::float_mode::DefaultFloatMode;

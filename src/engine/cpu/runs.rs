@@ -2,7 +2,7 @@
 
 use super::bypass::{Bytes, Writer};
 use super::lookahead::prefetch;
-use super::pool::{self, Crew};
+use super::pool::{self, Crew, Shared};
 use super::program::Program;
 use super::tuning::Settings;
 use super::vector::CACHE_LINE;
@@ -76,21 +76,17 @@ impl Runs<'_> {
 /// # Safety
 /// All the spans are valid host memory, and no two overlap.
 pub(in crate::engine) unsafe fn broadcast(targets: &[*mut u8], src: *const u8, bytes: usize) {
-    struct Spans<'a>(&'a [*mut u8], *const u8);
-    // SAFETY: each task writes its own blocks of the targets.
-    unsafe impl Sync for Spans<'_> {}
-
-    let spans = &Spans(targets, src);
-    let settings = Settings::for_traffic(bytes.saturating_mul(targets.len() + 1), false);
+    let targets = Shared(targets);
+    let src = Shared(src);
+    let settings = Settings::for_traffic(bytes.saturating_mul(targets.get().len() + 1), false);
     let blocks = bytes.div_ceil(BROADCAST_BLOCK_BYTES);
     pool::split(blocks, Crew::new(settings, blocks), &|_, range| {
         let writer = Writer::new(settings.tier, settings.bypass);
-        let &Spans(targets, src) = spans;
         for start in range.map(|block| block * BROADCAST_BLOCK_BYTES) {
             let count = BROADCAST_BLOCK_BYTES.min(bytes - start);
-            for target in targets {
-                // SAFETY: the block lies within both spans.
-                unsafe { writer.write(Bytes { dst: target.add(start), src: src.add(start), count }) }
+            for target in targets.get() {
+                // SAFETY: the block lies within both spans, and no other task has it.
+                unsafe { writer.write(Bytes { dst: target.add(start), src: src.get().add(start), count }) }
             }
         }
     });

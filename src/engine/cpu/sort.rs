@@ -9,8 +9,8 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::counting::{Parts, distribute};
-use super::indexed::{Position, Shared, values};
-use super::pool::{Crew, split};
+use super::indexed::{Position, values};
+use super::pool::{Crew, Shared, split};
 use super::tuning::Settings;
 use crate::dtype::Numeric;
 use crate::error::{Result, checked_size};
