@@ -120,6 +120,11 @@ impl Numeric {
         matches!(self.unsigned(), Self::U8 | Self::U16 | Self::U32 | Self::U64)
     }
 
+    /// Whether it is an integer or a bool.
+    pub(crate) fn is_whole(self) -> bool {
+        self.is_integer() || self == Self::Bool
+    }
+
     pub(crate) fn is_complex(self) -> bool {
         matches!(self, Self::Complex64 | Self::Complex128)
     }
@@ -127,7 +132,7 @@ impl Numeric {
     /// Whether it is a float that is narrower than `f32`.
     #[inline]
     pub(crate) fn is_minifloat(self) -> bool {
-        self.size() < 4 && !self.is_integer() && self != Self::Bool
+        self.size() < 4 && !self.is_whole()
     }
 
     /// Whether `f32` holds every value, or each part of it.

@@ -6,7 +6,7 @@ use super::site::{Form, Site};
 use super::{cpu, gpu};
 use crate::cuda::Order;
 use crate::device::Path;
-use crate::dtype::{DType, Numeric};
+use crate::dtype::DType;
 use crate::error::{Result, Tuple, ensure, error};
 use crate::trace::{self, Span};
 use crate::view::{MAX_RANK, RawView, View, ViewMut};
@@ -41,10 +41,9 @@ impl Reduce {
             let kind = dtype.numeric().filter(|kind| !kind.is_complex());
             kind.ok_or_else(|| error!(Unsupported, "unsupported dtype: no reduction of or to {dtype}"))
         };
-        let is_float = |kind: Numeric| !kind.is_integer() && kind != Numeric::Bool;
         let (input, output) = (real(src)?, real(dst)?);
         Ok(match input {
-            _ if is_float(input) || (self.is_sum() && is_float(output)) => DType::F64,
+            _ if !input.is_whole() || (self.is_sum() && !output.is_whole()) => DType::F64,
             _ if input == input.unsigned() => DType::U64,
             _ => DType::I64,
         })

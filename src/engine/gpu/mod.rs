@@ -68,12 +68,11 @@ impl Family {
     fn computing(computation: &Computation) -> Self {
         let Computation { operation, work, types, .. } = *computation;
         let narrow = types.iter().all(|kind| kind.size() <= 4);
-        let whole = |kind: Numeric| kind.is_integer() || kind == Numeric::Bool;
         let rounds_once_as_f32 = work.fits_f32() || (operation == Operation::Convert && types[0] == Numeric::F32);
         match types[0] {
             output if output.is_complex() => Self::COMPLEX,
-            output if whole(output) && whole(work) && narrow => Self::INTEGER4,
-            output if whole(output) && whole(work) => Self::INTEGER8,
+            output if output.is_whole() && work.is_whole() && narrow => Self::INTEGER4,
+            output if output.is_whole() && work.is_whole() => Self::INTEGER8,
             _ if narrow && rounds_once_as_f32 => Self::SINGLE,
             _ => Self::DOUBLE,
         }

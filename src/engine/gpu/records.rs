@@ -39,10 +39,9 @@ struct LaneArgument {
 
 impl LaneArgument {
     fn new(lane: &Lane, window_start: usize) -> Self {
-        let is_whole = |kind: Numeric| kind.is_integer() || kind == Numeric::Bool;
         let conversion = match lane.cast {
             None => Conversion::None,
-            Some(cast) if cast.types.into_iter().all(is_whole) => Conversion::Integers,
+            Some(cast) if cast.types.into_iter().all(Numeric::is_whole) => Conversion::Integers,
             Some(_) => Conversion::Reals,
         };
         Self {
