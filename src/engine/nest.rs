@@ -8,7 +8,7 @@ use std::array::from_fn;
 use super::formula::{Formula, MAX_OPERANDS};
 use super::job::{Job, Pointers};
 use super::list::List;
-use crate::view::{MAX_RANK, RawView};
+use crate::view::{MAX_RANK, RawView, nesting_key};
 
 /// Byte offsets or strides, by operand.
 pub(super) type Offsets = [isize; MAX_OPERANDS];
@@ -56,7 +56,7 @@ impl Loops {
     /// The loops in the order of an operand's memory. Those along which it repeats come last.
     pub(super) fn order_of(&self, operand: usize) -> LoopOrder {
         let mut order: LoopOrder = (0..self.len()).collect();
-        order.sort_unstable_by_key(|&level| (self[level].strides[operand].unsigned_abs().wrapping_sub(1), level));
+        order.sort_unstable_by_key(|&level| (nesting_key(self[level].strides[operand]), level));
         order
     }
 

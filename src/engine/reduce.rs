@@ -9,7 +9,7 @@ use crate::device::Path;
 use crate::dtype::DType;
 use crate::error::{Result, Tuple, ensure, error};
 use crate::trace::{self, Span};
-use crate::view::{MAX_RANK, RawView, View, ViewMut};
+use crate::view::{MAX_RANK, RawView, View, ViewMut, nesting_key};
 
 /// How many values become one. `kernels/reduce.cu` numbers them in the same way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +68,7 @@ pub(super) const SRC: usize = 1;
 /// The modes that move, in the order of the input's memory. Those along which it repeats come last.
 fn modes_in_memory_order(src: &RawView) -> impl Iterator<Item = usize> {
     let mut modes: [usize; MAX_RANK] = std::array::from_fn(|mode| mode);
-    modes[..src.rank()].sort_unstable_by_key(|&mode| (src.strides[mode].unsigned_abs().wrapping_sub(1), mode));
+    modes[..src.rank()].sort_unstable_by_key(|&mode| (nesting_key(src.strides[mode] as isize), mode));
     modes.into_iter().take(src.rank()).filter(|&mode| src.shape[mode] > 1)
 }
 
@@ -103,7 +103,7 @@ impl Reduction {
 
     /// Whether the input's shortest step is along a kept loop.
     pub(super) fn keeps_the_innermost_loop(&self) -> bool {
-        let step = |loops: &Loops| loops.first().map(|first| (first.strides[SRC] as usize).wrapping_sub(1));
+        let step = |loops: &Loops| loops.first().map(|first| nesting_key(first.strides[SRC]));
         step(&self.kept).is_some_and(|kept| step(&self.reduced).is_none_or(|reduced| kept < reduced))
     }
 }

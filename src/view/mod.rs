@@ -11,4 +11,5 @@ pub(crate) use overlap::{Aliasing, SelfOverlap};
 pub(crate) use raw::{Footprint, READ_ONLY, checked_rank};
 pub use raw::{MAX_RANK, RawView};
 pub use strided::{Strided, View, ViewMut};
+pub(crate) use transform::nesting_key;
 pub use typed::{Typed, TypedView, TypedViewMut};

@@ -7,6 +7,12 @@ use crate::device::Device;
 use crate::dtype::DType;
 use crate::error::{Result, Tuple, ensure, error};
 
+/// Sorts strides from the innermost to the outermost, whatever their signs. One of 0 repeats, and comes last.
+#[inline]
+pub(crate) fn nesting_key(stride: isize) -> usize {
+    stride.unsigned_abs().wrapping_sub(1)
+}
+
 impl RawView {
     pub(crate) fn extent(&self, mode: usize) -> Result<i64> {
         let extent = self.shape().get(mode).copied();
@@ -153,8 +159,7 @@ impl RawView {
     /// The same shape with no gaps at another place, with the modes nested as they are here.
     pub(crate) fn packed(mut self, data: *mut u8, device: Device) -> Self {
         let mut order: [usize; MAX_RANK] = std::array::from_fn(|mode| mode);
-        // A mode that repeats goes outermost.
-        order[..self.rank()].sort_unstable_by_key(|&mode| self.strides[mode].unsigned_abs().wrapping_sub(1));
+        order[..self.rank()].sort_unstable_by_key(|&mode| nesting_key(self.strides[mode] as isize));
         let mut dense = 1;
         for &mode in &order[..self.rank()] {
             self.strides[mode] = dense;

@@ -20,6 +20,7 @@ use super::vector::CACHE_LINE;
 use crate::engine::formula::MAX_OPERANDS;
 use crate::engine::nest::{LoopOrder, MAX_LOOPS, Nest, Offsets};
 use crate::engine::region::{Extents, volume};
+use crate::view::nesting_key;
 
 /// How a strip reaches the output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,7 +155,7 @@ impl Tiling {
 
         for operand in 0..nest.operands {
             let mut axes: LoopOrder = moving.clone().collect();
-            let distance = |&axis: &usize| nest.loops[axes[axis]].strides[operand].unsigned_abs().wrapping_sub(1);
+            let distance = |&axis: &usize| nesting_key(nest.loops[axes[axis]].strides[operand]);
             if let Some(closest) = (1..axes.len()).min_by_key(distance) {
                 axes[1..=closest].rotate_right(1);
             }

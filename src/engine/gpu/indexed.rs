@@ -8,6 +8,7 @@ use crate::engine::indexed::{Indexed, Movement};
 use crate::engine::indices::{Indices, Trust};
 use crate::engine::nest::{Loop, Loops};
 use crate::error::Result;
+use crate::view::nesting_key;
 
 /// As in the kernels.
 const WORDS_PER_BLOCK: usize = 4 * THREADS;
@@ -81,7 +82,7 @@ pub(in crate::engine) unsafe fn move_by_index(queue: Queue<'_>, job: &Indexed<'_
     let axis = Loop { extent: job.axis.extent, strides: [plain_step, 0, range.bytes as isize, 0] };
     let mut layout = Layout::new(&job.nest, origins, word.size as usize);
     let mut loops: Loops = layout.loops.iter().copied().filter(|each| each.extent > 1).chain([axis]).collect();
-    loops.sort_unstable_by_key(|each| each.strides[0].unsigned_abs().wrapping_sub(1));
+    loops.sort_unstable_by_key(|each| nesting_key(each.strides[0]));
     layout.loops = loops;
 
     let gate = if let Trust::Gated(gate) = &job.indices.trust { gate.data() } else { std::ptr::null_mut() };
