@@ -10,7 +10,7 @@ use super::host::{self, HUGE_PAGE};
 use super::region::Region;
 use super::space::Space;
 use super::waiting::{Release, Users};
-use crate::cuda::{Queue, Stream};
+use crate::cuda::{Order, Queue, Stream};
 use crate::error::{Result, ensure};
 
 /// What fresh memory holds. Safe Rust always gets zeroes; C and C++ get what was there.
@@ -32,6 +32,11 @@ pub(crate) enum Timing {
 }
 
 impl Timing {
+    /// That of a plain block, for a call that has this order.
+    pub(crate) fn for_call(order: Order<'_>) -> Self {
+        if order.blocking { Self::Plain } else { Self::InQueuedCall }
+    }
+
     pub(super) fn stream(self) -> Option<Stream<'static>> {
         if let Self::OnStream(stream) = self { Some(stream) } else { None }
     }

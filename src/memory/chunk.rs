@@ -66,7 +66,7 @@ impl Chunk {
     /// A plain, uninitialised chunk for a call that has this order.
     pub(crate) fn for_call(device: Device, bytes: usize, order: Order<'_>) -> Result<Self> {
         check_backend(device, bytes, order)?;
-        let timing = if order.blocking { Timing::Plain } else { Timing::InQueuedCall };
+        let timing = Timing::for_call(order);
         Self::new(device, bytes, DEFAULT_ALIGNMENT, timing, Init::Untouched)
     }
 

@@ -330,7 +330,7 @@ impl PartitionedArray {
         order: Order<'_>,
     ) -> Result {
         let (item, pitch) = (self.blocks[0].item, self.partition.pitch());
-        let timing = if order.blocking { Timing::Plain } else { Timing::InQueuedCall };
+        let timing = Timing::for_call(order);
         let fresh = moves.iter().map(|&(.., device)| Planes::with_timing(item, pitch, device, timing, self.init));
         let mut fresh = fresh.collect::<Result<Vec<_>>>()?;
         for (&(from, _, device), block) in moves.iter().zip(&mut fresh) {
