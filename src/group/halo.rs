@@ -109,7 +109,7 @@ impl Halo {
         order: Order<'_>,
     ) -> Result<Self> {
         let mut ranks = HostList::<i32>::zeroed(labels.len())?;
-        for (peer, ghosts) in placed(&senders, 0) {
+        for (peer, ghosts) in placed(&senders) {
             ranks[ghosts].fill(peer as i32);
         }
         let exports = Parcels::new(group, batch, pairs.shares, order)?;

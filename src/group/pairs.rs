@@ -74,9 +74,9 @@ impl Pairs {
             let bytes = range.len() * size_of::<i64>();
             Region { data: labels.as_mut_ptr().wrapping_add(range.start).cast(), bytes, device: Device::CPU }
         };
-        let incoming: Vec<_> = placed(senders, 0).map(|(peer, range)| (peer, region(received, range))).collect();
+        let incoming: Vec<_> = placed(senders).map(|(peer, range)| (peer, region(received, range))).collect();
         let outgoing: Vec<_> =
-            placed(&self.shares, 0).map(|(peer, range)| (peer, region(&mut self.labels, range))).collect();
+            placed(&self.shares).map(|(peer, range)| (peer, region(&mut self.labels, range))).collect();
         let mut messages = Messages::new(group, DATA_TAG);
         // SAFETY: both lists are borrowed for longer than the messages live.
         unsafe {

@@ -138,7 +138,7 @@ impl Parcels {
         manifest: &Manifest,
         mut visit: impl FnMut(Slot) -> Result,
     ) -> Result {
-        for ((peer, samples), region) in placed(&self.shares, 0).zip(self.regions()) {
+        for ((peer, samples), region) in placed(&self.shares).zip(self.regions()) {
             let mut data = region.data;
             for &column in &manifest.0 {
                 let item = columns[column].item;

@@ -20,9 +20,9 @@ pub(super) struct Share {
     pub samples: usize,
 }
 
-/// Each share, with where it lies when they follow each other from `first` on.
-pub(super) fn placed(shares: &[Share], first: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
-    let mut end = first;
+/// Each share, with where it lies when they follow each other.
+pub(super) fn placed(shares: &[Share]) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let mut end = 0;
     shares.iter().map(move |share| {
         end += share.samples;
         (share.peer, end - share.samples..end)
@@ -171,7 +171,7 @@ impl Sorter {
 
     /// Returns a function that is called with the same ranks again, and gives the sorted position of each.
     pub(super) fn positions(&self) -> impl FnMut(usize) -> usize {
-        let mut next: Vec<usize> = placed(&self.shares, 0).map(|(_, range)| range.start).collect();
+        let mut next: Vec<usize> = placed(&self.shares).map(|(_, range)| range.start).collect();
         move |rank| {
             let share = self.shares.partition_point(|share| share.peer < rank);
             next[share] += 1;
