@@ -2,6 +2,7 @@
 
 use super::formula::Formula;
 use super::indices::{Indices, check_index_list, check_list};
+use super::overlap::may_overlap;
 use super::site::{Form, Site};
 use super::{cpu, gpu};
 use crate::cuda::Order;
@@ -140,7 +141,7 @@ impl RawView {
             let count = check_index_list(keys, "keys")?;
             check_order(self, count)?;
             check_bins(offsets, count)?;
-            let apart = !super::site::may_overlap(self, &[offsets])?;
+            let apart = !may_overlap(self, &[offsets])?;
             ensure!(apart, InvalidArgument, "`order` and `offsets` overlap");
             let _span = self.span(c"bin", keys);
             Site::run(&[keys.device, self.device, offsets.device], order, |site| {

@@ -133,11 +133,8 @@ fn part_of(view: &RawView, region: &Region) -> RawView {
 /// Whether writing one region of the output may overwrite what another region reads.
 fn harms(job: &Job<'_>, written: &Region, read: &Region) -> bool {
     let out = part_of(job.views[0], written);
-    (1..MAX_OPERANDS).filter(|&input| job.endangered[input]).any(|input| {
-        let input = part_of(job.views[input], read);
-        let apart = matches!((out.validate(), input.validate()), (Ok(ours), Ok(theirs)) if ours.is_apart_from(theirs));
-        !apart && out.aliasing(&input) != Aliasing::Apart
-    })
+    let mut endangered = (1..MAX_OPERANDS).filter(|&input| job.endangered[input]);
+    endangered.any(|input| may_overlap(&out, &[&part_of(job.views[input], read)]).unwrap_or(true))
 }
 
 /// Prefers a thin slab to a thick one, and then the output's outermost mode.
@@ -159,4 +156,14 @@ fn find_cut(job: &Job<'_>, region: &Region, small: usize) -> Option<Cut> {
         let mut orders = [Cut { first: low, second: high, slab }, Cut { first: high, second: low, slab }].into_iter();
         orders.find(|cut| !harms(job, &cut.first, &cut.second))
     })
+}
+
+pub(super) fn may_overlap(view: &RawView, others: &[&RawView]) -> Result<bool> {
+    let footprint = view.validate()?;
+    for other in others {
+        if !other.validate()?.is_apart_from(footprint) && view.aliasing(other) != Aliasing::Apart {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -7,7 +7,8 @@
 use std::ops::Range;
 
 use super::formula::{Computation, Formula};
-use super::site::{Form, Held, Site, may_overlap};
+use super::overlap::may_overlap;
+use super::site::{Form, Held, Site};
 use super::{cpu, gpu};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};

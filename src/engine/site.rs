@@ -6,6 +6,7 @@
 //! Every unsafe function of a site has one condition: the views describe memory that is valid, and that nothing else
 //! uses in a conflicting way, until the work is done.
 
+use super::overlap::may_overlap;
 use super::transfer::Peering;
 use super::views::copy;
 use crate::cuda::{Gpu, GpuSet, Order, Queue, Queues};
@@ -13,7 +14,7 @@ use crate::device::{Device, DeviceKind};
 use crate::dtype::{DType, Element};
 use crate::error::{Result, checked_size, ensure, error};
 use crate::memory::Scratch;
-use crate::view::{Aliasing, RawView, SelfOverlap};
+use crate::view::{RawView, SelfOverlap};
 
 pub(crate) struct Site<'a> {
     /// None for the host.
@@ -176,16 +177,6 @@ fn gpu_for(device: Device, order: Order<'_>) -> Result<Option<Gpu>> {
         kind if kind.is_host() => Ok(None),
         _ => Err(error!(Unsupported, "unsupported device kind: memory on {device} is only a record")),
     }
-}
-
-pub(super) fn may_overlap(view: &RawView, others: &[&RawView]) -> Result<bool> {
-    let footprint = view.validate()?;
-    for other in others {
-        if !other.validate()?.is_apart_from(footprint) && view.aliasing(other) != Aliasing::Apart {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 impl RawView {
