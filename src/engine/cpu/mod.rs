@@ -4,7 +4,8 @@
 //! Both are written once over small kernels that `tier` compiles for each instruction set: `cells` and `shuffle` change
 //! a layout, a `program` of `map` kernels computes, and `bypass` writes past the cache.
 //!
-//! The other kinds of job share the threads and the tiers: `indexed`, `counting`, `sort`, `reduce` and `records`.
+//! The other kinds of job share the threads and the tiers: `indexed`, `counting`, `mask`, `sort`, `reduce` and
+//! `records`.
 
 mod bypass;
 mod cells;
@@ -14,6 +15,7 @@ mod folds;
 mod indexed;
 mod lookahead;
 mod map;
+mod mask;
 mod matrices;
 mod number;
 mod openmp;
@@ -34,8 +36,9 @@ mod tiling;
 mod tuning;
 mod vector;
 
-pub(super) use counting::{Census, bin};
+pub(super) use counting::bin;
 pub(super) use indexed::{check_indices, move_by_index};
+pub(super) use mask::Census;
 pub(super) use plan::{Plan, move_bytes, run};
 pub(super) use records::convert_records;
 pub(super) use reduce::reduce;
