@@ -10,7 +10,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use reference::{ARITHMETIC, Value, castable, is_complex};
-use siblings::{a_batch_is_right_with_stores_that_bypass_the_cache, a_sum_has_the_same_bits_for_any_threads};
+use siblings::{
+    a_batch_is_right_with_stores_that_bypass_the_cache, a_mask_fills_its_list_and_no_more,
+    a_sum_has_the_same_bits_for_any_threads, an_extreme_sees_every_zero_and_nan,
+};
 
 use super::cpu::Tier;
 use crate::{DType, Op};
@@ -50,6 +53,8 @@ on_each_tier!(
     pitched_frames_are_normalised,
     an_output_that_may_overlap_itself_is_written_whole,
     a_sum_has_the_same_bits_for_any_threads,
+    an_extreme_sees_every_zero_and_nan,
+    a_mask_fills_its_list_and_no_more,
     a_batch_is_right_with_stores_that_bypass_the_cache,
 );
 

@@ -1,7 +1,7 @@
 //! The sibling jobs as large ones would run. `ctest/batch` compares them with naive loops in every layout.
 
 use super::super::cpu::{FORCED, Forced, Tier};
-use crate::{Batch, DType, Device, Field, Item, Order, RecordLayout, Reduce, Result, View, ViewMut};
+use crate::{Batch, DType, Device, Element, Field, Item, Order, RecordLayout, Reduce, Result, View, ViewMut};
 
 const NOW: Order<'_> = Order::BLOCKING;
 
@@ -28,6 +28,55 @@ pub(super) fn a_sum_has_the_same_bits_for_any_threads(tier: Tier) {
         let alone = forced(Tier::Baseline, 1, sums);
         for tasks in [1, 2, 7, 64] {
             assert_eq!(forced(tier, tasks, sums), alone, "{from:?} to {to:?} in {tasks} tasks");
+        }
+    }
+}
+
+/// Among values of one kind, one of another takes each place of the vectors in turn.
+pub(super) fn an_extreme_sees_every_zero_and_nan(tier: Tier) {
+    fn extreme_of<T: Element + Default>(tier: Tier, op: Reduce, values: &[T]) -> T {
+        let mut result = [T::default()];
+        forced(tier, 1, || ViewMut::new(&mut result, &[1])?.reduce_from(op, View::new(values, &[values.len()])?, NOW));
+        result[0]
+    }
+    const LENGTH: usize = 300;
+    let kinds = [f32::NEG_INFINITY, -2.0, -1e-45, -0.0, 0.0, 1e-45, 3.0, f32::INFINITY, f32::NAN, -f32::NAN];
+    let pairs = kinds.into_iter().flat_map(|common| kinds.map(|rare| (common, rare)));
+    for (common, rare) in pairs {
+        let least = std::cmp::min_by(common, rare, f32::total_cmp);
+        let greatest = std::cmp::max_by(common, rare, f32::total_cmp);
+        for place in 0..LENGTH {
+            let mut singles = [common; LENGTH];
+            singles[place] = rare;
+            for (op, wanted) in [(Reduce::Min, least), (Reduce::Max, greatest)] {
+                let is_right = |found: f64| match common.is_nan() || rare.is_nan() {
+                    true => found.is_nan(),
+                    false => found.to_bits() == f64::from(wanted).to_bits(),
+                };
+                let found = [extreme_of(tier, op, &singles).into(), extreme_of(tier, op, &singles.map(f64::from))];
+                assert!(found.into_iter().all(is_right), "{op:?} of {common} and {rare} at {place} gave {found:?}");
+            }
+        }
+    }
+}
+
+pub(super) fn a_mask_fills_its_list_and_no_more(tier: Tier) {
+    const UNTOUCHED: u32 = u32::MAX;
+    for percent_true in [0, 1, 50, 90, 100] {
+        for length in (0..40).chain([5003]) {
+            let entry = |index: usize| u8::from(scrambled(index) % 100 < percent_true) << (index % 8);
+            let mask: Vec<u8> = (0..length).map(entry).collect();
+            let mut wanted: Vec<u32> = (0..length as u32).filter(|&index| mask[index as usize] != 0).collect();
+            let trues = wanted.len();
+            wanted.extend([UNTOUCHED; 16]);
+            for tasks in [1, 3] {
+                let mut list = vec![UNTOUCHED; wanted.len()];
+                let count = forced(tier, tasks, || {
+                    ViewMut::new(&mut list, &[wanted.len()])?.nonzero_from(View::new(&mask, &[length])?, NOW)
+                });
+                assert_eq!(count, trues);
+                assert_eq!(list, wanted, "{percent_true}% of {length} in {tasks} tasks");
+            }
         }
     }
 }
