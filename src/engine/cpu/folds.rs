@@ -96,49 +96,74 @@ impl Fold for NarrowSum {
 
 struct Extreme<T, const GREATEST: bool>(PhantomData<T>);
 
-/// A float is compared as the integer that orders as it does, and NaN as the one that wins. That one is a NaN's bits
-/// too.
-macro_rules! extremes {
-    ($($type:ty as $total:ty: |$value:ident| $lift:expr, $finish:expr;)+) => {$(
+macro_rules! integer_extremes {
+    ($($type:ty),+) => {$(
         impl<const GREATEST: bool> Fold for Extreme<$type, GREATEST> {
             type In = $type;
-            type Total = $total;
-            const EMPTY: $total = if GREATEST { <$total>::MIN } else { <$total>::MAX };
+            type Total = $type;
+            const EMPTY: $type = if GREATEST { <$type>::MIN } else { <$type>::MAX };
 
             #[inline(always)]
-            fn lift($value: $type) -> $total {
-                $lift
+            fn lift(value: $type) -> $type {
+                value
             }
 
             #[inline(always)]
-            fn join(a: $total, b: $total) -> $total {
+            fn join(a: $type, b: $type) -> $type {
                 if GREATEST { a.max(b) } else { a.min(b) }
-            }
-
-            #[inline(always)]
-            fn finish($value: $total) -> $total {
-                $finish
             }
         }
     )+};
 }
 
-/// Reverses the order of the negative values. It is its own inverse.
-macro_rules! ordered {
-    ($bits:expr, $type:ty) => {
-        $bits as $type ^ (($bits as $type >> (<$type>::BITS - 1)) & <$type>::MAX)
-    };
+integer_extremes!(u8, i32, u32, i64, u64);
+
+/// A float's total is the integer that orders as it does, and a NaN's is the one that wins. That one is a NaN's bits too.
+///
+/// Making that integer costs more than a comparison, so eight values are first compared as floats. That loses a NaN and
+/// the sign of a zero, and both are cheap to find apart: the least is negative if any is, and the greatest if all are.
+macro_rules! float_extremes {
+    ($($float:ty as $total:ty),+) => {$(
+        impl<const GREATEST: bool> Fold for Extreme<$float, GREATEST> {
+            type In = $float;
+            type Total = $total;
+            const EMPTY: $total = Extreme::<$total, GREATEST>::EMPTY;
+
+            #[inline(always)]
+            fn lift(value: $float) -> $total {
+                if value.is_nan() { !Self::EMPTY } else { Self::finish(value.to_bits().cast_signed()) }
+            }
+
+            #[inline(always)]
+            fn join(a: $total, b: $total) -> $total {
+                Extreme::<$total, GREATEST>::join(a, b)
+            }
+
+            #[inline(always)]
+            fn of_eight(values: [$float; ROWS]) -> $total {
+                let mut best = values[0];
+                let mut signs = best.to_bits();
+                let mut has_nan = best.is_nan();
+                for &value in &values[1..] {
+                    let stays = if GREATEST { best > value } else { best < value };
+                    best = if stays { best } else { value };
+                    signs = if GREATEST { signs & value.to_bits() } else { signs | value.to_bits() };
+                    has_nan |= value.is_nan();
+                }
+                let signed = best.copysign(<$float>::from_bits(signs));
+                if has_nan { !Self::EMPTY } else { Self::finish(signed.to_bits().cast_signed()) }
+            }
+
+            /// Reverses the order of the negative values, so it also turns a float's bits into its total.
+            #[inline(always)]
+            fn finish(total: $total) -> $total {
+                if total < 0 { total ^ <$total>::MAX } else { total }
+            }
+        }
+    )+};
 }
 
-extremes! {
-    u8 as u8: |x| x, x;
-    i32 as i32: |x| x, x;
-    u32 as u32: |x| x, x;
-    i64 as i64: |x| x, x;
-    u64 as u64: |x| x, x;
-    f32 as i32: |x| if x.is_nan() { !Self::EMPTY } else { ordered!(x.to_bits(), i32) }, ordered!(x.cast_unsigned(), i32);
-    f64 as i64: |x| if x.is_nan() { !Self::EMPTY } else { ordered!(x.to_bits(), i64) }, ordered!(x.cast_unsigned(), i64);
-}
+float_extremes!(f32 as i32, f64 as i64);
 
 /// Rows of `count` adjacent inputs, `step` bytes apart, and where their totals go.
 pub(super) struct Rows {
