@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::indexed::{Position, check_indices, values};
 use super::pool::{Crew, Shared, split};
+use super::tier::Tier;
 use super::tuning::Settings;
 use crate::engine::float_mode::DefaultFloatMode;
 use crate::engine::indices::Indices;
@@ -21,6 +22,7 @@ use crate::view::RawView;
 pub(super) struct Parts {
     length: usize,
     pub count: usize,
+    pub tier: Tier,
     crew: Crew,
 }
 
@@ -29,7 +31,7 @@ impl Parts {
     pub(super) fn new(length: usize, traffic: usize, overhead: usize) -> Self {
         let settings = Settings::for_traffic(length.saturating_mul(traffic), false);
         let count = Crew::new(settings, length / overhead.max(1)).threads;
-        Self { length, count, crew: Crew::new(settings, count) }
+        Self { length, count, tier: settings.tier, crew: Crew::new(settings, count) }
     }
 
     /// Calls `work` with the number and the entries of each part.

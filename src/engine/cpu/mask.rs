@@ -1,10 +1,15 @@
 //! Finds the true entries of a mask. Each thread counts those of its part, and then lists them after the earlier parts'.
 
+use std::marker::PhantomData;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use wide::u8x16;
 
 use super::counting::Parts;
 use super::indexed::{Position, values};
 use super::pool::Shared;
+use super::tier::Kernel;
+use super::vector::Vector;
 use crate::view::RawView;
 
 /// The number of true entries in each part of a mask.
@@ -44,18 +49,76 @@ impl<'a> Census<'a> {
         unsafe { if found.dtype.size() == 4 { self.write_as::<u32>(found) } else { self.write_as::<u64>(found) } }
     }
 
-    /// Every index is written, and the cursor moves on only after a true one, so there is no branch to mispredict.
     unsafe fn write_as<P: Position>(&self, found: &RawView) {
         let found = Shared(found.data.cast::<P>());
+        let kernel = self.parts.tier.instance::<ListTrue<P>>();
         self.parts.for_each(|part, entries| {
-            let share = &self.mask[entries.clone()];
-            let up_to_last_true = share.iter().rposition(|&entry| entry != 0).map_or(0, |last| last + 1);
-            let mut cursor = self.before(part);
-            for (index, &entry) in entries.zip(&share[..up_to_last_true]) {
-                // SAFETY: a true entry of this part is still to come, so the cursor is within the part's share.
-                unsafe { found.get().add(cursor).write(P::new(index)) };
-                cursor += usize::from(entry != 0);
-            }
+            let share = Share {
+                mask: &self.mask[entries.clone()],
+                first: entries.start,
+                list: found.get().wrapping_add(self.before(part)),
+                trues: self.counts[part].load(Relaxed),
+            };
+            // SAFETY: passed on from the caller; no other part has these places of the list.
+            unsafe { kernel(&share) }
         });
+    }
+}
+
+/// One part of a mask, which starts at index `first`, and room for the indices of its true entries.
+struct Share<P> {
+    mask: *const [u8],
+    first: usize,
+    list: *mut P,
+    trues: usize,
+}
+
+/// For each pattern of eight entries, the places of the true ones first. The compiler would widen bytes one by one.
+static PLACES: [[u32; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut pattern = 0;
+    while pattern < table.len() {
+        let mut left = pattern;
+        let mut found = 0;
+        while left != 0 {
+            table[pattern][found] = left.trailing_zeros();
+            found += 1;
+            left &= left - 1;
+        }
+        pattern += 1;
+    }
+    table
+};
+
+/// Eight entries always write eight indices, of which the next eight overwrite those that are too many. So no branch
+/// depends on the mask, until the room runs short.
+struct ListTrue<P>(PhantomData<P>);
+
+impl<P: Position> Kernel for ListTrue<P> {
+    type Args = Share<P>;
+
+    #[inline(always)]
+    unsafe fn run<V: Vector>(&Share { mask, first, list, trues }: &Share<P>) {
+        // SAFETY: passed on from the caller.
+        let mask = unsafe { &*mask };
+        let mut seen = 0;
+        let mut listed = 0;
+        while trues - listed >= 16
+            && let Some(&entries) = mask[seen..].first_chunk::<16>()
+        {
+            let patterns = !u8x16::from_array(entries).simd_eq(u8x16::splat(0)).to_bitmask() as u16;
+            for pattern in patterns.to_le_bytes() {
+                let indices = PLACES[usize::from(pattern)].map(|place| P::new(first + seen + place as usize));
+                // SAFETY: at least eight true entries are still to be listed.
+                unsafe { list.add(listed).cast::<[P; 8]>().write(indices) };
+                listed += pattern.count_ones() as usize;
+                seen += 8;
+            }
+        }
+        let rest = (seen..mask.len()).filter(|&index| mask[index] != 0);
+        for (place, index) in (listed..trues).zip(rest) {
+            // SAFETY: the place is below the number of true entries.
+            unsafe { list.add(place).write(P::new(first + index)) };
+        }
     }
 }
