@@ -283,3 +283,15 @@ TEST(UsersCode, ItsOwnTypeMayHaveADtype)
     transfer(halves.hostView(), make_view<double, dyn>(counting(2).data(), cpu, 2));
     EXPECT_EQ(halves.hostView()(1).bits, 0x3c00);
 }
+
+TEST_F(Samples, PacketEvalRefusesAShorterOperandAnywhereInTheExpression)
+{
+    Array<double, 3> one(1);
+    const auto shorter = one.hostView();
+    out[at(0)] = out[at(1)] = 7.0;
+    EXPECT_ERROR(packetEval(out, shorter), "an operand has 1 samples, and the target has 2");
+    EXPECT_ERROR(packetEvalParallel(out, v + 2.0 * v.cross(-shorter)), "an operand has 1 samples");
+    EXPECT_EQ(out[at(0)].get(), Vec3d::filled(7));
+    packetEval(one.hostView(), v + Vec3d(1, 1, 1));
+    EXPECT_EQ(shorter[at(0)].get(), Vec3d(4, 5, 1));
+}

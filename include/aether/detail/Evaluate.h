@@ -143,6 +143,11 @@ struct Access {
         return e.template readAll_<Result>(at);
     }
 
+    template <class E> AETHER_INLINE_ static constexpr auto sampleCounts(const E& e) -> decltype(e.sampleCounts_())
+    {
+        return e.sampleCounts_();
+    }
+
     template <size_t K, class E, class At, class Value>
     AETHER_INLINE_ static constexpr auto write(E& e, const At& at, const Value& value)
         -> decltype(e.template writeElement_<K>(at, value))

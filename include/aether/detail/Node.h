@@ -1,8 +1,8 @@
 // The lazy operations. Each is a Node: one of the rules in Rules.h, and its operands.
 #pragma once
 
-#include "aether/detail/Operand.h"
 #include "aether/detail/Rules.h"
+#include "aether/detail/Samples.h"
 
 namespace aether::detail {
 
@@ -26,6 +26,11 @@ struct Operands<Indices<Positions...>, Held...> : Slot<Positions, Held>... {
     {
         return fromSnapshots<Rule, Result>(
             at, all, detail::snapshot(static_cast<const Slot<Positions, Held>&>(*this).operand, at)...);
+    }
+
+    AETHER_INLINE_ constexpr SampleCounts sampleCounts() const
+    {
+        return (... | detail::sampleCountsOf(static_cast<const Slot<Positions, Held>&>(*this).operand));
     }
 
 private:
@@ -83,8 +88,15 @@ private:
         return operands_.template applyToAll<Rule, Result>(at, Below<Shape<Extents>::size>{});
     }
 
+    AETHER_INLINE_ constexpr SampleCounts sampleCounts_() const { return operands_.sampleCounts(); }
+
     Operands<Below<sizeof...(Held)>, Held...> operands_;
 };
+
+template <class T, class Extents, class Rule, class... Held>
+inline constexpr bool kVaries<Node<T, Extents, Rule, Held...>> = (kVaries<Bare<Held>> || ...);
+template <class T, class Extents, class Rule, class... Held>
+inline constexpr bool kHasReduction<Node<T, Extents, Rule, Held...>> = (kHasReduction<Bare<Held>> || ...);
 
 template <class T, class Rule, class... Held>
 inline constexpr bool kStandsForScalar<Node<T, extents<1>, Rule, Held...>> =
@@ -115,6 +127,8 @@ private:
 
     working_type_t<T> value_;
 };
+
+template <class T, class Extents> inline constexpr bool kVaries<Constant<T, Extents>> = false;
 
 // How a node holds an argument of deduced type A. A temporary leaf is copied, so that it cannot dangle.
 template <class A>

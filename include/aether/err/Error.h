@@ -1,31 +1,14 @@
 // The one exception type, and the format of its message.
 #pragma once
 
-#include "aether/c_api.h"
 #include "aether/device/Device.h"
-
-#include <stdexcept>
-#include <string>
+#include "aether/err/detail/Class.h"
 
 #ifdef AETHER_HAS_CUDA
 #include <cuda_runtime.h>
 #endif
 
 namespace aether {
-
-class Error : public std::runtime_error {
-public:
-    explicit Error(const std::string& message, aether_status status = AETHER_ERROR_INVALID_ARGUMENT)
-        : std::runtime_error(message), status_(status)
-    {
-    }
-
-    // One of the AETHER_ERROR_ values.
-    aether_status status() const noexcept { return status_; }
-
-private:
-    aether_status status_;
-};
 
 namespace detail {
 

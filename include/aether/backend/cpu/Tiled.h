@@ -113,11 +113,12 @@ void packetBatchedFor(size_t begin, size_t end, F&& body, size_t bytesPerSample,
     });
 }
 
-// Assigns all of dest.samples(), on the calling thread. Each operand must have as many; AETHER_DEBUG_MODE checks that.
+// Assigns all of dest.samples(), on the calling thread. If an operand has fewer, it throws and assigns none.
 template <class L, class R>
     requires detail::Assignable<L, R>
 void packetEval(L& dest, const R& expr)
 {
+    detail::requireSamples(detail::unwrap(expr), dest.samples());
     aether::packetFlatFor<detail::ElementOf<L>>(
         0, dest.samples(), [&](const auto& index) __attribute__((always_inline)) {
             aether::packetAssign(dest, expr, index);
@@ -128,6 +129,7 @@ template <class L, class R>
     requires detail::Assignable<L, R>
 void packetEvalParallel(L& dest, const R& expr)
 {
+    detail::requireSamples(detail::unwrap(expr), dest.samples());
     const auto body = [&](const auto& index) __attribute__((always_inline))
     {
         aether::packetAssign(dest, expr, index);
