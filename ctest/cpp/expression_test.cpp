@@ -84,7 +84,6 @@ TEST_F(Samples, NormalisingUsesTheSampleBeingAssigned)
     EXPECT_EQ(out[at(1)].get(), Vec3d(0, 0, 2));
     out[at(1)] = v.asPureQuaternion().quatReciprocal().asBack3DVector();
     EXPECT_EQ(out[at(1)].get(), Vec3d(0, 0, -0.1));
-    EXPECT_EQ(v.norm(), 5) << "an eager reduction answers for sample 0";
 }
 
 TEST_F(Samples, ANodeKeepsATemporaryLeafAndRefersToANamedOne)

@@ -18,6 +18,7 @@ extern "C" AETHER_KERNEL() void step(Points x, Points v, Item<double, 3, 3> m, R
     const auto i = SampleIndex::make(threadIdx.x, blockIdx.x, blockDim.x);
     x[i] = m.inverse() * v.as_readonly().cross(x) + cwiseSin(v.head<3>()).unitVector();
     v[i] = 1.0 * extra.size() + t[0] + isFinite(x[i].get());
+    x[i] = v / v.norm() * math::sqrt(m.det() * x.sum());
     v[BundleIndex<2>::make(i.global())] += x;
 
     x(0, 0) = random::detail::standardNormal<double>(1, i.global(), 2) + random::detail::uniform01<float>(1, 2, 3);

@@ -65,9 +65,10 @@
 #else
 #define AETHER_GRID_CONSTANT(...) const
 #endif
-// Our own functions for both sides, and those among them that must vanish into their caller.
+// Our own functions for both sides, those among them that must vanish into their caller, and those that seldom run.
 #define AETHER_HD_ __host__ __device__
 #define AETHER_INLINE_ __host__ __device__ __forceinline__
+#define AETHER_COLD_ __host__ __device__ __noinline__
 #else
 #define AETHER_DEVICE(...)
 #define AETHER_HOST(...)
@@ -80,6 +81,7 @@
 #define AETHER_GRID_CONSTANT(...)
 #endif
 #define AETHER_HD_
+#define AETHER_COLD_ __attribute__((cold, noinline))
 // GCC refuses to force inlining into a function with its own target("arch=...").
 #ifdef AETHER_NO_FORCED_INLINE
 #define AETHER_INLINE_ inline

@@ -36,7 +36,7 @@ private:
     }
 };
 
-// A term is an expression of N elements, at sample 0.
+// A term is an expression of N elements, with one sample.
 template <class T, int N> struct Sums {
     Sum<T> lanes[N];
 
@@ -45,6 +45,7 @@ template <class T, int N> struct Sums {
 
     template <aether::detail::OfShape<N> E> AETHER_HD_ void addTerm(const E& term)
     {
+        aether::detail::requireOneSample(aether::detail::unwrap(term));
         const auto terms = aether::detail::snapshot(aether::detail::unwrap(term), SampleIndex{});
         for (int k = 0; k < N; ++k) lanes[k].addTerm(terms.values[k]);
     }

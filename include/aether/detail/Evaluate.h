@@ -143,7 +143,7 @@ struct Access {
         return e.template readAll_<Result>(at);
     }
 
-    template <class E> AETHER_INLINE_ static constexpr auto sampleCounts(const E& e) -> decltype(e.sampleCounts_())
+    template <class E> AETHER_HD_ static constexpr auto sampleCounts(const E& e) -> decltype(e.sampleCounts_())
     {
         return e.sampleCounts_();
     }

@@ -20,16 +20,29 @@ concept Shaped = requires { ExtentsOf<X>::Rank; } && !requires { Bare<X>::isVola
 template <class X, size_t Rank>
 concept ShapedOfRank = Shaped<X> && ExtentsOf<X>::Rank == Rank;
 
-// The sample that a call is about: that of its first operand of the form v[i], or else 0.
-AETHER_INLINE_ constexpr SampleIndex sampleAmong() { return {0, 0}; }
-
 template <class First, class... Rest>
-AETHER_INLINE_ constexpr SampleIndex sampleAmong(const First& first, const Rest&... rest)
+AETHER_INLINE_ constexpr SampleIndex firstSample(const First& first, const Rest&... rest)
 {
     if constexpr (KnowsSample<First>)
         return first.sampleIndex_();
     else
-        return detail::sampleAmong(rest...);
+        return detail::firstSample(rest...);
+}
+
+template <class X> AETHER_INLINE_ constexpr void requireOneSampleIfLazy([[maybe_unused]] const X& x)
+{
+    if constexpr (Lazy<X>) detail::requireOneSample(detail::unwrap(x));
+}
+
+// The sample that a call is about: that of its first operand of the form v[i]. Without one, there must be no choice.
+template <class... X> AETHER_INLINE_ constexpr SampleIndex sampleAmong(const X&... operands)
+{
+    if constexpr ((KnowsSample<X> || ...)) {
+        return detail::firstSample(operands...);
+    } else {
+        (detail::requireOneSampleIfLazy(operands), ...);
+        return {0, 0};
+    }
 }
 
 // The operand itself or, if it is lazy, its value at the sample.

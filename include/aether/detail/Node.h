@@ -28,7 +28,7 @@ struct Operands<Indices<Positions...>, Held...> : Slot<Positions, Held>... {
             at, all, detail::snapshot(static_cast<const Slot<Positions, Held>&>(*this).operand, at)...);
     }
 
-    AETHER_INLINE_ constexpr SampleCounts sampleCounts() const
+    AETHER_HD_ constexpr SampleCounts sampleCounts() const
     {
         return (... | detail::sampleCountsOf(static_cast<const Slot<Positions, Held>&>(*this).operand));
     }
@@ -88,7 +88,7 @@ private:
         return operands_.template applyToAll<Rule, Result>(at, Below<Shape<Extents>::size>{});
     }
 
-    AETHER_INLINE_ constexpr SampleCounts sampleCounts_() const { return operands_.sampleCounts(); }
+    AETHER_HD_ constexpr SampleCounts sampleCounts_() const { return operands_.sampleCounts(); }
 
     Operands<Below<sizeof...(Held)>, Held...> operands_;
 };

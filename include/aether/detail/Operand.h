@@ -28,8 +28,14 @@ template <class A>
 concept Operand = aether_expression<Expr<A>>;
 template <class A, class B>
 concept SameElements = Operand<A> && Operand<B> && kSame<ElementOf<Expr<A>>, ElementOf<Expr<B>>>;
+
+// A reduction of a view, or what is computed from it and from plain numbers. See Number.h.
+template <class E> inline constexpr bool kIsNumber = false;
+template <class A>
+concept IsNumber = kIsNumber<Bare<A>>;
+
 template <class A, class B>
-concept OtherElements = Operand<A> && Operand<B> && !SameElements<A, B>;
+concept OtherElements = Operand<A> && Operand<B> && !SameElements<A, B> && !IsNumber<A>;
 
 // A random draw of one component, and what is computed from it, can stand for a scalar.
 template <class E> inline constexpr bool kStandsForScalar = ExtentsOf<E>::Rank == 0;

@@ -87,11 +87,15 @@ template <size_t Inner, size_t Columns> struct Product : Rereading<Vectorised> {
     }
 };
 
-template <size_t Step, class At, class E, size_t... Ks>
-AETHER_INLINE_ constexpr auto sumOf(const At& at, const E& e, Indices<Ks...> /*terms*/)
-{
-    return (... + detail::read<Ks * Step>(e, at));
-}
+// The sum of every Step-th element, N in all.
+template <size_t N, size_t Step = 1> struct Sum : Vectorised {
+    template <class At, size_t... Ks>
+    AETHER_INLINE_ static constexpr auto of(const At& at, const auto& e, Indices<Ks...> /*terms*/)
+    {
+        return (... + detail::read<Ks * Step>(e, at));
+    }
+    AETHER_RULE_(const auto& e) { return of(at, e, Below<N>{}); }
+};
 
 template <class At, class E> AETHER_INLINE_ constexpr auto squaredNormOf(const At& at, const E& e)
 {
@@ -102,6 +106,22 @@ template <class At, class E> AETHER_INLINE_ constexpr auto squaredNormOf(const A
 template <class V> AETHER_INLINE_ constexpr auto reciprocal(const V& value) { return wholeNumber<V>(1) / value; }
 template <class V> AETHER_INLINE_ constexpr V cubeOfRoot(const V& square) { return square * math::sqrt(square); }
 
+#define AETHER_OF_SQUARES_(Name, Kind, formula)                                                                        \
+    struct Name : Kind {                                                                                               \
+        AETHER_RULE_(const auto& e)                                                                                    \
+        {                                                                                                              \
+            const auto squares = squaredNormOf(at, e);                                                                 \
+            return formula;                                                                                            \
+        }                                                                                                              \
+    }
+AETHER_OF_SQUARES_(SquaredNorm, Vectorised, squares);
+AETHER_OF_SQUARES_(Norm, PerSample, math::sqrt(squares));
+AETHER_OF_SQUARES_(CubedNorm, PerSample, detail::cubeOfRoot(squares));
+AETHER_OF_SQUARES_(RNorm, PerSample, detail::reciprocal(math::sqrt(squares)));
+AETHER_OF_SQUARES_(RSquaredNorm, PerSample, detail::reciprocal(squares));
+AETHER_OF_SQUARES_(RCubedNorm, PerSample, detail::reciprocal(detail::cubeOfRoot(squares)));
+#undef AETHER_OF_SQUARES_
+
 // One step of a maximum norm. A NaN is never replaced, since nothing compares above it.
 template <class V> AETHER_INLINE_ constexpr V largerMagnitude(const V& largest, const V& value)
 {
@@ -109,15 +129,25 @@ template <class V> AETHER_INLINE_ constexpr V largerMagnitude(const V& largest, 
     return magnitude > largest || magnitude != magnitude ? magnitude : largest;
 }
 
-template <class At, class E, size_t... Ks>
-AETHER_INLINE_ constexpr auto maxNormOf(const At& at, const E& e, Indices<Ks...> /*all*/)
-{
-    using V = decltype(detail::read<0>(e, at));
-    const V values[] = {detail::read<Ks>(e, at)...};
-    V largest{};
-    for (const V value : values) largest = detail::largerMagnitude(largest, value);
-    return largest;
-}
+struct MaxNorm : PerSample {
+    AETHER_RULE_(const auto& e)
+    {
+        const auto all = detail::snapshot(e, at);
+        typename decltype(all)::Value largest{};
+        for (const auto value : all.values) largest = detail::largerMagnitude(largest, value);
+        return largest;
+    }
+};
+
+struct IsFinite : PerSample {
+    AETHER_RULE_(const auto& e)
+    {
+        const auto all = detail::snapshot(e, at);
+        bool finite = true;
+        for (const auto value : all.values) finite = finite && math::isfinite(value);
+        return finite;
+    }
+};
 
 // a[I] * b[J] - a[P] * b[Q]
 template <size_t I, size_t J, size_t P, size_t Q, class At, class A, class B>
@@ -161,6 +191,10 @@ template <size_t N, class At, class M> AETHER_INLINE_ constexpr auto determinant
     else
         return two + detail::read<2>(m, at) * minorOf<N, 0, 2>(at, m);
 }
+
+template <size_t N> struct Determinant : Vectorised {
+    AETHER_RULE_(const auto& m) { return determinant<N>(at, detail::snapshot(m, at)); }
+};
 
 template <size_t N> struct Inverse : Rereading<Vectorised> {
     AETHER_RULE_(const auto& m)

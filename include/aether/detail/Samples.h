@@ -23,16 +23,16 @@ struct SampleCounts {
     size_t fewest = dyn;
     size_t most = 0;
 
-    AETHER_INLINE_ constexpr SampleCounts operator|(const SampleCounts& other) const
+    AETHER_HD_ constexpr SampleCounts operator|(const SampleCounts& other) const
     {
         return {fewest < other.fewest ? fewest : other.fewest, most > other.most ? most : other.most};
     }
 
-    AETHER_INLINE_ constexpr bool areAllOne() const { return fewest == 1 && most == 1; }
+    AETHER_HD_ constexpr bool areAllOne() const { return fewest == 1 && most == 1; }
 };
 
 // A user's own expression is counted if it has samples().
-template <class E> AETHER_INLINE_ constexpr SampleCounts sampleCountsOf([[maybe_unused]] const E& e)
+template <class E> AETHER_HD_ constexpr SampleCounts sampleCountsOf([[maybe_unused]] const E& e)
 {
     if constexpr (requires { Access::sampleCounts(e); })
         return Access::sampleCounts(e);
@@ -43,7 +43,7 @@ template <class E> AETHER_INLINE_ constexpr SampleCounts sampleCountsOf([[maybe_
 }
 
 // Throws, or prints and stops a kernel. The format has one %lu for each count.
-template <class... Counts> [[gnu::cold]] AETHER_HD_ void refuseCounts(const char* format, Counts... counts)
+template <class... Counts> AETHER_COLD_ void refuseCounts(const char* format, Counts... counts)
 {
 #ifdef __CUDA_ARCH__
     printf(format, counts...);
@@ -61,7 +61,7 @@ template <class... Counts> [[gnu::cold]] AETHER_HD_ void refuseCounts(const char
 }
 
 // For whatever takes the value of an expression with no index to say which sample is meant.
-template <class E> AETHER_INLINE_ constexpr void requireOneSample(const E& e)
+template <class E> AETHER_HD_ constexpr void requireOneSample(const E& e)
 {
     const SampleCounts counts = detail::sampleCountsOf(e);
     if (counts.fewest == 0 || counts.most > 1)
@@ -71,7 +71,7 @@ template <class E> AETHER_INLINE_ constexpr void requireOneSample(const E& e)
 }
 
 // For a loop that reads the first `samples` samples.
-template <class E> void requireSamples(const E& e, size_t samples)
+template <class E> AETHER_HD_ void requireSamples(const E& e, size_t samples)
 {
     const size_t fewest = detail::sampleCountsOf(e).fewest;
     if (fewest < samples)

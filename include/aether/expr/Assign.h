@@ -12,7 +12,17 @@ namespace detail {
 
 // Whether `dest = expr` is allowed.
 template <class L, class R>
-concept Assignable = Alike<L, R> && !kIsConst<typename L::element_type> && !requires { requires L::isReadOnly; };
+concept Assignable = (Alike<L, R> || (Operand<L> && IsNumber<R>)) && !kIsConst<typename L::element_type> &&
+                     !requires { requires L::isReadOnly; };
+
+// The right side of an assignment to L. A reduction fills every element, as a plain number does.
+template <class L, class R> AETHER_INLINE_ constexpr decltype(auto) sourceFor(const R& expr)
+{
+    if constexpr (IsNumber<R>)
+        return like<L>(expr);
+    else
+        return unwrap(expr);
+}
 
 template <size_t W> AETHER_INLINE_ constexpr Group<Lanes, W> groupOf(const BundleIndex<W>& bundle)
 {
@@ -21,13 +31,13 @@ template <size_t W> AETHER_INLINE_ constexpr Group<Lanes, W> groupOf(const Bundl
 
 template <class L, class R> AETHER_INLINE_ constexpr void assignAt(L& dest, const R& expr, const SampleIndex& i)
 {
-    assign(dest, unwrap(expr), i);
+    assign(dest, sourceFor<L>(expr), i);
 }
 
 template <class L, class R, size_t W>
 AETHER_INLINE_ constexpr void assignAt(L& dest, const R& expr, const BundleIndex<W>& bundle)
 {
-    assignGroup(dest, unwrap(expr), groupOf(bundle), W);
+    assignGroup(dest, sourceFor<L>(expr), groupOf(bundle), W);
 }
 
 // The reading half of a reference to the sample or the bundle at an Index. It refers to the view object.
@@ -73,9 +83,16 @@ private:
     }
 };
 
-// A right side is an expression, a scalar of exactly the element type, or another reference of the same kind.
+// A right side is an expression, a reduction, a scalar of exactly the element type, or another reference of its kind.
 // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is used within the assignment.
 template <class V, Alike<V> E> AETHER_INLINE_ constexpr const E& rightSide(const E& expr) { return expr; }
+
+template <class V, IsNumber N>
+    requires(!Alike<N, V>)
+AETHER_INLINE_ constexpr auto rightSide(const N& number)
+{
+    return like<V>(number);
+}
 
 template <class V, OneOf<ElementOf<V>> S> AETHER_INLINE_ constexpr auto rightSide(const S& scalar)
 {
@@ -123,14 +140,14 @@ public:
     }
 
     template <class Scalars>
-        requires Assignable<V, V> && ScalableBy<V, Scalars>
+        requires Assignable<V, V> && (ScalableBy<V, Scalars> || IsNumber<Scalars>)
     AETHER_INLINE_ constexpr Self& operator*=(const Scalars& scales)
     {
         return store(this->view_ * scales);
     }
 
     template <class Scalars>
-        requires Assignable<V, V> && ScalableBy<V, Scalars>
+        requires Assignable<V, V> && (ScalableBy<V, Scalars> || IsNumber<Scalars>)
     AETHER_INLINE_ constexpr Self& operator/=(const Scalars& scales)
     {
         return store(this->view_ / scales);
@@ -211,21 +228,21 @@ template <class L, class R, size_t W>
 AETHER_INLINE_ constexpr void bundleAssign(L& dest, const R& expr, const BundleIndex<W>& bundle,
                                            const typename BundleIndex<W>::Mask& mask)
 {
-    detail::assignGroup(dest, detail::unwrap(expr), detail::groupOf(bundle), mask.active_);
+    detail::assignGroup(dest, detail::sourceFor<L>(expr), detail::groupOf(bundle), mask.active_);
 }
 
 template <class L, class R, size_t W>
     requires detail::Assignable<L, R>
 AETHER_INLINE_ constexpr void bundleAssignAdd(L& dest, const R& expr, const BundleIndex<W>& bundle)
 {
-    detail::assignAt(dest, dest + expr, bundle);
+    detail::assignAt(dest, dest + detail::sourceFor<L>(expr), bundle);
 }
 
 template <class L, class R, size_t W>
     requires detail::Assignable<L, R>
 AETHER_INLINE_ constexpr void bundleAssignSub(L& dest, const R& expr, const BundleIndex<W>& bundle)
 {
-    detail::assignAt(dest, dest - expr, bundle);
+    detail::assignAt(dest, dest - detail::sourceFor<L>(expr), bundle);
 }
 
 } // namespace aether

@@ -4,7 +4,7 @@
 // users may write their own. Operations are lazy. They refer to a named leaf, and keep anything else by value.
 #pragma once
 
-#include "aether/detail/Node.h"
+#include "aether/detail/Number.h"
 
 namespace aether {
 
@@ -187,90 +187,82 @@ public:
         return detail::lineOf<1, 3>(temporary());
     }
 
-    // Reductions are eager and answer for sample 0. On a batch, write v[i].get().norm().
-    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr detail::Bare<T> sum() const
+    // Reductions. That of items is a plain number. That of a view is lazy, and is the number of the sample being
+    // assigned, as in x[i] = v / v.norm(). It converts to a plain number only if the view has one sample, and otherwise
+    // throws: write v[i].get().norm().
+    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr auto sum() const
     {
-        return finish(detail::sumOf<1>(SampleIndex{}, named(), detail::Below<detail::kSizeOf<D>>{}));
+        return detail::reduction<detail::Sum<detail::kSizeOf<D>>>(named());
     }
 
-    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr detail::Bare<T> squaredNorm() const
+    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr auto squaredNorm() const
     {
-        return finish(sumOfSquares());
+        return detail::reduction<detail::SquaredNorm>(named());
     }
 
-    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr detail::Bare<T> norm() const
+    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr auto norm() const
     {
-        return finish(math::sqrt(sumOfSquares()));
+        return detail::reduction<detail::Norm>(named());
     }
 
-    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr detail::Bare<T> cubedNorm() const
+    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr auto cubedNorm() const
     {
-        return finish(detail::cubeOfRoot(sumOfSquares()));
+        return detail::reduction<detail::CubedNorm>(named());
     }
 
-    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr detail::Bare<T> rNorm() const
+    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr auto rNorm() const
     {
-        return finish(detail::reciprocal(math::sqrt(sumOfSquares())));
+        return detail::reduction<detail::RNorm>(named());
     }
 
-    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr detail::Bare<T> rSquaredNorm() const
+    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr auto rSquaredNorm() const
     {
-        return finish(detail::reciprocal(sumOfSquares()));
+        return detail::reduction<detail::RSquaredNorm>(named());
     }
 
-    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr detail::Bare<T> rCubedNorm() const
+    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr auto rCubedNorm() const
     {
-        return finish(detail::reciprocal(detail::cubeOfRoot(sumOfSquares())));
+        return detail::reduction<detail::RCubedNorm>(named());
     }
 
-    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr detail::Bare<T> maxNorm() const
+    template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr auto maxNorm() const
     {
-        return finish(detail::maxNormOf(SampleIndex{}, named(), detail::Below<detail::kSizeOf<D>>{}));
+        return detail::reduction<detail::MaxNorm>(named());
     }
 
-    template <detail::SmallSquare D = Derived> AETHER_INLINE_ constexpr detail::Bare<T> det() const
+    template <detail::SmallSquare D = Derived> AETHER_INLINE_ constexpr auto det() const
     {
-        return finish(detail::determinant<detail::kExtent<D, 0>>(SampleIndex{}, named()));
+        return detail::reduction<detail::Determinant<detail::kExtent<D, 0>>>(named());
     }
 
-    template <detail::Square D = Derived> AETHER_INLINE_ constexpr detail::Bare<T> trace() const
+    template <detail::Square D = Derived> AETHER_INLINE_ constexpr auto trace() const
     {
-        return finish(
-            detail::sumOf<detail::kExtent<D, 0> + 1>(SampleIndex{}, named(), detail::Below<detail::kExtent<D, 0>>{}));
+        return detail::reduction<detail::Sum<detail::kExtent<D, 0>, detail::kExtent<D, 0> + 1>>(named());
     }
 
     template <detail::Alike<Derived> B, detail::OfRank<1> D = Derived>
-    AETHER_INLINE_ constexpr detail::Bare<T> dot(const B& b) const
+    AETHER_INLINE_ constexpr auto dot(const B& b) const
     {
-        return finish(inner(detail::unwrap(b)));
+        return detail::reduction<detail::Product<detail::kSizeOf<D>, 1>>(named(), detail::unwrap(b));
     }
 
     template <detail::Alike<Derived> B, detail::OfRank<2> D = Derived>
-    AETHER_INLINE_ constexpr detail::Bare<T> matDot(const B& b) const
+    AETHER_INLINE_ constexpr auto matDot(const B& b) const
     {
-        return finish(inner(detail::unwrap(b)));
+        return detail::reduction<detail::Product<detail::kSizeOf<D>, 1>>(named(), detail::unwrap(b));
     }
 
 private:
     AETHER_INLINE_ constexpr const Derived& named() const { return static_cast<const Derived&>(*this); }
     AETHER_INLINE_ constexpr const Derived&& temporary() const { return static_cast<const Derived&&>(*this); }
-
-    template <class V> AETHER_INLINE_ static constexpr detail::Bare<T> finish(const V& value)
-    {
-        return WorkingType<detail::Bare<T>>::fromWorking(static_cast<working_type>(value));
-    }
-
-    AETHER_INLINE_ constexpr auto sumOfSquares() const { return detail::squaredNormOf(SampleIndex{}, named()); }
-
-    template <class B> AETHER_INLINE_ constexpr auto inner(const B& b) const
-    {
-        return detail::Product<detail::kSizeOf<B>, 1>::template element<0>(SampleIndex{}, named(), b);
-    }
 };
 
 template <class Extents, class T> AETHER_INLINE_ constexpr auto constant(const T& value)
 {
-    return detail::Constant<T, Extents>(WorkingType<T>::toWorking(value));
+    if constexpr (detail::IsNumber<T>)
+        return detail::like<detail::Constant<detail::ElementOf<T>, Extents>>(value);
+    else
+        return detail::Constant<T, Extents>(WorkingType<T>::toWorking(value));
 }
 
 } // namespace aether

@@ -31,6 +31,33 @@ template <class A> AETHER_INLINE_ constexpr auto quotient(A&& a, const ScalarFor
     }
 }
 
+template <class A>
+concept NoNumber = Operand<A> && !IsNumber<A>;
+
+// A reduction scales an expression as a plain number does.
+template <NoNumber A, IsNumber N> AETHER_INLINE_ constexpr auto operator*(A&& a, const N& number)
+{
+    return detail::zip<Rereading<Multiply>>(static_cast<A&&>(a), scalarsOf<ScalarFor<A>>(number));
+}
+
+template <IsNumber N, NoNumber A> AETHER_INLINE_ constexpr auto operator*(const N& number, A&& a)
+{
+    using Extents = ExtentsOf<Expr<A>>;
+    return detail::node<Rereading<Multiply>, Extents>(scalarsOf<ScalarFor<A>>(number), static_cast<A&&>(a));
+}
+
+template <NoNumber A, IsNumber N> AETHER_INLINE_ constexpr auto operator/(A&& a, const N& number)
+{
+    using T = ScalarFor<A>;
+    if constexpr (Integer<working_type_t<T>>) {
+        return detail::zip<Rereading<Divide>>(static_cast<A&&>(a), scalarsOf<T>(number));
+    } else {
+        using One = Constant<T, extents<>>;
+        const auto factor = detail::zip<Divide>(One(wholeNumber<working_type_t<T>>(1)), scalarsOf<T>(number));
+        return detail::node<Rereading<Multiply>, ExtentsOf<Expr<A>>>(factor, static_cast<A&&>(a));
+    }
+}
+
 // A matrix, and a vector or a matrix that it can multiply.
 template <class A, class B>
 concept Conformable =
@@ -67,6 +94,12 @@ template <class A, class B> AETHER_INLINE_ constexpr auto product(A&& a, B&& b)
     template <detail::Concept A> AETHER_INLINE_ constexpr auto name(A&& a, const detail::ScalarFor<A>& s)              \
     {                                                                                                                  \
         return detail::zip<detail::Rule>(static_cast<A&&>(a), detail::like<A>(s));                                     \
+    }                                                                                                                  \
+    template <detail::Concept A, detail::IsNumber N>                                                                   \
+        requires(!detail::Alike<N, A>)                                                                                 \
+    AETHER_INLINE_ constexpr auto name(A&& a, const N& number)                                                         \
+    {                                                                                                                  \
+        return detail::zip<detail::Rule>(static_cast<A&&>(a), detail::like<A>(number));                                \
     }
 #define AETHER_OF_EACH_(Name, function)                                                                                \
     namespace detail {                                                                                                 \
@@ -156,6 +189,13 @@ AETHER_INLINE_ constexpr auto outer(A&& u, B&& v)
 // NaN becomes `lo`.
 template <detail::Operand A>
 AETHER_INLINE_ constexpr auto clamp(A&& a, const detail::ScalarFor<A>& lo, const detail::ScalarFor<A>& hi)
+{
+    return aether::cwiseMin(aether::cwiseMax(static_cast<A&&>(a), lo), hi);
+}
+
+template <detail::Operand A, class Low, class High>
+    requires detail::IsNumber<Low> || detail::IsNumber<High>
+AETHER_INLINE_ constexpr auto clamp(A&& a, const Low& lo, const High& hi)
 {
     return aether::cwiseMin(aether::cwiseMax(static_cast<A&&>(a), lo), hi);
 }

@@ -5,14 +5,10 @@
 
 namespace aether {
 
-// Whether every component of sample 0 is finite.
-template <detail::OfRank<1> E> AETHER_HD_ constexpr bool isFinite(const E& expr)
+// Whether every component is finite. It is a reduction, as norm() is.
+template <detail::OfRank<1> E> AETHER_INLINE_ constexpr auto isFinite(const E& expr)
 {
-    using T = detail::ScalarFor<E>;
-    const Item<T, detail::kExtent<E, 0>> values = expr;
-    bool finite = true;
-    for (size_t k = 0; k < values.size(); ++k) finite = finite && math::isfinite(WorkingType<T>::toWorking(values(k)));
-    return finite;
+    return detail::reduction<detail::IsFinite>(detail::unwrap(expr));
 }
 
 template <class T> struct SumOp {

@@ -2,8 +2,8 @@
 // Expression. They give the same values: sums ascend from the first term, in the working type.
 //
 // An operand is a sample v[i], an Item, a Transposed, or a lazy expression. The last is evaluated at the sample of the
-// call's first v[i], and without one at sample 0. `out` must not overlap an operand, since entries are stored as they
-// are computed; x[i] = m * x has no such limit.
+// call's first v[i]; without one, it throws if it has several samples. `out` must not overlap an operand, since entries
+// are stored as they are computed; x[i] = m * x has no such limit.
 #pragma once
 
 #include "aether/detail/Indexed.h"

@@ -30,7 +30,7 @@ public:
     {
     }
 
-    // Takes sample 0.
+    // Takes sample 0. A reduction in the expression must have no other.
     template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item(const E& expr) : Expression<Item, T>()
     {
         *this = expr;
@@ -38,6 +38,7 @@ public:
 
     template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator=(const E& expr)
     {
+        if constexpr (detail::kHasReduction<detail::Expr<E>>) detail::requireOneSample(detail::unwrap(expr));
         detail::assign(*this, detail::unwrap(expr), SampleIndex{0, 0});
         return *this;
     }
@@ -95,6 +96,10 @@ private:
 
     T values_[Size]{};
 };
+
+namespace detail {
+template <class T, size_t... Es> inline constexpr bool kVaries<Item<T, Es...>> = false;
+}
 
 // These take the base class, so that the operators that users wrote for the original's items are better matches.
 #define AETHER_COMPOUND_(op)                                                                                           \

@@ -35,6 +35,9 @@ public:
     AETHER_HD_ static constexpr size_t size() { return Size * W; }
 
 private:
+    friend detail::Access;
+    AETHER_HD_ constexpr detail::SampleCounts sampleCounts_() const { return {W, W}; }
+
     T values_[Size * W]{};
 };
 

@@ -22,7 +22,8 @@ template <class L, class R, size_t W>
     requires detail::Assignable<L, R>
 __attribute__((always_inline)) inline void packetAssign(L& dest, const R& expr, const PacketIndex<W>& index)
 {
-    detail::assignGroup(dest, detail::unwrap(expr), detail::PacketGroup<W>{index.base_, index.base_}, index.active_);
+    detail::assignGroup(dest, detail::sourceFor<L>(expr), detail::PacketGroup<W>{index.base_, index.base_},
+                        index.active_);
 }
 
 // The expression's value, as a PacketItem whose dead lanes are zero.
