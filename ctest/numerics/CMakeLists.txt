@@ -1,5 +1,5 @@
 aether_suite(numerics_test LIBRARIES aether::aether
-  SOURCES accum_test.cpp banded_test.cpp linalg_test.cpp random_test.cpp rt_test.cpp)
+  SOURCES accum_test.cpp banded_test.cpp linalg_test.cpp random_test.cpp rt_test.cpp scale_test.cpp)
 # Rolled and unrolled sums give the same bits only if the compiler fuses neither.
 target_compile_options(numerics_test PRIVATE -ffp-contract=off)
 

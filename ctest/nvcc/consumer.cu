@@ -22,6 +22,12 @@ extern "C" AETHER_KERNEL() void readOnlyViews(Points out, AETHER_GRID_CONSTANT()
     if (const SampleIndex i = thisSample(); i.global() < out.samples()) out[i] = in.as_readonly().cross(Vec3d(0, 0, 1));
 }
 
+extern "C" AETHER_KERNEL() void reductions(Points out, View<double, extents<3, 3, dyn>> m)
+{
+    if (const SampleIndex i = thisSample(); i.global() < out.samples())
+        out[i] = m.inverse() * out.unitVector() * m.det() / out.norm();
+}
+
 extern "C" AETHER_KERNEL() void doubleBundles(Points out, Points in)
 {
     const auto bundle = BundleIndex<2>::make(threadIdx.x, blockIdx.x, blockDim.x);

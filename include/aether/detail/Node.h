@@ -1,7 +1,8 @@
-// The lazy operations. Each is a Node: one of the rules in Rules.h, and its operands.
+// The lazy operations. Each is a Node: one of the rules in Rules.h, Norms.h or Inverse.h, and its operands.
 #pragma once
 
-#include "aether/detail/Rules.h"
+#include "aether/detail/Inverse.h"
+#include "aether/detail/Norms.h"
 #include "aether/detail/Samples.h"
 
 namespace aether::detail {
@@ -38,7 +39,13 @@ private:
     AETHER_INLINE_ static constexpr Result fromSnapshots(const At& at, Indices<Ks...> /*all*/,
                                                          const Snapshots&... operands)
     {
-        return {{static_cast<typename Result::Value>(Rule::template element<Ks>(at, operands...))...}};
+        using Value = typename Result::Value;
+        if constexpr (MakesAll<Rule>) {
+            const auto all = Rule::all(at, operands...);
+            return {{static_cast<Value>(all.values[Ks])...}};
+        } else {
+            return {{static_cast<Value>(Rule::template element<Ks>(at, operands...))...}};
+        }
     }
 };
 

@@ -19,6 +19,19 @@ template <class Kind> struct Rereading : Kind {
     static constexpr bool rereads = true;
 };
 
+// For a rule whose elements share most of their work. Self::all makes them at once, in place of the operand's.
+template <class Self, class Kind> struct Whole : Rereading<Kind> {
+    static constexpr bool makesAll = true;
+
+    template <size_t K, class At, class E> AETHER_INLINE_ static constexpr auto element(const At& at, const E& e)
+    {
+        return Self::all(at, detail::snapshot(e, at)).values[K];
+    }
+};
+
+template <class Rule>
+concept MakesAll = Rule::makesAll;
+
 #define AETHER_RULE_(...)                                                                                              \
     template <size_t K, class At> AETHER_INLINE_ static constexpr auto element(const At& at, __VA_ARGS__)
 
@@ -97,48 +110,6 @@ template <size_t N, size_t Step = 1> struct Sum : Vectorised {
     AETHER_RULE_(const auto& e) { return of(at, e, Below<N>{}); }
 };
 
-template <class At, class E> AETHER_INLINE_ constexpr auto squaredNormOf(const At& at, const E& e)
-{
-    const auto values = detail::snapshot(e, at);
-    return Product<kSizeOf<E>, 1>::template element<0>(at, values, values);
-}
-
-template <class V> AETHER_INLINE_ constexpr auto reciprocal(const V& value) { return wholeNumber<V>(1) / value; }
-template <class V> AETHER_INLINE_ constexpr V cubeOfRoot(const V& square) { return square * math::sqrt(square); }
-
-#define AETHER_OF_SQUARES_(Name, Kind, formula)                                                                        \
-    struct Name : Kind {                                                                                               \
-        AETHER_RULE_(const auto& e)                                                                                    \
-        {                                                                                                              \
-            const auto squares = squaredNormOf(at, e);                                                                 \
-            return formula;                                                                                            \
-        }                                                                                                              \
-    }
-AETHER_OF_SQUARES_(SquaredNorm, Vectorised, squares);
-AETHER_OF_SQUARES_(Norm, PerSample, math::sqrt(squares));
-AETHER_OF_SQUARES_(CubedNorm, PerSample, detail::cubeOfRoot(squares));
-AETHER_OF_SQUARES_(RNorm, PerSample, detail::reciprocal(math::sqrt(squares)));
-AETHER_OF_SQUARES_(RSquaredNorm, PerSample, detail::reciprocal(squares));
-AETHER_OF_SQUARES_(RCubedNorm, PerSample, detail::reciprocal(detail::cubeOfRoot(squares)));
-#undef AETHER_OF_SQUARES_
-
-// One step of a maximum norm. A NaN is never replaced, since nothing compares above it.
-template <class V> AETHER_INLINE_ constexpr V largerMagnitude(const V& largest, const V& value)
-{
-    const V magnitude = value > V{} ? value : static_cast<V>(V{} - value);
-    return magnitude > largest || magnitude != magnitude ? magnitude : largest;
-}
-
-struct MaxNorm : PerSample {
-    AETHER_RULE_(const auto& e)
-    {
-        const auto all = detail::snapshot(e, at);
-        typename decltype(all)::Value largest{};
-        for (const auto value : all.values) largest = detail::largerMagnitude(largest, value);
-        return largest;
-    }
-};
-
 struct IsFinite : PerSample {
     AETHER_RULE_(const auto& e)
     {
@@ -163,54 +134,6 @@ struct Cross : Rereading<Vectorised> {
     }
 };
 
-struct Unit : Rereading<PerSample> {
-    AETHER_RULE_(const auto& e)
-    {
-        return detail::read<K>(e, at) * detail::reciprocal(math::sqrt(squaredNormOf(at, e)));
-    }
-};
-
-// The determinant of what is left of an N by N matrix without one row and one column.
-template <size_t N, size_t Row, size_t Column, class At, class M>
-AETHER_INLINE_ constexpr auto minorOf(const At& at, const M& m)
-{
-    constexpr size_t top = Row == 0 ? N : 0, left = Column == 0 ? 1 : 0;
-    constexpr size_t bottom = Row == 2 ? N : 2 * N, right = Column == 2 ? 1 : 2;
-    if constexpr (N == 2)
-        return detail::read<top + left>(m, at);
-    else
-        return difference<top + left, bottom + right, top + right, bottom + left>(at, m, m);
-}
-
-template <size_t N, class At, class M> AETHER_INLINE_ constexpr auto determinant(const At& at, const M& m)
-{
-    const auto two =
-        detail::read<0>(m, at) * minorOf<N, 0, 0>(at, m) - detail::read<1>(m, at) * minorOf<N, 0, 1>(at, m);
-    if constexpr (N == 2)
-        return two;
-    else
-        return two + detail::read<2>(m, at) * minorOf<N, 0, 2>(at, m);
-}
-
-template <size_t N> struct Determinant : Vectorised {
-    AETHER_RULE_(const auto& m) { return determinant<N>(at, detail::snapshot(m, at)); }
-};
-
-template <size_t N> struct Inverse : Rereading<Vectorised> {
-    AETHER_RULE_(const auto& m)
-    {
-        if constexpr (N == 2) {
-            const auto entry = minorOf<N, K % N, K / N>(at, m);
-            return (K == 0 || K == 3 ? entry : -entry) / determinant<N>(at, m);
-        } else {
-            // Taken cyclically, a cofactor needs no negation, which would turn its zeroes into -0.
-            constexpr size_t top = (K + 1) % N * N, bottom = (K + 2) % N * N, left = (K / N + 1) % N,
-                             right = (K / N + 2) % N;
-            return difference<top + left, bottom + right, top + right, bottom + left>(at, m, m) / determinant<N>(at, m);
-        }
-    }
-};
-
 // Quaternions are (w, x, y, z). In the Hamilton product, p[I] meets q[I xor K].
 struct QuatProduct : Rereading<Vectorised> {
     template <size_t I, size_t K, class At, class V>
@@ -228,10 +151,6 @@ struct QuatProduct : Rereading<Vectorised> {
 
 struct QuatConjugate : Vectorised {
     AETHER_RULE_(const auto& q) { return K == 0 ? detail::read<K>(q, at) : -detail::read<K>(q, at); }
-};
-
-struct QuatReciprocal : Rereading<PerSample> {
-    AETHER_RULE_(const auto& q) { return QuatConjugate::element<K>(at, q) * detail::reciprocal(squaredNormOf(at, q)); }
 };
 
 struct PureQuat : Vectorised {

@@ -99,6 +99,25 @@ template <class A, class B> AETHER_INLINE_ constexpr auto inner(const A& a, cons
     return total;
 }
 
+struct Norm {
+    template <bool Reciprocal, class A> AETHER_INLINE_ static constexpr ElementOf<A> of(const A& a)
+    {
+        return rolled::finish<A>(detail::normFrom<Reciprocal, Norm>(rolled::inner(a, a), a));
+    }
+
+    template <class A, class V> AETHER_INLINE_ static constexpr V rescaled(const A& a, V factor)
+    {
+        const auto& x = detail::indexable(a, detail::sampleAmong(a));
+        V total = 0;
+        AETHER_ROLLED_
+        for (size_t k = 0; k < kSizeOf<A>; ++k) {
+            const V entry = rolled::load(x, k) * factor;
+            total = total + entry * entry;
+        }
+        return total;
+    }
+};
+
 enum class Update { Assign, Add, Subtract };
 
 template <Update How, class Out, class Left, class Right>
@@ -173,7 +192,7 @@ template <detail::ShapedOfRank<1> A> AETHER_INLINE_ constexpr detail::ElementOf<
 
 template <detail::ShapedOfRank<1> A> AETHER_INLINE_ constexpr detail::ElementOf<A> norm(const A& a)
 {
-    return detail::rolled::finish<A>(math::sqrt(detail::rolled::inner(a, a)));
+    return detail::rolled::Norm::of<false>(a);
 }
 
 template <detail::ShapedOfRank<1> A> AETHER_INLINE_ constexpr detail::ElementOf<A> cubedNorm(const A& a)
@@ -183,7 +202,7 @@ template <detail::ShapedOfRank<1> A> AETHER_INLINE_ constexpr detail::ElementOf<
 
 template <detail::ShapedOfRank<1> A> AETHER_INLINE_ constexpr detail::ElementOf<A> rNorm(const A& a)
 {
-    return detail::rolled::finish<A>(detail::reciprocal(math::sqrt(detail::rolled::inner(a, a))));
+    return detail::rolled::Norm::of<true>(a);
 }
 
 template <detail::ShapedOfRank<1> A> AETHER_INLINE_ constexpr detail::ElementOf<A> rSquaredNorm(const A& a)

@@ -134,17 +134,24 @@ AETHER_HD_ void luSolveT(const Lu<T, N>& f, const B& b, X&& x)
     detail::dense::store<K>(x, values, f.info);
 }
 
-// The running product can overflow on the way.
+// The running product of the diagonal. If that leaves the normal range on the way, it is taken with no bound.
 template <class T, size_t N> AETHER_HD_ T luDet(const Lu<T, N>& f)
 {
     if (f.info != 0) return 0;
     T product = 1;
+    T sign = 1;
+    bool inRange = true;
     AETHER_ROLLED_
     for (size_t k = 0; k < N; ++k) {
         product *= f.a[k * N + k];
-        if (static_cast<size_t>(f.piv[k]) != k) product = -product;
+        inRange &= detail::isWellInRange(math::abs(product));
+        if (static_cast<size_t>(f.piv[k]) != k) sign = -sign;
     }
-    return product;
+    if (inRange) return sign * product;
+    detail::Unbounded<T> unbounded(sign);
+    AETHER_ROLLED_
+    for (size_t k = 0; k < N; ++k) unbounded = unbounded * detail::Unbounded<T>(f.a[k * N + k]);
+    return unbounded.value();
 }
 
 template <class T, size_t N, detail::dense::Output<N, N> X> AETHER_HD_ void luInverse(const Lu<T, N>& f, X&& out)
