@@ -69,6 +69,41 @@ TEST(Export, FlagsAViewThatCannotWrite)
     EXPECT_TRUE(interop::fromDLPack(interop::toDLPackLegacy(array.hostView().as_const())).owner.owns());
 }
 
+TEST(RuntimeViews, OfReadOnlyDataAreNeitherWrittenNorExportedAsWritable)
+{
+    Lender lender({4}, {1});
+    lender.managed.flags = DLPACK_FLAG_BITMASK_READ_ONLY;
+    const auto before = lender.memory[1];
+    const auto constant = make_view<const double, dyn>(&lender.memory[0], cpu, 4);
+    const interop::ArrayInterface fields{.data = &lender.memory[0], .readOnly = true, .shape = {4}, .typestr = "<f8"};
+    for (const RuntimeView& view :
+         {interop::fromDLPack(&lender.managed).view, interop::importDLPack(&lender.managed).view,
+          interop::fromArrayInterface(fields).view, fromView(constant)}) {
+        EXPECT_ERROR(eval::runtimeEval(eval::RuntimeOp::Add, view, view, view), "read-only");
+        EXPECT_ERROR(transfer(view, constant), "read-only");
+        EXPECT_FALSE(Tensor::wrap(view).writable());
+        EXPECT_EQ(flagsOf(interop::toDLPack(view)), DLPACK_FLAG_BITMASK_READ_ONLY);
+        const auto buffer = interop::ownedBuffer("me", view, interop::Access::ReadWrite);
+        EXPECT_EQ(flagsOf(interop::exportDLPack(buffer)), DLPACK_FLAG_BITMASK_READ_ONLY);
+        EXPECT_EQ(view.as<ScalarView<double>>()(1), before);
+    }
+    EXPECT_ERROR(interop::toDLPackLegacy(interop::fromDLPack(&lender.managed).view), "read-only");
+}
+
+TEST(RuntimeViews, PassNoProtectionToOtherData)
+{
+    const double given[] = {1, 2};
+    double sum[2] = {};
+    const RuntimeView input = fromView(make_view<const double, dyn>(given, cpu, 2));
+    const auto& [data, dtype, device, rank, shape, strides] = input;
+    eval::runtimeEval(eval::RuntimeOp::Add, input, input, RuntimeView{sum, dtype, device, rank, shape, strides});
+    EXPECT_EQ(sum[1], 4);
+    RuntimeView copy = input;
+    copy.data = sum;
+    eval::runtimeEval(eval::RuntimeOp::Add, input, copy, copy);
+    EXPECT_EQ(sum[1], 6);
+}
+
 TEST(Export, RefusalsNameTheFunctionAndReleaseTheirShare)
 {
     const auto owner = std::make_shared<int>();

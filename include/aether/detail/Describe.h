@@ -21,6 +21,8 @@ namespace aether::detail {
 inline aether_dtype toC(DType type) { return {type.code(), type.bits(), type.lanes()}; }
 inline DType fromC(aether_dtype type) { return {type.code, type.bits, type.lanes}; }
 
+inline Protection protectionOf(const RuntimeView& view) { return view.device.protectionOf(view.data); }
+
 // A rank above the cap is passed on as it is, for the library to refuse. Each member is stored by itself, because
 // compilers clear a whole descriptor with an instruction that takes longer than a small operation does.
 inline aether_view toC(const RuntimeView& view)
@@ -29,7 +31,7 @@ inline aether_view toC(const RuntimeView& view)
     out.data = view.data;
     out.dtype = toC(view.dtype);
     out.device = toC(view.device);
-    out.flags = 0;
+    out.flags = protectionOf(view) == Protection::None ? 0 : AETHER_VIEW_READ_ONLY;
     out.rank = static_cast<int32_t>(view.rank < INT32_MAX ? view.rank : INT32_MAX);
     for (uint32_t& word : out.reserved) word = 0;
     for (size_t mode = 0; mode < RuntimeRankCap; ++mode) {
@@ -41,13 +43,14 @@ inline aether_view toC(const RuntimeView& view)
 }
 
 // For a descriptor that is known to fit.
-inline RuntimeView fromC(const aether_view& view)
+inline RuntimeView fromC(const aether_view& view, Protection protection)
 {
     RuntimeView out{view.data, fromC(view.dtype), fromC(view.device), static_cast<size_t>(view.rank), {}, {}};
     for (size_t mode = 0; mode < RuntimeRankCap; ++mode) {
         out.extents[mode] = static_cast<offset_t>(view.shape[mode]);
         out.strides[mode] = static_cast<offset_t>(view.strides[mode]);
     }
+    out.device.protect(out.data, protection);
     return out;
 }
 

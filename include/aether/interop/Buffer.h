@@ -31,7 +31,11 @@ struct BufferView {
     std::shared_ptr<void> keepAlive{};
 
     bool owned() const { return owner != kExternalOwner; }
-    bool writable() const { return access == Access::ReadWrite || (access == Access::Unknown && assumedWritable); }
+    bool writable() const
+    {
+        const bool allowed = access == Access::ReadWrite || (access == Access::Unknown && assumedWritable);
+        return allowed && detail::protectionOf(view) == detail::Protection::None;
+    }
 };
 
 // The fields of __array_interface__ or __cuda_array_interface__.
@@ -112,7 +116,7 @@ template <class Managed> interop::BufferView trackedImport(Managed* tensor, std:
         if constexpr (kStruct<Managed> == 0) own = own || tensor->version.major != 1;
         own ? checkPlain(status, "aether::interop::importDLPack") : check(status);
     }
-    return {fromC(found.view),
+    return {fromC(found),
             static_cast<interop::Access>(found.access),
             false,
             interop::kExternalOwner,
@@ -137,10 +141,11 @@ namespace interop {
 // It lets this copy be written if its access is unknown.
 inline void assumeWritable(BufferView& buffer) { buffer.assumedWritable = true; }
 
-// It checks nothing.
+// It checks nothing. A view that is const or read-only gives a read-only buffer.
 inline BufferView ownedBuffer(std::string owner, const RuntimeView& view, Access access,
                               std::shared_ptr<void> keepAlive = {})
 {
+    if (detail::protectionOf(view) != detail::Protection::None) access = Access::ReadOnly;
     return {view, access, false, std::move(owner), {}, std::move(keepAlive)};
 }
 
@@ -170,7 +175,7 @@ inline BufferView fromArrayInterface(const ArrayInterface& fields)
     // Some refusals already have the name that the original gives them.
     if (status != AETHER_OK && std::string(aether_last_error()).starts_with("aether::")) detail::raise(status);
     detail::checkPlain(status, "aether::interop::fromArrayInterface");
-    return {detail::fromC(found.view), static_cast<Access>(found.access), false, kExternalOwner, fields.producer,
+    return {detail::fromC(found), static_cast<Access>(found.access), false, kExternalOwner, fields.producer,
             fields.keepAlive};
 }
 

@@ -1,4 +1,4 @@
-// The original's plain DLPack exchange, which tracks neither access nor lifetime. Buffer.h and Tensor.h do.
+// The original's plain DLPack exchange, whose exports keep nothing alive. Those of Buffer.h and Tensor.h do.
 #pragma once
 
 #include "aether/view/MakeRuntimeView.h"
@@ -46,20 +46,26 @@ inline interop::DLPackOwner own(DLManagedTensorVersioned* tensor)
     return interop::DLPackOwner::fromVersioned(tensor);
 }
 
+inline RuntimeView fromC(const aether_compat_import& found)
+{
+    return fromC(found.view, found.access == AETHER_ACCESS_READ_ONLY ? Protection::ReadOnly : Protection::None);
+}
+
 template <class Managed> interop::DLPackImport plainImport(Managed* tensor)
 {
     interop::DLPackOwner owner = own(tensor);
-    return {fromC(get<aether_compat_import>(aether_compat_read_dlpack, tensor, offset_max, kStruct<Managed>).view),
+    return {fromC(get<aether_compat_import>(aether_compat_read_dlpack, tensor, offset_max, kStruct<Managed>)),
             std::move(owner)};
 }
 
-template <class Managed> Managed* plainExport(const RuntimeView& view, bool readOnly, const char* operation)
+template <class Managed> Managed* plainExport(const RuntimeView& view, const char* operation)
 {
-    aether_view described = toC(view);
-    described.flags = readOnly ? AETHER_VIEW_READ_ONLY : 0;
+    const aether_view described = toC(view);
+    const aether_access access =
+        protectionOf(view) == Protection::ReadOnly ? AETHER_ACCESS_READ_ONLY : AETHER_ACCESS_UNKNOWN;
     void* tensor = nullptr;
-    check(aether_compat_export(&described, AETHER_ACCESS_UNKNOWN, kStruct<Managed>, nullptr, nullptr, &tensor),
-          operation, view.device);
+    check(aether_compat_export(&described, access, kStruct<Managed>, nullptr, nullptr, &tensor), operation,
+          view.device);
     return static_cast<Managed*>(tensor);
 }
 
@@ -67,29 +73,27 @@ template <class Managed> Managed* plainExport(const RuntimeView& view, bool read
 
 namespace interop {
 
-// The tensor is consumed, on a refusal too. Its read-only flag is dropped and a byte_offset is refused; importDLPack
-// keeps the one and adds the other.
+// The tensor is consumed, on a refusal too. A byte_offset is refused; importDLPack adds it.
 inline DLPackImport fromDLPack(DLManagedTensor* managed) { return detail::plainImport(managed); }
 inline DLPackImport fromDLPack(DLManagedTensorVersioned* managed) { return detail::plainImport(managed); }
 
-// The tensor's deleter frees only the tensor, which does not keep the data alive.
+// The tensor's deleter frees only the tensor, which does not keep the data alive. A view that is const or
+// read-only is flagged read-only.
 inline DLManagedTensorVersioned* toDLPack(const RuntimeView& view)
 {
-    return detail::plainExport<DLManagedTensorVersioned>(view, false, "aether::interop::toDLPack");
+    return detail::plainExport<DLManagedTensorVersioned>(view, "aether::interop::toDLPack");
 }
 
-// A view of const elements, or a read-only view, is flagged read-only.
 template <class T, class Extents, class Layout, bool ReadOnly>
 DLManagedTensorVersioned* toDLPack(const View<T, Extents, Layout, false, ReadOnly>& view)
 {
-    return detail::plainExport<DLManagedTensorVersioned>(fromView(view), ReadOnly || detail::kIsConst<T>,
-                                                         "aether::interop::toDLPack");
+    return toDLPack(fromView(view));
 }
 
-// It reports bool as uint8.
+// It reports bool as uint8. The struct has no flags: it takes a const view, and refuses data that came in as read-only.
 inline DLManagedTensor* toDLPackLegacy(const RuntimeView& view)
 {
-    return detail::plainExport<DLManagedTensor>(view, false, "aether::interop::toDLPackLegacy");
+    return detail::plainExport<DLManagedTensor>(view, "aether::interop::toDLPackLegacy");
 }
 
 template <class T, class Extents, class Layout, bool ReadOnly>

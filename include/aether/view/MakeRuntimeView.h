@@ -6,7 +6,7 @@
 
 namespace aether {
 
-// It drops const. It throws only for an extent or a stride that offset_t cannot hold.
+// A const or read-only view stays so. It throws only for an extent or a stride that offset_t cannot hold.
 template <class T, class Extents, detail::OneOf<layout_right, layout_stride> Layout, bool ReadOnly>
     requires(Extents::Rank <= RuntimeRankCap && detail::HasDType<detail::Bare<T>>)
 RuntimeView fromView(const View<T, Extents, Layout, false, ReadOnly>& view)
@@ -18,12 +18,15 @@ RuntimeView fromView(const View<T, Extents, Layout, false, ReadOnly>& view)
         if (!empty && wide.shape[mode] > 1)
             detail::checkSpan(static_cast<size_t>(wide.strides[mode]), view.device(), "fromView");
     }
-    return detail::fromC(wide);
+    using detail::Protection;
+    return detail::fromC(wide, (wide.flags & AETHER_VIEW_READ_ONLY) != 0 ? Protection::Const : Protection::None);
 }
 
 template <class StaticViewT, bool CudaMode> StaticViewT RuntimeView::as() const
 {
-    return detail::promote<StaticViewT, CudaMode>(detail::toC(*this), "RuntimeView::as");
+    aether_view described = detail::toC(*this);
+    described.flags = 0;
+    return detail::promote<StaticViewT, CudaMode>(described, "RuntimeView::as");
 }
 
 } // namespace aether

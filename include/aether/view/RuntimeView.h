@@ -8,10 +8,48 @@ namespace aether {
 
 inline constexpr size_t RuntimeRankCap = 6;
 
+namespace detail {
+
+// Why the library may not write through a RuntimeView: it was made from a const view, or its producer says so.
+enum class Protection : uint32_t { None, Const, ReadOnly };
+
+// A RuntimeView's device, and its protection in what would be padding, since the view must keep its six fields and its
+// size. Programs copy single fields, as in out.device = in.device, so the mark holds for one data pointer alone.
+struct MarkedDevice : Device {
+    using Device::Device;
+    constexpr MarkedDevice() = default;
+    AETHER_HD_ constexpr MarkedDevice(const Device& device) : Device(device) {}
+
+    AETHER_HD_ void protect(const void* data, Protection protection)
+    {
+        mark_ = protection == Protection::None ? 0 : hashOf(data) | static_cast<uint32_t>(protection);
+    }
+
+    AETHER_HD_ Protection protectionOf(const void* data) const
+    {
+        const bool holds = mark_ != 0 && (mark_ & ~kProtectionBits) == hashOf(data);
+        return static_cast<Protection>(holds ? mark_ & kProtectionBits : 0);
+    }
+
+private:
+    static constexpr uint32_t kProtectionBits = 3;
+
+    AETHER_HD_ static uint32_t hashOf(const void* data)
+    {
+        return static_cast<uint32_t>(reinterpret_cast<uint64_t>(data) * 0x9E3779B97F4A7C15 >> 32) & ~kProtectionBits;
+    }
+
+    uint32_t mark_ = 0;
+};
+
+} // namespace detail
+
+// One that fromView or an import has made of read-only data remembers that, as do its copies, until `data` or `device`
+// is assigned. The library does not write there, nor export it as writable.
 struct RuntimeView {
     void* data = nullptr;
     DType dtype{};
-    Device device{};
+    detail::MarkedDevice device{};
     size_t rank = 0;
     // In elements. Only the first `rank` count.
     detail::Carray<offset_t, RuntimeRankCap> extents{}, strides{};
@@ -25,7 +63,7 @@ struct RuntimeView {
 
     // nvcc's device pass parses host code too, so only NVRTC must not see this.
 #ifndef __CUDACC_RTC__
-    // The same memory as a typed view, after checks. It is defined in MakeRuntimeView.h.
+    // The same memory as a typed view, after checks; a writable one if that is asked for. MakeRuntimeView.h has it.
     template <class StaticViewT, bool CudaMode = backend_enabled<kDLCUDA>> StaticViewT as() const;
 #endif
 };
