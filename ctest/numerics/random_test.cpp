@@ -117,3 +117,36 @@ TEST(Random, ParametersMixItemsAndScalars)
     EXPECT_EQ(Vec3d(draw), Vec3d(2.0 * z));
     EXPECT_EQ(Vec3d(random::uniform(0, mean + mean)), Vec3d(random::uniform<double, 3>(Vec3d::Zeros(), 2.0 * mean)));
 }
+
+TEST(Random, AUniformDrawStaysBelowItsUpperBound)
+{
+    // Each range holds so few numbers that many draws round to its end.
+    const float step = 0x1p-23F;
+    for (const auto& [lo, hi] : {std::pair{1.0F, 1 + 2 * step}, {-1 - 2 * step, -1.0F}, {-0x1p-148F, 0.0F}}) {
+        const auto draw = generator.uniform<float, 1>(lo, hi);
+        const auto share = generator.uniform<float, 1>(0, 1);
+        int moved = 0;
+        for (offset_t sample = 0; sample < 1000; ++sample) {
+            const float rounded = lo + (hi - lo) * share.get<0>(sample);
+            moved += rounded == hi ? 1 : 0;
+            ASSERT_EQ(draw.get<0>(sample), rounded == hi ? std::nextafter(hi, lo) : rounded);
+        }
+        EXPECT_GT(moved, 100);
+    }
+    EXPECT_EQ((generator.uniform<double, 1>(2, 2).get<0>(offset_t{0})), 2);
+}
+
+TEST(Random, AnIntegerDrawHasNoBiasAndKeepsTheDrawsOfWholeRuns)
+{
+    constexpr uint64_t third = uint64_t{1} << 62;
+    const auto draw = generator.uniformInt<uint64_t, 1>(0, 3 * third - 1);
+    const auto bits = generator.uniformInt<uint64_t, 1>(0, UINT64_MAX);
+    int inThird[3] = {};
+    for (offset_t sample = 0; sample < 30'000; ++sample) {
+        const uint64_t value = draw.get<0>(sample);
+        ASSERT_LT(value, 3 * third);
+        ASSERT_TRUE(bits.get<0>(sample) >= 3 * third || value == bits.get<0>(sample));
+        ++inThird[value / third];
+    }
+    for (const int count : inThird) EXPECT_NEAR(count, 10'000, 400);
+}

@@ -25,6 +25,14 @@ template <class T> AETHER_INLINE_ WordFor<T> magnitudeBits(T x) { return bitCast
 // Unlike isfinite, it holds under -ffast-math.
 template <class T> AETHER_INLINE_ bool hasFiniteBits(T x) { return magnitudeBits(x) < kInfinityBits<T>; }
 
+// The largest number below `x`, which is finite.
+template <class T> AETHER_INLINE_ T justBelow(T x)
+{
+    const auto bits = bitCast<WordFor<T>>(x);
+    const bool isPositive = magnitudeBits(x) != 0 && (bits & kSignBit<T>) == 0;
+    return bitCast<T, WordFor<T>>(isPositive ? bits - 1 : (bits | kSignBit<T>)+1);
+}
+
 // a + b, rounded by itself. ptxas fuses whatever does not name its rounding.
 template <class T> AETHER_INLINE_ T roundedSum(T a, T b)
 {

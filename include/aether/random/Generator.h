@@ -23,7 +23,7 @@ public:
     AETHER_HD_ constexpr Generator substream(uint64_t k) const { return Generator(key_, k ^ 0x2545F4914F6CDD1D); }
     AETHER_HD_ constexpr uint64_t key() const { return key_; }
 
-    // Between the bounds; rounding can give either. A double has 32 random bits, so a million draws hold about a
+    // At least `lo`, and below `hi`. A double has 32 random bits, so a million draws hold about a
     // hundred repeats.
     template <class R = void, size_t D = dyn, class A = Item<R, D>, class B = Item<R, D>>
     AETHER_HD_ constexpr auto uniform(const A& lo, const B& hi) const

@@ -19,11 +19,16 @@ template <class P> struct Uniform {
         const R start = lo(C);
         const R end = hi(C);
         const auto u = source.uniform(C);
+        // Rounding can reach the upper bound, which is not in the range.
+        const bool isRange = start < end && aether::detail::hasFiniteBits(end);
+        const R highest = isRange ? aether::detail::justBelow(end) : end;
+        const auto inRange = [=](R value) { return isRange && value > highest ? highest : value; };
         if (aether::detail::hasFiniteBits(end - start))
-            return source.apply([=](R share) { return start + (end - start) * share; }, u);
+            return source.apply([=](R share) { return inRange(start + (end - start) * share); }, u);
         // The width of the range overflows. Half of it does not.
         const R halfWidth = aether::detail::roundedSum(end / 2, start / -2);
-        return source.apply([=](R share) { return 2 * aether::detail::roundedSum(start / 2, halfWidth * share); }, u);
+        return source.apply(
+            [=](R share) { return inRange(2 * aether::detail::roundedSum(start / 2, halfWidth * share)); }, u);
     }
 };
 
@@ -81,10 +86,17 @@ template <class P> struct UniformInt {
     template <size_t C, class Source> AETHER_INLINE_ I component(const Source& source) const
     {
         if (hi < lo) return lo;
-        const uint64_t bits = source.bits(C);
         // The count of all 64-bit numbers wraps to 0.
         const uint64_t count = static_cast<uint64_t>(hi) - static_cast<uint64_t>(lo) + 1;
-        return static_cast<I>(static_cast<uint64_t>(lo) + (count == 0 ? bits : bits % count));
+        if (count == 0) return static_cast<I>(static_cast<uint64_t>(lo) + source.bits(C));
+        // The 64-bit numbers fall into runs of `count`, and a draw is its place in its run. The last run is cut short
+        // and would favour the low places, so a draw from it is made again, with the counter's unused high word.
+        for (uint64_t counter = C;; counter += uint64_t{1} << 32) {
+            const uint64_t bits = source.bits(counter);
+            const uint64_t place = bits % count;
+            const bool runIsWhole = bits - place <= 0 - count;
+            if (runIsWhole) return static_cast<I>(static_cast<uint64_t>(lo) + place);
+        }
     }
 };
 

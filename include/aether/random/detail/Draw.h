@@ -16,9 +16,9 @@ template <class T> struct OneSample {
 
     AETHER_INLINE_ T uniform(size_t component) const { return uniform01<T>(key, sample, component); }
     AETHER_INLINE_ T normal(size_t component) const { return standardNormal<T>(key, sample, component); }
-    AETHER_INLINE_ uint64_t bits(size_t component) const
+    AETHER_INLINE_ uint64_t bits(uint64_t counter) const
     {
-        const Block<uint32_t> block = blockAt(key, sample, component);
+        const Block<uint32_t> block = blockAt(key, sample, counter);
         return uint64_t{block.w1} << 32 | block.w0;
     }
 
