@@ -62,3 +62,30 @@ TEST(Accum, TheSmallestMagnitudeIgnoresNan)
     for (const double x : {std::nan(""), 100.0}) EXPECT_EQ(accum::atomic::minAbsReal(slots.hostView(), at(0), x), -1);
     EXPECT_EQ(slots.hostView()(0), -1);
 }
+
+TEST(Accum, TheErrorOfASumIsExactAndNeverMinusZero)
+{
+    EXPECT_EQ(accum::twoSumErr(1.0, 0x1p-60, 1.0), 0x1p-60);
+    EXPECT_EQ(accum::twoSumErr(-0x1p-30F, 1.0F, 1.0F), -0x1p-30F);
+    EXPECT_EQ(accum::twoSumErr(-1.0, DBL_MAX, DBL_MAX), -1);
+    for (const double a : {-0.0, 0.0, -1.0, 1.0})
+        for (const double b : {-0.0, 0.0, -1.0, 1.0}) EXPECT_EQ(accum::floatBits(accum::twoSumErr(a, b, a + b)), 0);
+    EXPECT_TRUE(std::isnan(accum::twoSumErr(DBL_MAX, DBL_MAX, HUGE_VAL)));
+    EXPECT_EQ(accum::floatBits(-0.0F), INT32_MIN);
+    EXPECT_TRUE(accum::isFiniteBits(FLT_MAX));
+    EXPECT_FALSE(accum::isFiniteBits(-HUGE_VAL));
+}
+
+TEST(Accum, ABlocksTermsAreCompensated)
+{
+    double sum = 0;
+    double error = 0;
+    const auto target = make_view<double, dyn>(&sum, cpu, 1);
+    const auto comp = make_view<double, dyn>(&error, cpu, 1);
+    auto open = accum::run::open(target);
+    EXPECT_FALSE(accum::run::blockFull(0, 1024));
+    for (const double term : {0x1p60, 1.0, -0x1p60})
+        accum::run::addCompensatedBlock(target, comp, at(0), term, at(0), false, open);
+    accum::run::close(open);
+    EXPECT_EQ(sum + error, 1);
+}

@@ -6,8 +6,10 @@ import sysconfig
 from pathlib import Path
 
 SOURCE = b"""
+#include <aether/accum/TwoSum.h>
 #include <aether/accum/run.h>
 #include <aether/device.h>
+#include <aether/layout/detail/Carray.h>
 #include <aether/linalg/linalg.h>
 #include <aether/random/detail/Backend.h>
 using namespace aether;
@@ -25,6 +27,8 @@ extern "C" AETHER_KERNEL() void step(Points x, Points v, Item<double, 3, 3> m, R
     linalg::solve(rt::transposed(m), x[i], v[i]);
     auto open = accum::run::open(v.component<0>());
     accum::run::addSorted(v.component<0>(), i, rt::norm(x[i]) + linalg::eigh(m).w[0], open);
+    const double error = accum::twoSumErr(x(0, 0), x(1, 0), x(2, 0)) + accum::floatBits(t[1]);
+    accum::run::addCompensatedBlock(v.component<0>(), v.component<1>(), i, error, i, accum::run::blockFull(0, 1), open);
 }
 """
 

@@ -2,7 +2,7 @@
 // of scalars.
 #pragma once
 
-#include "aether/detail/FloatBits.h"
+#include "aether/accum/TwoSum.h"
 #include "aether/index/SampleIndex.h"
 #include "aether/math/math.h"
 
@@ -15,11 +15,7 @@ using aether::detail::roundedSum;
 
 template <class T> AETHER_INLINE_ bool isFinite_(T x) { return aether::detail::hasFiniteBits(x); }
 
-// The exact rounding error of `s`, the rounded sum of `a` and `b`.
-template <class T> AETHER_INLINE_ T twoSumErrT_(T a, T b, T s)
-{
-    return math::abs(a) >= math::abs(b) ? roundedSum(roundedSum(a, -s), b) : roundedSum(roundedSum(b, -s), a);
-}
+template <class T> AETHER_INLINE_ T twoSumErrT_(T a, T b, T s) { return accum::twoSumErr(a, b, s); }
 
 // Adds two sums, each a high part and a compensation.
 template <class T> AETHER_INLINE_ void pairCombine_(T ah, T ac, T bh, T bc, T& oh, T& oc)

@@ -221,4 +221,15 @@ AETHER_INLINE_ void addSortedCompensated(const V& target, const C& comp, const S
     detail::addSorted(detail::termFor(target, comp, at, term), run);
 }
 
+// Whether this GPU block may commit once for all its threads. We commit by warps, so it never may.
+AETHER_INLINE_ bool blockFull(long long /*base*/, long long /*count*/) { return false; }
+
+// addCompensated<32>, for callers that pass the answer of blockFull.
+template <class V, class C, class T, class I>
+AETHER_INLINE_ void addCompensatedBlock(const V& target, const C& comp, const SampleIndex& at, T term, const I& own,
+                                        bool /*full*/, detail::OpenFor<V>& run)
+{
+    run::addCompensated<32>(target, comp, at, term, own, run);
+}
+
 } // namespace aether::accum::run

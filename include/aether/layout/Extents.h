@@ -2,6 +2,7 @@
 #pragma once
 
 #include "aether/index/Offset.h"
+#include "aether/layout/detail/Carray.h"
 
 namespace aether {
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "aether/backend/cpu/simd/math/PacketExpLogTables.h"
+#include "aether/layout/detail/Carray.h"
 
 namespace aether::detail::wide {
 inline namespace AETHER_ISA_ {
