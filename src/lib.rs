@@ -50,6 +50,7 @@ mod error;
 mod fork;
 mod hook;
 
+mod bound;
 mod device;
 mod dtype;
 

@@ -1,6 +1,9 @@
 // Take, put and the adding put, against naive loops.
 #include "support.h"
 
+#include <functional>
+#include <thread>
+
 using namespace test;
 
 RUN_ANYWHERE(Indexed);
@@ -104,4 +107,63 @@ TEST(QueuedIndices, AreReportedByTheCheckOfTheirOwnStream)
     ASSERT_OK(aether_view_take(other, data, 0, list, stream, AETHER_ASYNC));
     EXPECT_REFUSED(aether_stream_check(stream), INVALID_ARGUMENT, "index -7");
     EXPECT_TRUE(other.holds({12, 2, 10}));
+}
+
+// It queues a take with the bad index -7.
+class BadTake : public testing::Test {
+protected:
+    void queueOn(aether_stream on) const { ASSERT_OK(aether_view_take(taken, data, 0, list, on, AETHER_ASYNC)); }
+
+    const Stream stream{aether_stream_create, 0};
+    const Operand data{gpu(0), AETHER_F64, {10, 11, 12}};
+    const Operand taken{gpu(0), AETHER_F64, {1, 2, 3}};
+    const Operand list{gpu(0), AETHER_I64, {2, -7, 0}};
+};
+
+TEST_F(BadTake, IsReportedOnceByEveryKindOfWait)
+{
+    const Operand pinned(AETHER_PINNED, AETHER_F64, {0, 0, 0});
+    const double zero = 0;
+    const std::function<aether_status()> waits[] = {
+        [&] { return aether_stream_synchronize(stream); },
+        [&] { return aether_event_synchronize(Event(aether_stream_record, static_cast<void*>(stream))); },
+        [&] { return aether_view_copy(pinned, taken, stream, AETHER_BLOCKING); },
+        [&] { return aether_view_fill(pinned, &zero, sizeof zero, stream, AETHER_BLOCKING); },
+    };
+    for (const auto& wait : waits) {
+        queueOn(stream);
+        EXPECT_REFUSED(wait(), INVALID_ARGUMENT, "a queued call failed (index -7");
+        EXPECT_OK(wait());
+    }
+}
+
+TEST_F(BadTake, IsNotInheritedByALaterStream)
+{
+    const Current current(gpu(0));
+    for (int round = 0; round < 20; ++round) {
+        void* own = nullptr;
+        ASSERT_EQ(driver("cuStreamCreate", &own, 1U), 0);
+        EXPECT_OK(aether_stream_synchronize(own));
+        queueOn(own);
+        driver("cuStreamSynchronize", own);
+        driver("cuStreamDestroy_v2", own);
+        std::thread([&] {
+            void* const perThread = reinterpret_cast<void*>(2);
+            const Current inThread(gpu(0));
+            EXPECT_OK(aether_stream_synchronize(perThread));
+            queueOn(perThread);
+            driver("cuStreamSynchronize", perThread);
+        }).join();
+    }
+}
+
+TEST_F(BadTake, InAGraphIsReportedWhereThatIsLaunched)
+{
+    const Capture capture(gpu(0));
+    capture.begin();
+    queueOn(capture.stream);
+    void* const graph = capture.end();
+    EXPECT_EQ(driver("cuGraphLaunch", graph, static_cast<void*>(stream)), 0);
+    EXPECT_REFUSED(aether_stream_synchronize(stream), INVALID_ARGUMENT, "index -7");
+    driver("cuGraphExecDestroy", graph);
 }

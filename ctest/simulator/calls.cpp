@@ -50,7 +50,7 @@ thread_local std::size_t depth = 0;
 bool mayFail(std::string_view name)
 {
     return name.find("Destroy") == name.npos && name.find("Unload") == name.npos && name != "cuCtxPopCurrent_v2" &&
-           name != "cuThreadExchangeStreamCaptureMode" && name != "cuGetErrorString";
+           name != "cuUserObjectRelease" && name != "cuThreadExchangeStreamCaptureMode" && name != "cuGetErrorString";
 }
 
 } // namespace

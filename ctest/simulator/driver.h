@@ -63,6 +63,8 @@ inline void require(bool condition, Result otherwise)
 // Runs the body of an entry point under the driver's lock, unless the call is to fail or to be dropped.
 Result call(const char* name, const std::function<void()>& body);
 
+EXPORT long simCalls(const char* prefix);
+
 Context& context(int device);
 Context& current();
 bool canAccessPeer(int from, int to);

@@ -17,13 +17,22 @@ struct Point {
     std::size_t count = 0;
 };
 
+// It ends with its last reference.
+using UserObject = std::shared_ptr<void>;
+
+struct Graph {
+    std::vector<Work> nodes;
+    std::vector<UserObject> objects;
+};
+
 struct Capture {
-    std::vector<Work> graph;
+    Graph graph;
     bool open = true, valid = true;
 };
 
 struct Stream : std::enable_shared_from_this<Stream> {
     Context* context = nullptr;
+    unsigned long long id = 0;
     bool legacy = false, blocking = true;
     std::deque<std::pair<std::vector<Point>, Work>> queued;
     std::size_t done = 0;
@@ -54,6 +63,8 @@ Stream& makeStream(bool legacy, bool blocking)
 {
     Context& owner = current();
     Stream& stream = *streams().emplace_back(std::make_shared<Stream>());
+    static unsigned long long made = 0;
+    stream.id = ++made;
     stream.context = &owner;
     stream.legacy = legacy;
     stream.blocking = blocking;
@@ -112,7 +123,7 @@ void push(Stream& stream, Work work, std::vector<Point> dependencies = {})
     refuseIfCapturing([&](const Stream& other) { return ordersWithLegacy(stream, other); }, CaptureImplicit);
     if (stream.capture) {
         if (!work) return;
-        stream.capture->graph.push_back(std::move(work));
+        stream.capture->graph.nodes.push_back(std::move(work));
         ++stream.captured;
         return;
     }
@@ -204,6 +215,11 @@ EXPORT Result cuStreamGetCtx(void* stream, Context** out)
     return call(__func__, [&] { *out = &contextOf(stream); });
 }
 
+EXPORT Result cuStreamGetId(void* stream, unsigned long long* id)
+{
+    return call(__func__, [&] { *id = resolve(stream).id; });
+}
+
 EXPORT Result cuStreamSynchronize(void* handle)
 {
     return call(__func__, [&] {
@@ -289,7 +305,7 @@ EXPORT Result cuStreamBeginCapture_v2(void* handle, int /*mode*/)
     });
 }
 
-EXPORT Result cuStreamEndCapture(void* handle, std::vector<Work>** graph)
+EXPORT Result cuStreamEndCapture(void* handle, Graph** graph)
 {
     return call(__func__, [&] {
         const Stream& origin = resolve(handle);
@@ -305,28 +321,65 @@ EXPORT Result cuStreamEndCapture(void* handle, std::vector<Work>** graph)
         capture->open = false;
         require(capture->valid, CaptureInvalidated);
         require(joined, CaptureUnjoined);
-        *graph = new std::vector<Work>(std::move(capture->graph));
+        *graph = new Graph(std::move(capture->graph));
     });
 }
 
-EXPORT Result cuGraphInstantiateWithFlags(std::vector<Work>** out, std::vector<Work>* graph,
-                                          unsigned long long /*flags*/)
+EXPORT Result cuGraphInstantiateWithFlags(Graph** out, Graph* graph, unsigned long long /*flags*/)
 {
-    return call(__func__, [&] { *out = new std::vector<Work>(*graph); });
+    return call(__func__, [&] { *out = new Graph(*graph); });
 }
 
-EXPORT Result cuGraphLaunch(std::vector<Work>* graph, void* stream)
+EXPORT Result cuGraphLaunch(Graph* graph, void* stream)
 {
     return call(__func__, [&] {
-        for (const Work& work : *graph) enqueue(stream, work);
+        for (const Work& work : graph->nodes) enqueue(stream, [work, held = graph->objects] { work(); });
     });
 }
 
-EXPORT Result cuGraphDestroy(std::vector<Work>* graph)
+EXPORT Result cuGraphDestroy(Graph* graph)
 {
     return call(__func__, [&] { delete graph; });
 }
 
-EXPORT Result cuGraphExecDestroy(std::vector<Work>* graph) { return cuGraphDestroy(graph); }
+EXPORT Result cuGraphExecDestroy(Graph* graph) { return cuGraphDestroy(graph); }
+
+EXPORT Result cuStreamGetCaptureInfo_v2(void* handle, int* status, void* /*id*/, Graph** graph, void* /*dependencies*/,
+                                        void* /*count*/)
+{
+    return call(__func__, [&] {
+        const auto& capture = resolve(handle).capture;
+        *status = !capture ? 0 : capture->valid ? 1 : 2;
+        if (*status == 1) *graph = &capture->graph;
+    });
+}
+
+EXPORT Result cuUserObjectCreate(UserObject** out, void* context, void (*destroy)(void*), unsigned references,
+                                 unsigned flags)
+{
+    return call(__func__, [&] {
+        require(references == 1 && flags == 1, InvalidValue);
+        *out = new UserObject(context, [destroy](void* given) {
+            const long before = simCalls("cu");
+            destroy(given);
+            if (simCalls("cu") != before) violation("the destructor of a user object calls CUDA");
+        });
+    });
+}
+
+EXPORT Result cuUserObjectRelease(UserObject* object, unsigned /*count*/)
+{
+    return call(__func__, [&] { delete object; });
+}
+
+// Only the form that moves the caller's one reference to the graph.
+EXPORT Result cuGraphRetainUserObject(Graph* graph, UserObject* object, unsigned count, unsigned flags)
+{
+    return call(__func__, [&] {
+        require(count == 1 && flags == 1, InvalidValue);
+        graph->objects.push_back(*object);
+        delete object;
+    });
+}
 
 } // namespace sim

@@ -71,16 +71,23 @@ public:
 
     void begin() const { EXPECT_EQ(driver("cuStreamBeginCapture_v2", stream, 0), 0); }
 
-    // Ends the capture, which must still be valid, and runs its graph this many times.
-    void replay(int times) const
+    // Ends the capture, which must still be valid, and returns its executable graph.
+    void* end() const
     {
         void *graph = nullptr, *executable = nullptr;
-        ASSERT_EQ(driver("cuStreamEndCapture", stream, &graph), 0);
-        ASSERT_EQ(driver("cuGraphInstantiateWithFlags", &executable, graph, 0ULL), 0);
+        if (driver("cuStreamEndCapture", stream, &graph) != 0) throw std::runtime_error("the capture was ruined");
+        EXPECT_EQ(driver("cuGraphInstantiateWithFlags", &executable, graph, 0ULL), 0);
+        driver("cuGraphDestroy", graph);
+        return executable;
+    }
+
+    // Ends the capture, and runs its graph this many times.
+    void replay(int times) const
+    {
+        void* const executable = end();
         for (int time = 0; time < times; ++time) EXPECT_EQ(driver("cuGraphLaunch", executable, stream), 0);
         EXPECT_OK(aether_stream_synchronize(stream));
         driver("cuGraphExecDestroy", executable);
-        driver("cuGraphDestroy", graph);
     }
 
     void* stream = nullptr;

@@ -85,10 +85,20 @@ pub unsafe extern "C" fn aether_stream_free(stream: aether_stream) {
 }
 
 /// Waits for the stream's work. On a thread with no current context, a default stream means that of every GPU in use.
+///
+/// Fails, once, if a call that was queued on it met an index or a key that is out of range, and names such a value. So
+/// do a blocking call on the stream, which then does nothing else, and a wait for an event of it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_stream_synchronize(stream: aether_stream) -> aether_status {
     // SAFETY: the conventions.
     guard("aether_stream_synchronize", || unsafe { Stream::from_raw(stream) }.synchronize())
+}
+
+/// The same as `aether_stream_synchronize`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_stream_check(stream: aether_stream) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_stream_check", || unsafe { Stream::from_raw(stream) }.synchronize())
 }
 
 /// Whether the stream is being captured into a graph, or cannot be used because another is. False with no driver.

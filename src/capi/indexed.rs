@@ -21,7 +21,7 @@ pub const AETHER_REDUCE_SUM_SQUARES: aether_reduce = 4;
 /// dtypes differ. `dst` may overlap `src`, or be it; a bad index then changes nothing.
 ///
 /// `indices` is a list of 32- or 64-bit integers. One that is negative or too large is an error that names it. A call
-/// that is queued on a GPU skips it, and `aether_stream_check` reports it.
+/// that is queued on a GPU skips it, and the next wait for its stream reports it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_view_take(
     dst: *const RawView,
@@ -141,12 +141,4 @@ pub unsafe extern "C" fn aether_view_reduce(
     guard("aether_view_reduce", || unsafe {
         input(dst, "dst")?.reduce(Reduce::from_code(op)?, input(src, "src")?, order(stream, flags)?)
     })
-}
-
-/// Waits for the stream. Fails if a call queued on it since the last check met an index or a key that is out of range,
-/// and names one such value.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn aether_stream_check(stream: aether_stream) -> aether_status {
-    // SAFETY: the conventions.
-    guard("aether_stream_check", || unsafe { crate::Stream::from_raw(stream) }.check())
 }

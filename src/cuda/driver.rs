@@ -2,7 +2,7 @@
 //!
 //! Results are read as `u32`: cudarc's `CUresult` is a closed enum, and newer drivers return codes outside it.
 
-use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_void};
+use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_ulonglong, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,24 +10,40 @@ use cudarc::driver::sys::{self, *};
 
 use crate::error::{Error, Result, ensure, error};
 
+/// The entry points after `optional` may be missing, and then fail when they are called.
 macro_rules! driver_table {
-    ($($name:ident($($argument:ty),*);)+) => {
+    ($($name:ident($($argument:ty),*);)+ @optional $($extra:ident($($extra_argument:ty),*);)+) => {
         #[allow(non_snake_case)]
         pub(super) struct Driver {
             $(pub $name: unsafe extern "C" fn($($argument),*) -> u32,)+
+            $(pub $extra: unsafe extern "C" fn($($extra_argument),*) -> u32,)+
+            /// It has all the optional ones, as NVIDIA's does. An emulator or a forwarding layer may not.
+            pub knows_streams_and_graphs: bool,
         }
 
         impl Driver {
             fn resolve(library: &libloading::Library) -> std::result::Result<Self, String> {
-                Ok(Self {$(
+                let mut has_all = true;
+                Ok(Self {
                     // SAFETY: the signature is checked against cudarc's below, and the library stays open.
-                    $name: *unsafe { library.get(stringify!($name)) }
-                        .map_err(|_| concat!("the driver lacks ", stringify!($name), "; CUDA 12 is needed"))?,
-                )+})
+                    $($name: *unsafe { library.get(stringify!($name)) }
+                        .map_err(|_| concat!("the driver lacks ", stringify!($name), "; CUDA 12 is needed"))?,)+
+                    $($extra: {
+                        unsafe extern "C" fn missing($(_: $extra_argument),*) -> u32 {
+                            CUresult::CUDA_ERROR_NOT_SUPPORTED as u32
+                        }
+                        // SAFETY: as above.
+                        let found = unsafe { library.get(stringify!($extra)) };
+                        has_all &= found.is_ok();
+                        found.map_or(missing as _, |function| *function)
+                    },)+
+                    knows_streams_and_graphs: has_all,
+                })
             }
         }
 
         $(const _: unsafe fn($($argument),*) -> CUresult = sys::$name;)+
+        $(const _: unsafe fn($($extra_argument),*) -> CUresult = sys::$extra;)+
     };
 }
 
@@ -86,6 +102,14 @@ driver_table! {
         *mut CUtexObject, *const CUDA_RESOURCE_DESC, *const CUDA_TEXTURE_DESC, *const CUDA_RESOURCE_VIEW_DESC
     );
     cuTexObjectDestroy(CUtexObject);
+    @optional
+    cuStreamGetId(CUstream, *mut c_ulonglong);
+    cuStreamGetCaptureInfo_v2(
+        CUstream, *mut CUstreamCaptureStatus, *mut u64, *mut CUgraph, *mut *const CUgraphNode, *mut usize
+    );
+    cuUserObjectCreate(*mut CUuserObject, *mut c_void, CUhostFn, c_uint, c_uint);
+    cuUserObjectRelease(CUuserObject, c_uint);
+    cuGraphRetainUserObject(CUgraph, CUuserObject, c_uint, c_uint);
 }
 
 pub(super) const SUCCESS: u32 = 0;

@@ -39,8 +39,15 @@ impl Event {
         self.0.0.cast()
     }
 
-    /// Blocks until the event completes.
+    /// Blocks until the event completes, and reports a bad index as [`Stream::synchronize`](crate::Stream::synchronize)
+    /// does.
     pub fn synchronize(&self) -> Result {
+        self.await_completion()?;
+        self.report_fault()
+    }
+
+    /// Only blocks.
+    pub(crate) fn await_completion(&self) -> Result {
         // SAFETY: the event is live.
         relaxed(|| unsafe { call!(cuEventSynchronize(self.0.0)) })
     }
@@ -58,6 +65,7 @@ impl Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
+        self.forget_faults();
         // SAFETY: we own the event. Waits already queued on it still hold.
         _ = unsafe { call!(cuEventDestroy_v2(self.0.0)) };
     }

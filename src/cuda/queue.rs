@@ -152,7 +152,15 @@ impl<'a> Queue<'a> {
 impl<'a> Stream<'a> {
     /// Waits for the stream's work. On a thread with no current context, a default stream means that of every GPU
     /// in use.
+    ///
+    /// Fails, once, if a call that was queued on it met an index or a key that is out of range, and names such a value.
     pub fn synchronize(self) -> Result {
+        self.await_idle()?;
+        self.report_fault()
+    }
+
+    /// Only waits.
+    pub(crate) fn await_idle(self) -> Result {
         self.queues()?.try_for_each(Queue::synchronize)
     }
 
@@ -176,7 +184,8 @@ impl<'a> Stream<'a> {
         for other in self.queues()?.filter(|other| other.gpu != queue.gpu || other.foreign) {
             queue.wait(&other.mark()?)?;
         }
-        queue.mark()
+        let event = queue.mark()?;
+        self.share_faults_with(&event).map(|()| event)
     }
 
     /// Everything that this handle stands for, when no operand says which GPU is meant.

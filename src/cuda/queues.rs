@@ -22,26 +22,27 @@ pub(crate) struct Queues<'a> {
     foreign: Option<Queue<'a>>,
     /// The caller's stream is being captured into a graph.
     pub capturing: bool,
+    closed: bool,
 }
 
 impl<'a> Queues<'a> {
     /// Calls `work` with a queue on each of `gpus`, then waits for it if `order` is blocking or anything failed, so
-    /// that no queued work outlives an error. With no GPUs, the driver is not opened.
+    /// that no queued work outlives an error or a panic. With no GPUs, the driver is not opened.
     pub(crate) fn run<T>(gpus: GpuSet, order: Order<'a>, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         if gpus.is_empty() {
-            return work(&Self { order, anchors: gpus, workers: gpus, foreign: None, capturing: false });
+            return work(&Self { order, anchors: gpus, workers: gpus, foreign: None, capturing: false, closed: true });
         }
         let anchors = match order.stream.gpu()? {
             Some(own) => GpuSet::default().with(own),
             None => Gpu::current()?.map_or(gpus, |current| gpus.with(current)),
         };
         let foreign = order.stream.foreign_queue()?;
-        let mut queues = Self { order, anchors, workers: gpus, foreign, capturing: false };
-        let result = queues.open().and_then(|()| work(&queues)).and_then(|value| queues.close().map(|()| value));
-        if result.is_err() {
-            queues.drain_after_failure();
-        }
-        result
+        let mut queues = Self { order, anchors, workers: gpus, foreign, capturing: false, closed: false };
+        queues.open()?;
+        let value = work(&queues)?;
+        queues.close()?;
+        queues.closed = true;
+        Ok(value)
     }
 
     fn open(&mut self) -> Result {
@@ -58,7 +59,13 @@ impl<'a> Queues<'a> {
             let event = foreign.mark()?;
             { self.workers }.try_for_each(|gpu| self.on(gpu)?.wait(&event))?;
         }
-        self.link(self.anchors, self.workers)
+        self.link(self.anchors, self.workers)?;
+        // A blocking call is a wait too. It reports what earlier calls met before it does anything itself.
+        if self.order.blocking && self.order.stream.may_fault() {
+            self.drain()?;
+            self.order.stream.report_fault()?;
+        }
+        Ok(())
     }
 
     fn close(&self) -> Result {
@@ -100,10 +107,12 @@ impl<'a> Queues<'a> {
     fn drain(&self) -> Result {
         { self.workers }.try_for_each(|gpu| self.on(gpu)?.synchronize())
     }
+}
 
+impl Drop for Queues<'_> {
     /// Waiting would ruin a capture, and captured work has not started.
-    fn drain_after_failure(&self) {
-        for gpu in self.workers.filter(|_| !self.capturing) {
+    fn drop(&mut self) {
+        for gpu in self.workers.filter(|_| !self.closed && !self.capturing) {
             _ = self.on(gpu).and_then(Queue::synchronize);
         }
     }

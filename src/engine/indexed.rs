@@ -160,7 +160,7 @@ impl ViewMut<'_> {
     /// `self[.., k, ..] = src[.., indices[k], ..]` along one mode, with a cast if the dtypes differ.
     ///
     /// The indices are a list of 32- or 64-bit integers. One that is out of range is an error; a call that is queued on
-    /// a GPU reports it through [`Stream::check`](crate::Stream::check).
+    /// a GPU reports it through [`Stream::synchronize`](crate::Stream::synchronize).
     pub fn take_from(&mut self, src: View<'_>, mode: usize, indices: View<'_>, order: Order<'_>) -> Result {
         // SAFETY: the views borrow their elements; a queued order extends that by its own contract.
         unsafe { self.raw().move_by_index(Movement::Take, src.raw(), mode, indices.raw(), order) }

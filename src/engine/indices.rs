@@ -1,58 +1,15 @@
-//! Lists of indices or keys, and how one that is out of range becomes an error.
+//! Lists of indices or keys, and their checks.
 //!
-//! The host, and a GPU in a blocking call, return that error. A queued call has returned by then, so its kernel notes
-//! the value in its stream's record, where [`Stream::check`] finds it.
+//! For a value that is out of range the host, and a GPU in a blocking call, return an error. A queued call has returned
+//! by then, so its kernel notes the value in its stream's record, where the next wait for the stream finds it.
 
 use super::site::{Form, Held, Site};
 use super::{cpu, gpu};
-use crate::cuda::Stream;
+use crate::bound::{Bound, Fault, report};
 use crate::dtype::DType;
-use crate::error::{Error, Result, Tuple, ensure, error};
+use crate::error::{Result, Tuple, ensure};
 use crate::memory::Scratch;
 use crate::view::RawView;
-
-/// The range that the values of one list must lie in.
-#[derive(Clone, Copy)]
-pub(super) struct Bound {
-    pub extent: usize,
-    pub wide: bool,
-    pub signed: bool,
-    pub of_keys: bool,
-}
-
-impl Bound {
-    /// A value is in range if its bits, read as unsigned, are below this.
-    pub(super) fn limit(self) -> u64 {
-        let narrow_signed = self.signed && !self.wide;
-        (self.extent as u64).min(if narrow_signed { 1 << 31 } else { u64::MAX })
-    }
-
-    /// What a kernel notes beside a bad value. It is never 0.
-    pub(super) fn tag(self) -> u64 {
-        (self.extent as u64) << 4
-            | u64::from(self.wide) << 3
-            | u64::from(self.signed) << 2
-            | u64::from(self.of_keys) << 1
-            | 1
-    }
-
-    fn from_tag(tag: u64) -> Self {
-        Self { extent: (tag >> 4) as usize, wide: tag & 8 != 0, signed: tag & 4 != 0, of_keys: tag & 2 != 0 }
-    }
-
-    #[cold]
-    pub(super) fn refuse(self, bits: u64) -> Error {
-        let value = match (self.signed, self.wide) {
-            (true, true) => i128::from(bits as i64),
-            (true, false) => i128::from(bits as i32),
-            (false, _) => i128::from(bits),
-        };
-        match self.of_keys {
-            true => error!(InvalidArgument, "key {value} is out of range for {} bins", self.extent),
-            false => error!(InvalidArgument, "index {value} is out of range for extent {}", self.extent),
-        }
-    }
-}
 
 /// A dense list of 32- or 64-bit values that the site can read.
 pub(crate) struct Indices<'a> {
@@ -154,22 +111,9 @@ impl<'a> Site<'a> {
 
     /// Where a kernel notes a bad value; null if the call has other means.
     pub(super) fn fault_record(&self) -> Result<*mut u8> {
-        if self.is_queued() { self.caller.stream.fault_record() } else { Ok(std::ptr::null_mut()) }
-    }
-}
-
-/// A value's bits and its bound's tag, or zeroes.
-type Fault = [u64; 2];
-
-fn report([bits, tag]: Fault) -> Result {
-    if tag == 0 { Ok(()) } else { Err(Bound::from_tag(tag).refuse(bits)) }
-}
-
-impl Stream<'_> {
-    /// Waits for the stream. Fails if a call queued on it since the last check met an index or a key that is out of
-    /// range, and names one such value.
-    pub fn check(self) -> Result {
-        self.synchronize()?;
-        report(self.take_fault()).map_err(|error| error.during("a queued call"))
+        match self.queue {
+            Some(queue) if self.is_queued() => self.caller.stream.fault_record(queue.is_capturing()?),
+            _ => Ok(std::ptr::null_mut()),
+        }
     }
 }

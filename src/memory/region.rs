@@ -34,7 +34,7 @@ impl Region {
 
     /// Blocks until no transfer uses the region.
     pub(super) fn wait(&mut self) -> Result {
-        self.busy.as_ref().map_or(Ok(()), Event::synchronize)?;
+        self.busy.as_ref().map_or(Ok(()), Event::await_completion)?;
         self.busy = None;
         Ok(())
     }

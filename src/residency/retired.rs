@@ -46,7 +46,7 @@ impl Retired {
 
     fn oldest_has_ended(&self) -> bool {
         match self.in_flight.front() {
-            Some((_, end)) if self.in_flight.len() > MOST_IN_FLIGHT => end.synchronize().is_ok(),
+            Some((_, end)) if self.in_flight.len() > MOST_IN_FLIGHT => end.await_completion().is_ok(),
             Some((_, end)) => end.is_complete().unwrap_or(false),
             None => false,
         }

@@ -57,7 +57,7 @@ impl StreamTransport {
     /// Waits for every copy queued so far.
     pub fn fence(&mut self) -> Result {
         for mark in self.marks.iter_mut().filter(|mark| mark.pending) {
-            mark.event.synchronize()?;
+            mark.event.await_completion()?;
             mark.pending = false;
         }
         Ok(())
@@ -79,7 +79,7 @@ impl StreamTransport {
         };
         // Whoever still holds the handle must not see it complete before its first copy has.
         if mark.pending {
-            mark.event.synchronize()?;
+            mark.event.await_completion()?;
         }
         queue.record(&mark.event)?;
         let reused = self.marks.remove(oldest).map(|mark| Mark { pending, ..mark });
@@ -98,7 +98,7 @@ impl StreamTransport {
         }
         // The caller will take an error to mean that nothing is in flight.
         let near = [dst.device(), src.device()].into_iter().find(|device| device.is_cuda());
-        self.mark(order.stream, near).inspect_err(|_| _ = order.stream.synchronize())
+        self.mark(order.stream, near).inspect_err(|_| _ = order.stream.await_idle())
     }
 }
 
