@@ -86,22 +86,38 @@ impl Array {
     /// and loses the spare contents. It always blocks, and on an error the array is unchanged.
     pub fn reserve(&mut self, capacity: usize, order: Order<'_>) -> Result {
         if capacity > self.capacity() {
-            *self = self.grown(capacity, order)?;
+            *self = self.moved(capacity, self.len, order).map_err(self.blame("Array::reserve"))?;
         }
         Ok(())
     }
 
-    /// A copy of the array with room for `capacity` samples.
-    fn grown(&self, capacity: usize, order: Order<'_>) -> Result<Self> {
+    /// Lowers the capacity to what the samples need, and gives the rest back to the system. It moves them as
+    /// [`Self::reserve`] does.
+    pub fn shrink(&mut self, order: Order<'_>) -> Result {
+        if self.capacity() - self.len >= CAPACITY_QUANTUM {
+            let smaller = self.moved(self.len, self.len, order).map_err(self.blame("Array::shrink"))?;
+            let old = std::mem::replace(self, smaller);
+            old.mirror.into_iter().chain([old.host]).for_each(|mut planes| planes.chunk.mark_unwanted());
+        }
+        Ok(())
+    }
+
+    fn blame(&self, operation: &'static str) -> impl Fn(Error) -> Error + use<> {
         let device = self.device(Side::Device);
-        let grown = Self { len: self.len, ..Self::with_init(*self.item(), capacity, device, self.init)? };
-        let pair = |side| (grown.planes(side).bytes(0..self.len), self.planes(side).bytes(0..self.len));
+        move |error| error.on(operation, device)
+    }
+
+    /// A copy of the array with room for `capacity` samples, which is about to hold `expected`.
+    fn moved(&self, capacity: usize, expected: usize, order: Order<'_>) -> Result<Self> {
+        let device = self.device(Side::Device);
+        let mut moved = Self { len: self.len, ..Self::with_init(*self.item(), capacity, device, self.init)? };
+        moved.host.fit_pages(expected);
+        let pair = |side| (moved.planes(side).bytes(0..self.len), self.planes(side).bytes(0..self.len));
         let pairs = [pair(Side::Host), pair(Side::Device)];
         let (pairs, order) = (&pairs[..1 + usize::from(self.mirror.is_some())], Order { blocking: true, ..order });
         // SAFETY: both arrays are borrowed until the blocking copies are done.
-        unsafe { engine::copy_all(pairs, order, Peering::Driver) }
-            .map_err(|error| error.on("Array::reserve", device))?;
-        Ok(grown)
+        unsafe { engine::copy_all(pairs, order, Peering::Driver) }?;
+        Ok(moved)
     }
 
     /// The capacity to grow to for `len` samples, so that appending takes amortised constant time.
@@ -112,6 +128,9 @@ impl Array {
     /// Sets the number of samples, reserving if it must. It writes nothing, so within the capacity old values return.
     pub fn resize(&mut self, len: usize, order: Order<'_>) -> Result {
         self.reserve(len, order)?;
+        if len > self.len {
+            self.host.fit_pages(len);
+        }
         self.len = len;
         Ok(())
     }
@@ -164,7 +183,11 @@ impl Array {
             let count = self.item().samples_in(samples)?;
             let len = self.len.checked_add(count).ok_or_else(|| error!(Overflow, "{count} more samples overflow"))?;
             // The old memory stays until the copy is done, since the source may lie in it.
-            let grown = (len > self.capacity()).then(|| self.grown(self.amortised_capacity(len), order)).transpose()?;
+            let grown =
+                (len > self.capacity()).then(|| self.moved(self.amortised_capacity(len), len, order)).transpose()?;
+            if grown.is_none() {
+                self.host.fit_pages(len);
+            }
             let room = grown.as_ref().unwrap_or(self).host.view(self.len..len)?;
             // SAFETY: the room is the array's, which is borrowed exclusively; the caller vouches for the source.
             unsafe { engine::copy(&room, samples, Order { blocking: true, ..order }, Peering::Routed) }?;

@@ -127,6 +127,13 @@ impl Planes {
         Ok(Self { item, pitch, chunk })
     }
 
+    /// Prepares the memory for holding `len` samples.
+    pub(crate) fn fit_pages(&mut self, len: usize) {
+        let rows = self.item.components();
+        let row_bytes = self.pitch * self.item.element_size();
+        self.chunk.fit_pages(len * self.item.size(), rows, (0..rows).map(|row| row * row_bytes));
+    }
+
     pub(crate) fn start(&self, sample: usize) -> *mut u8 {
         self.chunk.data().wrapping_add(sample * self.item.element_size())
     }

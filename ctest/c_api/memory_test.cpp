@@ -81,19 +81,40 @@ TEST_F(Cache, ACopyBetweenSeparateBuffersTakesBoundedScratchMemory)
     EXPECT_LE(stats(AETHER_CPU).peak - stats(AETHER_CPU).current, aether_thread_count() * MiB);
 }
 
-TEST(HugePages, CanBeTurnedOffForABatchFarBelowItsCapacity)
+namespace {
+
+long residentBytes()
 {
-    const auto residentBytes = [] {
-        long total = 0, resident = 0;
-        std::ifstream("/proc/self/statm") >> total >> resident;
-        return resident * getpagesize();
-    };
-    aether_memory_set_huge_pages(false);
-    const aether_item item = vectors(64);
-    const Array array(aether_array_create, &item, 0, AETHER_CPU);
-    ASSERT_OK(aether_array_reserve(array, 1'000'000, nullptr));
+    long total = 0, resident = 0;
+    std::ifstream("/proc/self/statm") >> total >> resident;
+    return resident * getpagesize();
+}
+
+} // namespace
+
+TEST(Resident, MemoryOfAReservedArrayFollowsItsSamples)
+{
+    SKIP_IF_EMULATED("ignores advice about pages");
+    for (const size_t components : {8, 64, 300}) {
+        aether_memory_trim();
+        const aether_item item = vectors(components);
+        const Array array(aether_array_create, &item, 0, AETHER_CPU);
+        ASSERT_OK(aether_array_reserve(array, 1'000'000, nullptr));
+        const long before = residentBytes();
+        EXPECT_OK(aether_array_push(array, counting(components).data(), components * sizeof(double), nullptr));
+        EXPECT_LT(residentBytes() - before, 4 * components * getpagesize() + MiB);
+    }
+}
+
+TEST(Resident, MemoryOfAShrunkArrayGoesBackToTheSystem)
+{
+    const aether_item item = vectors(2);
+    const Array array(aether_array_create, &item, 2'000'000, AETHER_CPU);
+    count(view(array, AETHER_SIDE_HOST));
+    ASSERT_OK(aether_array_resize(array, 2, nullptr));
     const long before = residentBytes();
-    EXPECT_OK(aether_array_push(array, counting(64).data(), 64 * sizeof(double), nullptr));
-    EXPECT_LT(residentBytes() - before, 8 << 20);
-    aether_memory_set_huge_pages(true);
+    ASSERT_OK(aether_array_shrink(array, nullptr));
+    EXPECT_GT(before - residentBytes(), 24 * MiB);
+    EXPECT_EQ(info(array).capacity, 32U);
+    EXPECT_EQ(values(view(array, AETHER_SIDE_HOST)), (std::vector<double>{0, 1, 2'000'000, 2'000'001}));
 }

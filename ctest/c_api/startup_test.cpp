@@ -19,11 +19,31 @@
 namespace {
 
 bool playOneCpuQuota = false;
+bool playSmallMemoryLimit = false;
 bool quotaWasRead = false;
 std::atomic<int> threadsAskedFor = 0;
 
 #define CALL(function, ...)                                                                                            \
     reinterpret_cast<decltype(&(function))>(dlsym(dlopen(AETHER_LIBRARY, RTLD_NOW), #function))(__VA_ARGS__)
+
+int fileWith(std::string_view text)
+{
+    const int file = memfd_create("played", 0);
+    return pwrite(file, text.data(), text.size(), 0) > 0 ? file : -1;
+}
+
+// The bytes in the cache after chunks of ever other sizes, of which the largest has 40 MiB.
+size_t cachedAfterManySizes()
+{
+    for (size_t bytes = 40 << 20; bytes > 2 << 20; bytes -= 1 << 20) {
+        aether_chunk* chunk = nullptr;
+        CALL(aether_chunk_allocate, AETHER_CPU, bytes, 256, nullptr, 0, &chunk);
+        CALL(aether_chunk_free, chunk);
+    }
+    aether_memory_stats stats{};
+    CALL(aether_memory_get_stats, AETHER_CPU, &stats);
+    return stats.cached;
+}
 
 // Large enough for every thread. True if the result is right.
 bool copies()
@@ -115,10 +135,10 @@ extern "C" int open64(const char* path, int flags, ...)
     const std::string_view name = path;
     if (playOneCpuQuota && (name.ends_with("/cpu.max") || name.ends_with("/cpu.cfs_quota_us"))) {
         quotaWasRead = true;
-        const std::string_view quota = name.ends_with("/cpu.max") ? "100000 100000\n" : "100000\n";
-        const int file = memfd_create("quota", 0);
-        return pwrite(file, quota.data(), quota.size(), 0) > 0 ? file : -1;
+        return fileWith(name.ends_with("/cpu.max") ? "100000 100000\n" : "100000\n");
     }
+    if (playSmallMemoryLimit && name == "/proc/self/cgroup") return fileWith("0::/job\n");
+    if (playSmallMemoryLimit && name.ends_with("/job/memory.max")) return fileWith("160000000\n");
     return openat(AT_FDCWD, path, flags, 0600);
 }
 
@@ -224,4 +244,15 @@ TEST_F(Startup, AForkDuringTheFirstLargeCallLeavesAChildThatWorks)
         };
         EXPECT_EQ(inChild(body), 0) << "after " << delay << " microseconds";
     }
+}
+
+TEST(CacheOfAProcess, FollowsItsPeakAndItsCgroup)
+{
+    unsetenv("AETHER_CACHE");
+    EXPECT_EQ(inChild([] { return cachedAfterManySizes() > 0 && cachedAfterManySizes() <= 2 * (40 << 20); }), 0);
+    const auto underALimit = [] {
+        playSmallMemoryLimit = true;
+        return cachedAfterManySizes() > 0 && cachedAfterManySizes() <= 10'000'000;
+    };
+    EXPECT_EQ(inChild(underALimit), 0);
 }

@@ -1,6 +1,9 @@
 // Calls that must not disturb the program around them: its captures, its other streams and contexts, its managed
 // memory.
+#include "support/allocator.h"
 #include "support/numbers.h"
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -86,6 +89,36 @@ TEST(Capture, TakesACopyWithOverlappingOperands)
     EXPECT_EQ(values(a.all), countingDown());
 }
 
+TEST(Capture, AGraphKeepsItsScratchMemoryWhoeverAllocatedIt)
+{
+    const Capture capture(gpu(0));
+    const Numbers a(gpu(0));
+    const aether_view backwards = reversed(a.all);
+    const auto expectKept = [&] {
+        count(a.all);
+        const size_t before = stats(gpu(0)).current;
+        capture.begin();
+        EXPECT_OK(aether_view_copy(&a.all, &backwards, capture.stream, AETHER_ASYNC));
+        void* const graph = capture.end();
+        aether_memory_trim();
+        EXPECT_GT(stats(gpu(0)).current, before);
+        for (int time = 0; time < 3; ++time) EXPECT_EQ(driver("cuGraphLaunch", graph, capture.stream), 0);
+        driver("cuGraphExecDestroy", graph);
+        EXPECT_EQ(values(a.all, capture.stream), countingDown());
+        // A real driver lets go on a thread of its own.
+        for (int wait = 0; wait < 500 && stats(gpu(0)).current > before; ++wait) usleep(10'000);
+        EXPECT_EQ(stats(gpu(0)).current, before);
+    };
+    {
+        const Pool pool(gpu(0));
+        expectKept();
+    }
+    if (!simulated()) return;
+    sim("simSetPools", false);
+    expectKept();
+    sim("simSetPools", true);
+}
+
 TEST(Capture, ABlockingScatterIsRefusedBeforeItQueuesAnything)
 {
     const Capture capture(gpu(0));
@@ -113,9 +146,7 @@ TEST(QueuedCalls, WaitForNoContextSoAnotherCaptureSurvives)
     Values pageable = counting(kCount);
     const aether_view unpinned = view(pageable.data(), AETHER_F64, {kCount});
     // A free that is waiting must not be taken up by any of them.
-    aether_memory_set_frees_deferred(true);
     allocate(gpu(0), 8);
-    aether_memory_set_frees_deferred(false);
 
     const HiddenCapture capture;
     for (int round = 0; round < 8; ++round) {
@@ -197,7 +228,68 @@ TEST(ManagedMemory, IsLeftToTheGpuWhereTheHostMayNotTouchItDuringAKernel)
     if (simulated()) sim("simSetConcurrentManagedAccess", true);
 }
 
-TEST(DeferredFrees, MakeNoDriverCallAndAreReclaimedByAnAllocationOrATrim)
+// Frees are immediate while the cache is off, as it is for a memory checker.
+class DeferredFrees : public testing::Test {
+protected:
+    const bool wasEnabled = stats(AETHER_CPU).cache_limit > 0;
+
+    void SetUp() override
+    {
+        aether_memory_trim();
+        aether_memory_set_cache_enabled(true);
+    }
+    void TearDown() override { aether_memory_set_cache_enabled(wasEnabled); }
+};
+
+TEST_F(DeferredFrees, OfEveryOwnerLeaveACaptureThatWeCannotSeeIntact)
+{
+    const aether_item item = vectors(3);
+    const aether_field column{"x", item, 0, false};
+    Owned<aether_batch, aether_batch_free> batch(aether_batch_create, &column, 1, gpu(0));
+    ASSERT_OK(aether_batch_resize(batch, 100, nullptr, 0));
+    Array array(aether_array_create, &item, 100, gpu(0));
+    Partition parts = partition({gpu(0), gpu(0)}, 8, AETHER_PINNED);
+    Stream stream(aether_stream_create, 0);
+    Chunk ordered(aether_chunk_allocate, gpu(0), 8, 8, static_cast<void*>(stream), AETHER_ASYNC);
+    Chunk large = allocate(gpu(0), 64 << 20);
+
+    const HiddenCapture capture;
+    const auto driverCalls = [counted = simulated()] { return counted ? sim("simCalls", "cu") : 0; };
+    const long before = driverCalls();
+    batch.reset();
+    array.reset();
+    parts.reset();
+    large.reset();
+    EXPECT_EQ(driverCalls(), before);
+    ordered.reset();
+    stream.reset();
+    allocate(gpu(0), 1000);
+    EXPECT_TRUE(capture.endsIntact());
+}
+
+TEST_F(DeferredFrees, AreBoundedInQueuedCallsToo)
+{
+    const Stream stream(aether_stream_create, 0);
+    const aether_field column{"x", vectors(3), 0, false};
+    const Owned<aether_batch, aether_batch_free> batch(aether_batch_create, &column, 1, gpu(0));
+    ASSERT_OK(aether_batch_resize(batch, 1, nullptr, 0));
+    for (int round = 0; round < 200; ++round) {
+        allocate(AETHER_PINNED, 1 + round);
+        aether_batch_free(get<aether_batch*>(aether_batch_copy, static_cast<aether_batch*>(batch), gpu(0),
+                                             static_cast<void*>(stream), AETHER_ASYNC));
+        ASSERT_LE(aether_memory_deferred_count(), 2U * 64);
+    }
+}
+
+TEST_F(DeferredFrees, ComeBackBeforeTheyRaiseThePeak)
+{
+    const size_t aboveEveryPeak = 300 << 20;
+    void* const first = info(allocate(gpu(1), aboveEveryPeak)).data;
+    const Chunk second = allocate(gpu(1), aboveEveryPeak);
+    EXPECT_EQ(info(second).data, first);
+}
+
+TEST_F(DeferredFrees, TakeStreamOrderedChunksOnRequestAndEndWithADrain)
 {
     const Stream stream(aether_stream_create, 0);
     const Numbers target(gpu(0));
@@ -215,6 +307,7 @@ TEST(DeferredFrees, MakeNoDriverCallAndAreReclaimedByAnAllocationOrATrim)
     EXPECT_EQ(aether_memory_deferred_count(), 3U);
     EXPECT_TRUE(capture.endsIntact());
 
+    aether_memory_drain_deferred();
     Numbers next(gpu(0));
     EXPECT_EQ(aether_memory_deferred_count(), 0U);
     next.fill(-1, nullptr, AETHER_BLOCKING);

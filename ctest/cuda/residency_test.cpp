@@ -110,8 +110,10 @@ TEST(PartitionOnGpus, AQueuedMoveKeepsItsSourceWithoutWaiting)
     const Stream stream(aether_stream_create, 0);
     const Partition array = scattered(16);
     const size_t before = stats(gpu(0)).current;
+    aether_memory_drain_deferred();
+    const long pending = sim("simPending");
     ASSERT_OK(aether_partition_move(array, 0, gpu(1), nullptr, stream, AETHER_ASYNC));
-    EXPECT_TRUE(sim("simPending") == 1 && stats(gpu(0)).current == before);
+    EXPECT_TRUE(sim("simPending") == pending + 1 && stats(gpu(0)).current == before);
     ASSERT_OK(aether_stream_synchronize(stream));
     ASSERT_OK(aether_partition_move(array, 2, gpu(3), nullptr, stream, AETHER_BLOCKING));
     EXPECT_LT(stats(gpu(0)).current, before);

@@ -165,6 +165,7 @@ TEST(Freeing, WaitsForQueuedWorkOnAnyThread)
         count(source.all);
         ASSERT_OK(aether_chunk_copy(target.chunk, source.chunk, stream, AETHER_ASYNC));
         std::thread([&] { source.chunk.reset(); }).join();
+        aether_memory_drain_deferred();
         Numbers(device).fill(-1, nullptr, AETHER_BLOCKING); // it gets the same block, if the cache is on
         EXPECT_EQ(values(target.all, stream), counting(kCount));
     }
@@ -181,6 +182,7 @@ TEST(Freeing, WaitsForACopyOnAnotherGpuOrAnotherThreadsStream)
         count(all, device.kind);
         ASSERT_OK(aether_chunk_copy(target.chunk, source, on, AETHER_ASYNC));
         std::thread([&] { source.reset(); }).join();
+        aether_memory_drain_deferred();
         const Chunk next(aether_chunk_allocate, device, 8 * kCount, 256, nullptr, allocation);
         ASSERT_OK(aether_chunk_fill(next, "x", 1, nullptr, AETHER_BLOCKING));
         EXPECT_EQ(values(target.all, on), counting(kCount, device.kind));
@@ -194,6 +196,8 @@ TEST(Freeing, AStreamOrderedChunkGoesBackOnItsStream)
 {
     const Stream stream(aether_stream_create, gpu(1).id);
     const Numbers host(AETHER_PINNED);
+    aether_memory_drain_deferred();
+    const long pending = simulated() ? sim("simPending") : 0;
     {
         const Chunk chunk(aether_chunk_allocate, gpu(1), 8 * kCount, 256, static_cast<void*>(stream), AETHER_ASYNC);
         EXPECT_TRUE(info(chunk).stream_ordered && info(chunk).stream == stream);
@@ -201,7 +205,7 @@ TEST(Freeing, AStreamOrderedChunkGoesBackOnItsStream)
         ASSERT_OK(aether_chunk_fill(chunk, &value, 8, stream, AETHER_ASYNC));
         ASSERT_OK(aether_chunk_copy(host.chunk, chunk, stream, AETHER_ASYNC));
     }
-    EXPECT_TRUE(!simulated() || sim("simPending") == 3) << "nothing has been waited for";
+    EXPECT_TRUE(!simulated() || sim("simPending") == pending + 3) << "nothing has been waited for";
     EXPECT_EQ(values(host.all, stream), Values(kCount, 7.5));
     aether_chunk* out = nullptr;
     if (gpus() > 1) {
@@ -229,6 +233,7 @@ TEST(Capture, WorkIsRecordedAndFreesArePutOff)
     Chunk plain = allocate(gpu(0), 8), pinned = allocate(AETHER_PINNED, 8),
           ordered(aether_chunk_allocate, gpu(0), 8, 8, capture.stream, AETHER_ASYNC);
     sum.fill(0, nullptr, AETHER_BLOCKING);
+    aether_memory_drain_deferred();
     capture.begin();
     EXPECT_TRUE(aether_stream_is_capturing(capture.stream) && aether_stream_is_capturing(nullptr));
     step.fill(1.25, capture.stream);
@@ -254,10 +259,12 @@ TEST(Capture, OnAStreamOfOursAlsoPutsFreesOffAndRefusesBlockingCalls)
     const Stream stream(aether_stream_create, gpu(0).id);
     Numbers doomed(gpu(0));
     void* graph = nullptr;
+    aether_memory_drain_deferred();
     ASSERT_EQ(driver("cuStreamBeginCapture_v2", static_cast<void*>(stream), 0), 0);
     EXPECT_REFUSED(aether_chunk_fill(doomed.chunk, "x", 1, stream, AETHER_BLOCKING), UNSUPPORTED,
                    "blocking call cannot be captured");
     doomed.chunk.reset();
+    aether_memory_drain_deferred();
     EXPECT_EQ(aether_memory_deferred_count(), 1U);
     ASSERT_EQ(driver("cuStreamEndCapture", static_cast<void*>(stream), &graph), 0);
     driver("cuGraphDestroy", graph);

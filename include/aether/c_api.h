@@ -216,7 +216,7 @@ typedef struct aether_device {
   int32_t id;
 } aether_device;
 
-// What `aether_array_get_info` reports. The pointers and the capacity change only when the array grows.
+// What `aether_array_get_info` reports. The pointers and the capacity change only when the array grows or is shrunk.
 typedef struct aether_array_info {
   // The start of each copy, by `aether_side`.
   void *data[2];
@@ -500,7 +500,7 @@ typedef struct aether_memory_stats {
   size_t peak;
   // Bytes of freed blocks kept for reuse.
   size_t cached;
-  // The most that `cached` may be.
+  // The most that `cached` may be. Unless the program has set that, it also stays within twice the highest peak.
   size_t cache_limit;
 } aether_memory_stats;
 
@@ -703,6 +703,10 @@ aether_status aether_array_get_info(const struct aether_array *array, struct aet
 // Makes room for `samples` samples, with no doubling. Growing moves the samples of both copies, each by itself, loses
 // the spare contents and invalidates views. It blocks, after the work on `stream`.
 aether_status aether_array_reserve(struct aether_array *array, size_t samples, aether_stream stream);
+
+// Lowers the capacity to what the samples need, and gives the rest back to the system. It moves them as
+// `aether_array_reserve` does.
+aether_status aether_array_shrink(struct aether_array *array, aether_stream stream);
 
 // Sets the number of samples, reserving if it must. It writes nothing, so within the capacity old values return.
 aether_status aether_array_resize(struct aether_array *array, size_t samples, aether_stream stream);
@@ -1084,7 +1088,13 @@ aether_status aether_stream_create(int32_t id, aether_stream *out);
 void aether_stream_free(aether_stream stream);
 
 // Waits for the stream's work. On a thread with no current context, a default stream means that of every GPU in use.
+//
+// Fails, once, if a call that was queued on it met an index or a key that is out of range, and names such a value. So
+// do a blocking call on the stream, which then does nothing else, and a wait for an event of it.
 aether_status aether_stream_synchronize(aether_stream stream);
+
+// The same as `aether_stream_synchronize`.
+aether_status aether_stream_check(aether_stream stream);
 
 // Whether the stream is being captured into a graph, or cannot be used because another is. False with no driver.
 bool aether_stream_is_capturing(aether_stream stream);
@@ -1237,7 +1247,7 @@ aether_status aether_halo_finish(struct aether_halo *halo,
 // dtypes differ. `dst` may overlap `src`, or be it; a bad index then changes nothing.
 //
 // `indices` is a list of 32- or 64-bit integers. One that is negative or too large is an error that names it. A call
-// that is queued on a GPU skips it, and `aether_stream_check` reports it.
+// that is queued on a GPU skips it, and the next wait for its stream reports it.
 aether_status aether_view_take(const struct aether_view *dst,
                                const struct aether_view *src,
                                int32_t mode,
@@ -1298,10 +1308,6 @@ aether_status aether_view_reduce(const struct aether_view *dst,
                                  aether_stream stream,
                                  aether_flags flags);
 
-// Waits for the stream. Fails if a call queued on it since the last check met an index or a key that is out of range,
-// and names one such value.
-aether_status aether_stream_check(aether_stream stream);
-
 // The version of the loaded library, such as "0.8.0".
 const char *aether_version(void);
 
@@ -1326,8 +1332,8 @@ aether_status aether_set_thread_count(size_t count);
 // from the library again. While one is set, the cache keeps nothing there. A block goes back to whoever gave it.
 aether_status aether_memory_set_allocator(struct aether_device device, const struct aether_allocator *allocator);
 
-// Sets whether new host blocks of 2 MiB and more get huge pages; `AETHER_HUGE_PAGES=0` starts without. They are
-// faster, but touching one byte makes 2 MiB resident, which wastes memory in a batch that is far below its capacity.
+// Sets whether the data in new host blocks of 2 MiB and more gets huge pages; `AETHER_HUGE_PAGES=0` starts without. They
+// are faster. Small pages let a first touch place memory on NUMA nodes more finely.
 void aether_memory_set_huge_pages(bool enabled);
 
 // The memory that the library holds on a CPU, pinned or CUDA device.
@@ -1342,21 +1348,21 @@ aether_status aether_memory_reset_peak(struct aether_device device);
 // Gives every cached block, on every device, back to the system.
 void aether_memory_trim(void);
 
-// Sets the most that the cache keeps for a device, and frees what is above it.
+// Sets the most that the cache keeps for a device, whatever the program's peak, and frees what is above it.
 aether_status aether_memory_set_cache_limit(struct aether_device device, size_t bytes);
 
 // Turns the cache on or off; `AETHER_CACHE=0` starts with it off. While it is off, small blocks are allocated at their
 // exact size and every block is freed at once, which is what a memory checker needs.
 void aether_memory_set_cache_enabled(bool enabled);
 
-// With true, freeing pinned or device memory makes no driver call, so it neither waits for the GPU nor ruins a graph
-// capture. The blocks wait for a later plain allocation of such memory, a trim, or a drain, which do wait for the GPU.
+// Freeing a plain block of pinned or device memory makes no driver call. With true, nor does freeing a stream-ordered
+// one, whose stream must then last until the next allocation of such memory, trim or drain.
 void aether_memory_set_frees_deferred(bool deferred);
 
-// Carries out the frees that were put off, as far as no capture forbids them.
+// Carries out the frees that were put off, as far as no capture forbids them. It waits for the GPUs.
 void aether_memory_drain_deferred(void);
 
-// The number of frees that have been put off, by a graph capture or by `aether_memory_set_frees_deferred`.
+// The number of frees that have been put off.
 size_t aether_memory_deferred_count(void);
 
 // Allocates this process's block on `device`, uninitialised but for its zeroed padding. The item, the samples and

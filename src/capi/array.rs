@@ -20,7 +20,7 @@ pub const AETHER_SIDE_HOST: aether_side = 0;
 /// The copy in GPU memory.
 pub const AETHER_SIDE_DEVICE: aether_side = 1;
 
-/// What `aether_array_get_info` reports. The pointers and the capacity change only when the array grows.
+/// What `aether_array_get_info` reports. The pointers and the capacity change only when the array grows or is shrunk.
 #[repr(C)]
 pub struct aether_array_info {
     /// The start of each copy, by `aether_side`.
@@ -99,6 +99,14 @@ pub unsafe extern "C" fn aether_array_reserve(
 ) -> aether_status {
     // SAFETY: the conventions.
     guard("aether_array_reserve", || unsafe { input_mut(array, "array")?.0.reserve(samples, order(stream, 0)?) })
+}
+
+/// Lowers the capacity to what the samples need, and gives the rest back to the system. It moves them as
+/// `aether_array_reserve` does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_array_shrink(array: *mut aether_array, stream: aether_stream) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_array_shrink", || unsafe { input_mut(array, "array")?.0.shrink(order(stream, 0)?) })
 }
 
 /// Sets the number of samples, reserving if it must. It writes nothing, so within the capacity old values return.

@@ -79,7 +79,7 @@ pub unsafe extern "C" fn aether_stream_create(id: i32, out: *mut aether_stream) 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_stream_free(stream: aether_stream) {
     // A free that a capture put off may still name the stream.
-    release(crate::memory::drain_deferred_frees);
+    release(crate::memory::drain_stream_ordered);
     // SAFETY: the conventions; the handle is given up.
     release(|| drop((!stream.is_null()).then(|| unsafe { OwnedStream::from_raw(stream) })));
 }

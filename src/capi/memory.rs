@@ -95,8 +95,8 @@ pub unsafe extern "C" fn aether_memory_set_allocator(
     })
 }
 
-/// Sets whether new host blocks of 2 MiB and more get huge pages; `AETHER_HUGE_PAGES=0` starts without. They are
-/// faster, but touching one byte makes 2 MiB resident, which wastes memory in a batch that is far below its capacity.
+/// Sets whether the data in new host blocks of 2 MiB and more gets huge pages; `AETHER_HUGE_PAGES=0` starts without. They
+/// are faster. Small pages let a first touch place memory on NUMA nodes more finely.
 #[unsafe(no_mangle)]
 pub extern "C" fn aether_memory_set_huge_pages(enabled: bool) {
     release(|| memory::set_huge_pages(enabled));
@@ -128,7 +128,7 @@ pub extern "C" fn aether_memory_trim() {
     release(memory::trim);
 }
 
-/// Sets the most that the cache keeps for a device, and frees what is above it.
+/// Sets the most that the cache keeps for a device, whatever the program's peak, and frees what is above it.
 #[unsafe(no_mangle)]
 pub extern "C" fn aether_memory_set_cache_limit(device: Device, bytes: usize) -> aether_status {
     guard("aether_memory_set_cache_limit", || memory::set_cache_limit(device, bytes))
@@ -141,20 +141,20 @@ pub extern "C" fn aether_memory_set_cache_enabled(enabled: bool) {
     release(|| memory::set_cache_enabled(enabled));
 }
 
-/// With true, freeing pinned or device memory makes no driver call, so it neither waits for the GPU nor ruins a graph
-/// capture. The blocks wait for a later plain allocation of such memory, a trim, or a drain, which do wait for the GPU.
+/// Freeing a plain block of pinned or device memory makes no driver call. With true, nor does freeing a stream-ordered
+/// one, whose stream must then last until the next allocation of such memory, trim or drain.
 #[unsafe(no_mangle)]
 pub extern "C" fn aether_memory_set_frees_deferred(deferred: bool) {
     memory::set_frees_deferred(deferred);
 }
 
-/// Carries out the frees that were put off, as far as no capture forbids them.
+/// Carries out the frees that were put off, as far as no capture forbids them. It waits for the GPUs.
 #[unsafe(no_mangle)]
 pub extern "C" fn aether_memory_drain_deferred() {
     release(memory::drain_deferred_frees);
 }
 
-/// The number of frees that have been put off, by a graph capture or by `aether_memory_set_frees_deferred`.
+/// The number of frees that have been put off.
 #[unsafe(no_mangle)]
 pub extern "C" fn aether_memory_deferred_count() -> usize {
     memory::deferred_free_count()

@@ -7,6 +7,7 @@ mod driver;
 mod event;
 mod faults;
 mod gpu;
+mod graph;
 mod memory;
 mod module;
 mod order;

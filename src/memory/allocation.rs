@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::allocator::{self, Allocator, Loan};
 use super::cache;
-use super::deferred::{drain_deferred_frees, drain_stream_ordered, retry_after_trim};
-use super::host::{self, HUGE_PAGE};
+use super::deferred::{drain_stream_ordered, reclaim, retry_after_trim};
+use super::host::{self, LARGE_BLOCK};
 use super::region::Region;
 use super::space::Space;
 use super::waiting::{Release, Users};
 use crate::cuda::{Order, Queue, Stream};
+use crate::device::{Device, DeviceKind};
 use crate::error::{Result, ensure};
 
 /// What fresh memory holds. Safe Rust always gets zeroes; C and C++ get what was there.
@@ -25,16 +26,17 @@ pub(crate) enum Init {
 pub(crate) enum Timing {
     /// It may wait for the GPU, to reclaim blocks whose free was put off.
     Plain,
-    /// A plain block, for a queued call, which waits for no context.
-    InQueuedCall,
+    /// A plain block, for a call that is being captured. A wait would ruin the capture.
+    InCapture,
     /// Allocated and freed in this stream's order.
     OnStream(Stream<'static>),
 }
 
 impl Timing {
     /// That of a plain block, for a call that has this order.
-    pub(crate) fn for_call(order: Order<'_>) -> Self {
-        if order.blocking { Self::Plain } else { Self::InQueuedCall }
+    pub(crate) fn for_call(device: Device, order: Order<'_>) -> Self {
+        let may_be_captured = !order.blocking && !order.host_only && device.kind != DeviceKind::CPU;
+        if may_be_captured && order.stream.is_capturing() { Self::InCapture } else { Self::Plain }
     }
 
     pub(super) fn stream(self) -> Option<Stream<'static>> {
@@ -69,7 +71,7 @@ impl Allocation {
         ensure!(bytes.saturating_add(alignment) < 1 << 62, OutOfMemory, "{}", host::out_of_memory());
         retry_after_trim(|| {
             let lender = allocator::current(space);
-            if space == Space::Host && bytes < HUGE_PAGE && lender.is_none() {
+            if space == Space::Host && bytes < LARGE_BLOCK && lender.is_none() {
                 Self::from_heap(bytes, alignment, init).ok_or_else(host::out_of_memory)
             } else {
                 Self::from_region(lender, space, bytes, alignment, timing, init)
@@ -119,25 +121,34 @@ impl Allocation {
     ) -> Result<Self> {
         let guaranteed = match space {
             _ if lender.is_some() => alignment,
-            Space::Host => HUGE_PAGE,
+            Space::Host => LARGE_BLOCK,
             _ => CUDA_ALIGNMENT,
         };
         let padded = bytes + alignment.saturating_sub(guaranteed);
         let queue =
             timing.stream().filter(|_| space != Space::Host).map(|stream| queue_for(space, stream)).transpose()?;
-        match timing {
-            _ if space == Space::Host => {}
-            Timing::Plain => drain_deferred_frees(),
-            Timing::InQueuedCall | Timing::OnStream(_) => drain_stream_ordered(),
+        if space != Space::Host {
+            drain_stream_ordered();
         }
+        let reclaim = |needed| {
+            if space != Space::Host && matches!(timing, Timing::Plain) {
+                reclaim(space, needed);
+            }
+        };
         let (region, zeroed) = if let Some(lender) = lender {
+            reclaim(bytes);
             (Region::lent(space, Loan::take(lender, space, bytes, alignment, queue.map(|queue| queue.stream))?), false)
         } else if let (Space::Gpu(_), Some(queue)) = (space, queue) {
-            (Region::new(space, queue.allocate(padded, cache::usage(space).1)?, padded), false)
+            (Region::new(space, queue.allocate(padded, cache::limit(space))?, padded), false)
         } else {
             let class = if space == Space::Host || cache::enabled() { cache::size_class(padded) } else { padded };
+            let needed = if space == Space::Host || cache::has(space, class) { 0 } else { class };
+            reclaim(needed);
             match cache::take(space, class)? {
-                Some(region) => (region, false),
+                Some(mut region) => {
+                    let zeroed = region.reset_pages(init == Init::Zeroed);
+                    (region, zeroed)
+                }
                 None => (Region::allocate(space, class)?, space == Space::Host),
             }
         };
@@ -151,13 +162,9 @@ impl Allocation {
         Ok(allocation)
     }
 
-    /// Lets the drop of a plain block wait for nothing.
-    pub(super) fn mark_idle(&mut self) {
-        if let Source::Region(Some(release)) = &mut self.source
-            && matches!(release.users, Users::Any)
-        {
-            release.users = Users::None;
-        }
+    /// What the drop will do, unless the block is from the heap.
+    pub(super) fn release(&mut self) -> Option<&mut Release> {
+        if let Source::Region(release) = &mut self.source { release.as_deref_mut() } else { None }
     }
 
     fn zero(&self, bytes: usize) -> Result {

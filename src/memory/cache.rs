@@ -7,10 +7,10 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
-use super::allocator;
 use super::region::Region;
 use super::space::{SPACES, Space};
 use super::waiting::{Release, Users};
+use super::{allocator, cgroup};
 use crate::cuda::MAX_GPUS;
 use crate::device::Device;
 use crate::error::Result;
@@ -20,6 +20,12 @@ const DEFAULT_HOST_LIMIT: usize = 1 << 30;
 /// These are lower, since other allocators of the process compete for such memory and cannot trim us.
 const DEFAULT_PINNED_LIMIT: usize = 256 << 20;
 const DEFAULT_GPU_FRACTION: usize = 8;
+/// The share of a cgroup's limit that host and pinned blocks may each take.
+const CGROUP_FRACTION: usize = 16;
+/// Within those limits, the cache follows the program's peak. Once the peak would not hold the blocks of two phases
+/// that take turns. The least holds the small blocks that a drain brings back together.
+const PEAKS_KEPT: usize = 2;
+const LEAST_KEPT: usize = 16 << 20;
 /// Bounds the search of one shelf.
 const MAX_BLOCKS: usize = 256;
 
@@ -57,8 +63,8 @@ fn shelves() -> MutexGuard<'static, Shelves> {
 fn default_limit(space: Space) -> usize {
     static TOTALS: [AtomicUsize; MAX_GPUS] = [const { AtomicUsize::new(0) }; MAX_GPUS];
     match space {
-        Space::Host => DEFAULT_HOST_LIMIT,
-        Space::Pinned => DEFAULT_PINNED_LIMIT,
+        Space::Host => DEFAULT_HOST_LIMIT.min(cgroup::memory_limit() / CGROUP_FRACTION),
+        Space::Pinned => DEFAULT_PINNED_LIMIT.min(cgroup::memory_limit() / CGROUP_FRACTION),
         Space::Gpu(gpu) => {
             let total = &TOTALS[gpu.index()];
             if total.load(Relaxed) == 0 {
@@ -67,6 +73,12 @@ fn default_limit(space: Space) -> usize {
             total.load(Relaxed) / DEFAULT_GPU_FRACTION
         }
     }
+}
+
+/// What is kept unless the program has set a limit. It is called as [`default_limit`] is.
+fn default_share(space: Space) -> usize {
+    let least = if space == Space::Host { 0 } else { LEAST_KEPT };
+    space.highest_peak().saturating_mul(PEAKS_KEPT).max(least).min(default_limit(space))
 }
 
 impl Shelf {
@@ -97,6 +109,10 @@ pub(super) fn size_class(bytes: usize) -> usize {
     bytes.next_multiple_of((bytes.next_power_of_two() / 16).max(512))
 }
 
+pub(super) fn has(space: Space, bytes: usize) -> bool {
+    shelves()[space.index()].regions.iter().any(|region| region.bytes == bytes)
+}
+
 /// An idle region of exactly this size, if one is cached.
 pub(super) fn take(space: Space, bytes: usize) -> Result<Option<Region>> {
     let found = {
@@ -116,11 +132,11 @@ pub(super) fn take(space: Space, bytes: usize) -> Result<Option<Region>> {
 
 /// Keeps or frees a region that no queued work uses, beyond what its own event marks.
 pub(super) fn give(region: Region) {
-    let default = default_limit(region.space);
+    let default = default_share(region.space);
     let evicted = {
         let shelf = &mut shelves()[region.space.index()];
         let limit = shelf.limit(region.space, default);
-        if region.bytes > limit || region.loan.is_some() {
+        if region.bytes > limit || region.loan.is_some() || !region.is_wanted {
             vec![region]
         } else {
             shelf.bytes += region.bytes;
@@ -131,7 +147,13 @@ pub(super) fn give(region: Region) {
     evicted.into_iter().for_each(free);
 }
 
-/// The cached bytes and the limit.
+/// The bytes that may be kept now.
+pub(super) fn limit(space: Space) -> usize {
+    let default = default_share(space);
+    shelves()[space.index()].limit(space, default)
+}
+
+/// The cached bytes, and the most that they may ever be.
 pub(super) fn usage(space: Space) -> (usize, usize) {
     let default = default_limit(space);
     let shelf = &shelves()[space.index()];
@@ -150,7 +172,7 @@ pub(super) fn clear_shelf(space: Space) {
     evicted.into_iter().for_each(free);
 }
 
-/// Sets the most that the cache keeps for `device`, and frees what is above it.
+/// Sets the most that the cache keeps for `device`, whatever the program's peak, and frees what is above it.
 pub fn set_cache_limit(device: Device, bytes: usize) -> Result {
     let space = Space::of(device).map_err(|error| error.on("memory::set_cache_limit", device))?;
     let evicted = {

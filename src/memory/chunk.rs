@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::allocation::{Allocation, Init, Timing};
 use super::space::Space;
+use super::waiting::{Release, Users};
 use crate::cuda::{Gpu, Order, Stream, Texture};
 use crate::device::{Device, DeviceKind};
 use crate::dtype::DType;
@@ -15,7 +16,7 @@ pub const DEFAULT_ALIGNMENT: usize = 256;
 
 /// Untyped bytes on one device: allocated, borrowed, or adopted with a deleter.
 ///
-/// Dropping pinned or device memory waits for the GPU work that may use it.
+/// Dropped pinned or device memory is not used again before the GPU work that may use it has ended.
 pub struct Chunk(pub(crate) Arc<Block>);
 
 /// What a chunk and the buffers exported from it share.
@@ -66,7 +67,7 @@ impl Chunk {
     /// A plain, uninitialised chunk for a call that has this order.
     pub(crate) fn for_call(device: Device, bytes: usize, order: Order<'_>) -> Result<Self> {
         check_backend(device, bytes, order)?;
-        let timing = Timing::for_call(order);
+        let timing = Timing::for_call(device, order);
         Self::new(device, bytes, DEFAULT_ALIGNMENT, timing, Init::Untouched)
     }
 
@@ -158,8 +159,36 @@ impl Chunk {
 
     /// Lets the drop wait for nothing, unless the chunk is shared. No GPU work may use it from now on.
     pub(crate) fn mark_idle(&mut self) {
-        if let Some(Block { owner: Owner::Allocated(allocation), .. }) = Arc::get_mut(&mut self.0) {
-            allocation.mark_idle();
+        self.set_users(Users::None);
+    }
+
+    /// Says what GPU work may use a plain block, unless the chunk is shared.
+    pub(super) fn set_users(&mut self, users: Users) {
+        if let Some(release) = self.own_release().filter(|release| matches!(release.users, Users::Any)) {
+            release.users = users;
+        }
+    }
+
+    /// Keeps the block out of the cache when it is dropped, unless the chunk is shared.
+    pub(crate) fn mark_unwanted(&mut self) {
+        if let Some(release) = self.own_release() {
+            release.region.is_wanted = false;
+        }
+    }
+
+    /// Puts huge pages where the data is, in a block of rows that are filled from their starts. It has `used` bytes of
+    /// data, or is about to.
+    pub(crate) fn fit_pages(&mut self, used: usize, rows: usize, row_starts: impl Iterator<Item = usize>) {
+        if let Some(Release { region, .. }) = self.own_release() {
+            region.fit_pages(used, rows, row_starts);
+        }
+    }
+
+    fn own_release(&mut self) -> Option<&mut Release> {
+        if let Owner::Allocated(allocation) = &mut Arc::get_mut(&mut self.0)?.owner {
+            allocation.release()
+        } else {
+            None
         }
     }
 

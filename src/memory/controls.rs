@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::allocator::{self, Allocator};
-use super::deferred::trim;
+use super::deferred::{drain_space, trim};
 use super::space::Space;
 use super::{cache, host};
 use crate::device::Device;
@@ -18,8 +18,8 @@ pub fn set_cache_enabled(enabled: bool) {
     }
 }
 
-/// Sets whether new host blocks of 2 MiB and more get huge pages; `AETHER_HUGE_PAGES=0` starts without. They are
-/// faster, but touching one byte makes 2 MiB resident, which wastes memory in a batch that is far below its capacity.
+/// Sets whether the data in new host blocks of 2 MiB and more gets huge pages; `AETHER_HUGE_PAGES=0` starts without. They
+/// are faster. Small pages let a first touch place memory on NUMA nodes more finely.
 pub fn set_huge_pages(enabled: bool) {
     host::set_huge_pages(enabled);
     cache::clear_shelf(Space::Host);
@@ -31,6 +31,7 @@ pub fn set_huge_pages(enabled: bool) {
 pub fn set_allocator(device: Device, allocator: Option<Arc<dyn Allocator>>) -> Result {
     let space = Space::of(device).map_err(|error| error.on("memory::set_allocator", device))?;
     drop(allocator::replace(space, allocator));
+    drain_space(space);
     cache::clear_shelf(space);
     if let Space::Gpu(gpu) = space {
         _ = gpu.trim_pool();

@@ -1,27 +1,40 @@
 //! Releasing pinned and device memory safely: after the GPU has finished with it, and never during a graph capture.
+//!
+//! Any kernel of the program's may still use a plain block, so releasing one means waiting for the whole context. That
+//! would ruin a capture on a non-blocking stream, and the driver cannot be asked about those. A free can happen at any
+//! time, as in a garbage collector, so it only lists the block. An allocation waits, once, when the list has grown.
 
 use super::cache;
 use super::space::Space;
 use super::waiting::{Release, Users, deferred_free_count, frees_are_deferred, with_waiting};
-use crate::cuda::{GpuSet, Queue, Stream};
+use crate::cuda::{Gpu, GpuSet, Queue, Stream};
 use crate::error::{ErrorKind, Result};
+
+/// An allocation reclaims what waits on its device if that is this many blocks, or else would take the memory that is
+/// held this far above the program's peak.
+const MOST_WAITING_BLOCKS: usize = 64;
+const MOST_BYTES_ABOVE_PEAK: usize = 8 << 20;
 
 impl Release {
     /// The free of a chunk.
     pub(super) fn start(self) {
-        match self.users {
+        let waits = match self.users {
             Users::None => return cache::give(self.region),
-            Users::Stream(_) if self.region.loan.is_some() => {}
-            _ if frees_are_deferred() => return with_waiting(|waiting| waiting.push(self)),
-            Users::Stream(_) => drain_stream_ordered(),
-            Users::Any => drain_deferred_frees(),
+            Users::Stream(_) => frees_are_deferred() && self.region.loan.is_none(),
+            Users::Any => frees_are_deferred() || cache::enabled(),
+            Users::Graph => true,
+        };
+        if waits {
+            return with_waiting(|waiting| waiting.push(self));
         }
-        self.submit();
+        drain_stream_ordered();
+        self.submit(&mut GpuSet::default());
     }
 
-    /// Releases the memory now, or queues it until that is possible.
-    fn submit(mut self) {
-        match self.settle() {
+    /// Releases the memory now, or queues it until that is possible. The `idle` GPUs have been waited for since the
+    /// block was freed.
+    fn submit(mut self, idle: &mut GpuSet) {
+        match self.settle(idle) {
             Ok(true) if self.is_pooled() => {}
             Ok(true) => cache::give(self.region),
             Ok(false) => with_waiting(|waiting| waiting.push(self)),
@@ -34,7 +47,7 @@ impl Release {
     }
 
     /// Waits until the memory is idle, unless it can go back in its stream's order. False while a capture forbids that.
-    fn settle(&mut self) -> Result<bool> {
+    fn settle(&mut self, idle: &mut GpuSet) -> Result<bool> {
         let mut gpus = match self.region.space {
             Space::Gpu(gpu) => GpuSet::default().with(gpu),
             _ => GpuSet::active()?,
@@ -45,7 +58,9 @@ impl Release {
             }
         }
         let Users::Stream(own) = self.users else {
-            return gpus.try_for_each(|gpu| gpu.synchronize()).map(|()| true);
+            let wait_for =
+                |gpu: Gpu| if idle.has(gpu) { Ok(()) } else { gpu.synchronize().map(|()| *idle = idle.with(gpu)) };
+            return gpus.try_for_each(wait_for).map(|()| true);
         };
         if own.is_capturing()? {
             return Ok(false);
@@ -68,21 +83,40 @@ impl Release {
     }
 }
 
-/// Carries out the frees that were put off, as far as no capture forbids them. A plain allocation of pinned or device
-/// memory does this too.
+/// Carries out the frees that were put off, as far as no capture forbids them. It waits for the GPUs.
 pub fn drain_deferred_frees() {
     drain(|_| true);
 }
 
 /// The part of [`drain_deferred_frees`] that waits for no context.
-pub(super) fn drain_stream_ordered() {
+pub(crate) fn drain_stream_ordered() {
     drain(|release| matches!(release.users, Users::Stream(_)));
 }
 
-fn drain(is_due: fn(&mut Release) -> bool) {
+/// Drains the frees of one space, if too much waits there for an allocation that needs this many new bytes.
+pub(super) fn reclaim(space: Space, needed: usize) {
+    if deferred_free_count() == 0 {
+        return;
+    }
+    let (blocks, bytes) = with_waiting(|waiting| {
+        let sizes = waiting.iter().filter(|release| release.region.space == space).map(|release| release.region.bytes);
+        (sizes.clone().count(), sizes.sum::<usize>())
+    });
+    let is_above_peak = space.current() + bytes + needed > space.highest_peak() + MOST_BYTES_ABOVE_PEAK;
+    if blocks >= MOST_WAITING_BLOCKS || is_above_peak || bytes > cache::usage(space).1 {
+        drain_space(space);
+    }
+}
+
+pub(super) fn drain_space(space: Space) {
+    drain(|release| release.region.space == space);
+}
+
+fn drain(is_due: impl FnMut(&mut Release) -> bool) {
     if deferred_free_count() > 0 {
         let due: Vec<_> = with_waiting(|waiting| waiting.extract_if(.., is_due).collect());
-        due.into_iter().for_each(Release::submit);
+        let mut idle = GpuSet::default();
+        due.into_iter().for_each(|release| release.submit(&mut idle));
     }
 }
 

@@ -3,6 +3,7 @@
 mod allocation;
 mod allocator;
 mod cache;
+mod cgroup;
 mod chunk;
 mod controls;
 mod deferred;
@@ -21,6 +22,7 @@ pub use cache::set_cache_limit;
 pub(crate) use chunk::{Block, check_backend};
 pub use chunk::{Chunk, DEFAULT_ALIGNMENT};
 pub use controls::{set_allocator, set_cache_enabled, set_huge_pages};
+pub(crate) use deferred::drain_stream_ordered;
 pub use deferred::{drain_deferred_frees, trim};
 pub(crate) use scratch::Scratch;
 pub(crate) use staging::Staging;

@@ -1,7 +1,7 @@
 //! Blocks as the system, the driver or the caller's allocator gives them.
 
 use super::allocator::Loan;
-use super::host;
+use super::host::Mapping;
 use super::space::Space;
 use crate::cuda::{self, Event};
 use crate::error::Result;
@@ -17,6 +17,10 @@ pub(super) struct Region {
     pub busy: Option<Event>,
     /// Attempts to release it that the driver has refused.
     pub failures: u8,
+    /// Whether the cache may keep it.
+    pub is_wanted: bool,
+    /// Parts of it have been advised against huge pages.
+    pub is_sparse: bool,
 }
 
 // SAFETY: a region is the sole owner of its memory, which any thread may free.
@@ -24,7 +28,7 @@ unsafe impl Send for Region {}
 
 impl Region {
     pub(super) fn new(space: Space, base: *mut u8, bytes: usize) -> Self {
-        Self { space, base, bytes, loan: None, busy: None, failures: 0 }
+        Self { space, base, bytes, loan: None, busy: None, failures: 0, is_wanted: true, is_sparse: false }
     }
 
     pub(super) fn lent(space: Space, loan: Loan) -> Self {
@@ -41,11 +45,38 @@ impl Region {
 
     pub(super) fn allocate(space: Space, bytes: usize) -> Result<Self> {
         let base = match space {
-            Space::Host => host::map(bytes),
+            Space::Host => Mapping::new(bytes).map(|mapping| mapping.base),
             Space::Pinned => cuda::allocate_pinned(bytes),
             Space::Gpu(gpu) => gpu.allocate(bytes),
         }?;
         Ok(Self::new(space, base, bytes))
+    }
+
+    /// If it is a host block of our own.
+    fn mapping(&self) -> Option<Mapping> {
+        (self.space == Space::Host && self.loan.is_none()).then_some(Mapping { base: self.base, bytes: self.bytes })
+    }
+
+    /// See [`Chunk::fit_pages`](super::Chunk::fit_pages).
+    pub(super) fn fit_pages(&mut self, used: usize, rows: usize, row_starts: impl Iterator<Item = usize>) {
+        let Some(mapping) = self.mapping() else { return };
+        let is_sparse = mapping.is_sparse(used, rows);
+        match (self.is_sparse, is_sparse) {
+            (false, true) => mapping.expect_sparse(rows, row_starts),
+            (true, false) => mapping.expect_dense(),
+            _ => {}
+        }
+        self.is_sparse = is_sparse;
+    }
+
+    /// Makes a block from the cache dense, as a new one is. True if it has zeroed the block, which it does for a sparse
+    /// one on request, since writing zeroes would make it all resident.
+    pub(super) fn reset_pages(&mut self, wants_zeroes: bool) -> bool {
+        let Some(mapping) = self.mapping().filter(|_| self.is_sparse) else { return false };
+        self.is_sparse = false;
+        mapping.expect_dense();
+        // SAFETY: the block is idle.
+        wants_zeroes && unsafe { mapping.discard() }
     }
 
     /// Gives the memory back to where it came from, once its last transfer has ended.
@@ -58,7 +89,7 @@ impl Region {
         unsafe {
             match (&self.loan, self.space) {
                 (Some(loan), _) => loan.give_back(),
-                (None, Space::Host) => host::unmap(self.base, self.bytes),
+                (None, Space::Host) => Mapping { base: self.base, bytes: self.bytes }.unmap(),
                 (None, Space::Pinned) => cuda::free_pinned(self.base)?,
                 (None, Space::Gpu(gpu)) => gpu.free(self.base)?,
             }

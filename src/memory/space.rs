@@ -19,9 +19,13 @@ pub(super) const SPACES: usize = 2 + MAX_GPUS;
 struct Usage {
     current: AtomicUsize,
     peak: AtomicUsize,
+    /// The highest peak that has been reset.
+    earlier_peak: AtomicUsize,
 }
 
-static USAGE: [Usage; SPACES] = [const { Usage { current: AtomicUsize::new(0), peak: AtomicUsize::new(0) } }; SPACES];
+static USAGE: [Usage; SPACES] =
+    [const { Usage { current: AtomicUsize::new(0), peak: AtomicUsize::new(0), earlier_peak: AtomicUsize::new(0) } };
+        SPACES];
 
 impl Space {
     #[inline(always)]
@@ -67,7 +71,13 @@ impl Space {
         USAGE[self.index()].peak.load(Relaxed)
     }
 
+    /// The peak since the start, whatever has been reset.
+    pub(super) fn highest_peak(self) -> usize {
+        USAGE[self.index()].earlier_peak.load(Relaxed).max(self.peak())
+    }
+
     pub(super) fn reset_peak(self) {
+        USAGE[self.index()].earlier_peak.fetch_max(self.peak(), Relaxed);
         USAGE[self.index()].peak.store(self.current(), Relaxed);
     }
 

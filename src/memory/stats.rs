@@ -17,7 +17,7 @@ pub struct Stats {
     pub peak: usize,
     /// Bytes of freed blocks kept for reuse.
     pub cached: usize,
-    /// The most that `cached` may be.
+    /// The most that `cached` may be. Unless the program has set that, it also stays within twice the highest peak.
     pub cache_limit: usize,
 }
 

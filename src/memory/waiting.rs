@@ -22,6 +22,8 @@ pub(super) enum Users {
     Stream(Queue<'static>),
     /// Any in the context, the program's own kernels included.
     Any,
+    /// The same, for a block that a graph lets go of. That happens where no driver call is allowed.
+    Graph,
 }
 
 const MAX_FAILURES: u8 = 3;
@@ -32,8 +34,8 @@ static COUNT: AtomicUsize = AtomicUsize::new(0);
 
 static ALWAYS_DEFER: AtomicBool = AtomicBool::new(false);
 
-/// With `true`, freeing pinned or device memory makes no driver call, so it neither waits for the GPU nor ruins a graph
-/// capture. The blocks wait for a later plain allocation of such memory, a trim, or a drain, which do wait for the GPU.
+/// Freeing a plain block of pinned or device memory makes no driver call. With `true`, nor does freeing a stream-ordered
+/// one, whose stream must then last until the next allocation of such memory, trim or drain.
 pub fn set_frees_deferred(deferred: bool) {
     ALWAYS_DEFER.store(deferred, Relaxed);
 }
@@ -64,7 +66,7 @@ impl Release {
     }
 }
 
-/// The number of frees that have been put off, by a graph capture or by [`set_frees_deferred`].
+/// The number of frees that have been put off.
 pub fn deferred_free_count() -> usize {
     COUNT.load(Relaxed)
 }

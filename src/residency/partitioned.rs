@@ -330,8 +330,8 @@ impl PartitionedArray {
         order: Order<'_>,
     ) -> Result {
         let (item, pitch) = (self.blocks[0].item, self.partition.pitch());
-        let timing = Timing::for_call(order);
-        let fresh = moves.iter().map(|&(.., device)| Planes::with_timing(item, pitch, device, timing, self.init));
+        let allocate = |device| Planes::with_timing(item, pitch, device, Timing::for_call(device, order), self.init);
+        let fresh = moves.iter().map(|&(.., device)| allocate(device));
         let mut fresh = fresh.collect::<Result<Vec<_>>>()?;
         for (&(from, _, device), block) in moves.iter().zip(&mut fresh) {
             let source = &self.blocks[from].chunk;

@@ -57,10 +57,13 @@ public:
         if (n > capacity()) change(aether_array_reserve, n, detail::defaultStream());
     }
 
+    // Lowers the capacity to what the samples need. That invalidates views.
+    void shrink_to_fit() { change(aether_array_shrink, detail::defaultStream()); }
+
     // It writes nothing, so within the capacity old values return.
     void resize(size_t n)
     {
-        reserve(n);
+        if (n > capacity()) change(aether_array_resize, n, detail::defaultStream());
         state_.samples = n;
     }
     void clear() { state_.samples = 0; }

@@ -24,9 +24,9 @@ inline void setMemoryCacheLimit(Device device, size_t bytes)
 }
 // Turn it off for a memory checker; AETHER_CACHE=0 does so from the start.
 inline void setMemoryCacheEnabled(bool enabled) { aether_memory_set_cache_enabled(enabled); }
-// Whether new host blocks of 2 MiB and more get huge pages. Turn them off for batches that stay far below capacity.
+// Whether new host blocks of 2 MiB and more get huge pages where their data is.
 inline void setHugePages(bool enabled) { aether_memory_set_huge_pages(enabled); }
-// Frees of pinned and device memory then make no driver call. A later plain allocation, or a trim, carries them out.
+// Whether the frees of stream-ordered chunks are put off too, as those of plain pinned and device chunks always are.
 inline void setFreesDeferred(bool deferred) { aether_memory_set_frees_deferred(deferred); }
 
 } // namespace aether
