@@ -145,3 +145,34 @@ TEST(QueuedBatch, IsCapturedUnlessTheLengthDependsOnTheData)
     EXPECT_TRUE(found.holds({1, 2, 0}));
     EXPECT_TRUE(total.holds({33}));
 }
+
+RUN_ANYWHERE(SparseBatch);
+
+TEST_P(SparseBatch, TakesScratchMemoryByItsSamplesAndCanShrink)
+{
+    const Batch batch = particles(device, {3, 1, 2, 4});
+    ASSERT_OK(aether_batch_reserve(batch, 100'000, nullptr, 0));
+    const Operand mask(device, AETHER_U8, {1, 0, 1, 1});
+    const size_t reserved = stats(device).current;
+    ASSERT_OK(aether_memory_reset_peak(device));
+    ASSERT_OK(aether_batch_sort_by(batch, "id", nullptr, 0));
+    ASSERT_OK(aether_batch_keep(batch, mask, nullptr, 0));
+    EXPECT_LT(stats(device).peak - reserved, 100'000U);
+    EXPECT_EQ(info(batch).capacity, 100'000U);
+
+    ASSERT_OK(aether_batch_shrink(batch, nullptr, 0));
+    EXPECT_EQ(info(batch).capacity, 32U);
+    EXPECT_GT(reserved - stats(device).current, 3'000'000U);
+    EXPECT_EQ(idsOf(batch), (Ids{1, 3, 4}));
+}
+
+TEST_P(SparseBatch, LeavesAnExportItsSamples)
+{
+    const Batch batch = particles(device, {3, 1, 2});
+    ASSERT_OK(aether_batch_reserve(batch, 1000, nullptr, 0));
+    const Buffer exported(aether_buffer_from_batch, static_cast<aether_batch*>(batch), "id");
+    ASSERT_OK(aether_batch_sort_by(batch, "id", nullptr, 0));
+    EXPECT_EQ(values(info(exported).view), (Values{3, 1, 2}));
+    EXPECT_EQ(idsOf(batch), (Ids{1, 2, 3}));
+    EXPECT_EQ(info(batch).capacity, 1024U);
+}

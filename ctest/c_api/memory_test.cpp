@@ -118,3 +118,16 @@ TEST(Resident, MemoryOfAShrunkArrayGoesBackToTheSystem)
     EXPECT_EQ(info(array).capacity, 32U);
     EXPECT_EQ(values(view(array, AETHER_SIDE_HOST)), (std::vector<double>{0, 1, 2'000'000, 2'000'001}));
 }
+
+TEST(Resident, MemoryOfAReservedBatchFollowsItsSamples)
+{
+    SKIP_IF_EMULATED("ignores advice about pages");
+    aether_memory_trim();
+    const aether_field columns[] = {{"id", {AETHER_I32, 0, {}, 0}, 0, false}, {"state", vectors(64), 0, false}};
+    const Owned<aether_batch, aether_batch_free> batch(aether_batch_create, columns, 2, AETHER_CPU);
+    ASSERT_OK(aether_batch_reserve(batch, 1'000'000, nullptr, 0));
+    const long before = residentBytes();
+    ASSERT_OK(aether_batch_resize(batch, 1, nullptr, 0));
+    ASSERT_OK(aether_batch_sort_by(batch, "id", nullptr, 0));
+    EXPECT_LT(residentBytes() - before, 8 * MiB);
+}

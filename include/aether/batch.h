@@ -68,6 +68,7 @@ public:
     }
 
     void reserve(size_t count, When when = {}) { call(aether_batch_reserve, when, count); }
+    void shrinkToFit(When when = {}) { call(aether_batch_shrink, when); }
     // New samples are zeroed.
     void resize(size_t count, When when = {}) { call(aether_batch_resize, when, count); }
     void append(const Batch& other, When when = {}) { call(aether_batch_append, when, other.handle()); }

@@ -128,7 +128,7 @@ typedef struct aether_array aether_array;
 
 // Named columns that share a length and a capacity, on one device. A call that fails leaves them all as they were.
 //
-// A column's view is invalidated by growth beyond the capacity, and by any reorder, sort, bin or keep that is not
+// A column's view is invalidated by a change of the capacity, and by any reorder, sort, bin or keep that is not
 // queued on a GPU. A call that must grow the batch blocks.
 typedef struct aether_batch aether_batch;
 
@@ -784,6 +784,9 @@ aether_status aether_batch_reserve(struct aether_batch *batch,
                                    size_t samples,
                                    aether_stream stream,
                                    aether_flags flags);
+
+// Lowers the capacity to what the samples need, and gives the rest back to the system. It always blocks.
+aether_status aether_batch_shrink(struct aether_batch *batch, aether_stream stream, aether_flags flags);
 
 // Drops the samples beyond `samples`, or appends zeroed ones.
 aether_status aether_batch_resize(struct aether_batch *batch, size_t samples, aether_stream stream, aether_flags flags);

@@ -1,5 +1,7 @@
 //! Makes room in a batch, and adds samples to it.
 
+use std::collections::BTreeSet;
+
 use super::{Batch, Store};
 use crate::cuda::Order;
 use crate::device::Device;
@@ -12,31 +14,62 @@ use crate::view::{RawView, View};
 impl Batch {
     /// The capacity for `len` samples. If it must grow it at least doubles, so that appending takes amortised constant
     /// time.
-    pub(crate) fn capacity_for(&self, len: usize) -> usize {
+    fn capacity_for(&self, len: usize) -> usize {
         if len > self.capacity() { self.capacity().saturating_mul(2).max(len) } else { self.capacity() }
     }
 
-    /// A new store with the same samples.
-    fn copied(&self, capacity: usize, device: Device, order: Order<'_>) -> Result<Store> {
-        let store = Store::new(&self.columns, capacity, device, order)?;
-        let pairs = store.block().views(&self.columns, 0..self.len).zip(self.raw_views(0..self.len));
-        let pairs = pairs.map(|(dst, src)| Ok((dst?, src?))).collect::<Result<Vec<_>>>()?;
-        // SAFETY: both stores are alive, and nobody else has the new one; a queued order extends that by its own
-        // contract.
-        unsafe { engine::copy_all(&pairs, order, Peering::Routed) }.map(|()| store)
+    /// An empty store that is about to hold `len` samples.
+    fn new_store(&self, capacity: usize, len: usize, device: Device, order: Order<'_>) -> Result<Store> {
+        let mut store = Store::new(&self.columns, capacity, device, order)?;
+        store.fit_pages(&self.columns, len);
+        Ok(store)
     }
 
-    /// A store with the same samples and room for `len`, if this one has not. It blocks.
-    pub(crate) fn grown(&self, len: usize, order: Order<'_>) -> Result<Option<Store>> {
-        let order = Order { blocking: true, ..order };
-        (len > self.capacity()).then(|| self.copied(self.capacity_for(len), self.device(), order)).transpose()
+    /// Copies the first `len` samples from one store of this batch's columns to another.
+    fn copy_samples(&self, dst: &Store, src: &Store, len: usize, order: Order<'_>) -> Result {
+        let pairs = dst.block().views(&self.columns, 0..len).zip(src.block().views(&self.columns, 0..len));
+        let pairs = pairs.map(|(to, from)| Ok((to?, from?))).collect::<Result<Vec<_>>>()?;
+        // SAFETY: both stores are alive, and the callers have `dst` to themselves; a queued order extends that by its
+        // own contract.
+        unsafe { engine::copy_all(&pairs, order, Peering::Routed) }
+    }
+
+    /// A new store with the same samples, which is about to hold `len`.
+    fn copied(&self, capacity: usize, len: usize, device: Device, order: Order<'_>) -> Result<Store> {
+        let store = self.new_store(capacity, len, device, order)?;
+        self.copy_samples(&store, &self.store, self.len, order).map(|()| store)
+    }
+
+    /// Prepares for `len` samples. Returns a store with the same samples and room for them, if this one has not; it
+    /// then blocks.
+    pub(crate) fn grown(&mut self, len: usize, order: Order<'_>) -> Result<Option<Store>> {
+        if len <= self.capacity() {
+            self.store.fit_pages(&self.columns, len);
+            return Ok(None);
+        }
+        self.copied(self.capacity_for(len), len, self.device(), Order { blocking: true, ..order }).map(Some)
+    }
+
+    /// A store for the `len` samples that are to replace this batch's, by [`Self::take_in`]. It has the batch's
+    /// capacity, so that it can simply take the old one's place, unless most of that would be empty.
+    pub(crate) fn store_for(&self, len: usize, order: Order<'_>) -> Result<Store> {
+        let is_mostly_empty = len.max(self.len) < self.capacity() / 2 && !self.store.chunk.is_shared();
+        self.new_store(if is_mostly_empty { len } else { self.capacity_for(len) }, len, self.device(), order)
+    }
+
+    /// Replaces the samples by those of a store on the same device. To keep the capacity, they are copied out of a
+    /// smaller one. If that cannot be done, the batch takes that store, so nothing is lost. The order blocks.
+    pub(crate) fn take_in(&mut self, store: Store, len: usize, order: Order<'_>) {
+        let fits_here = store.capacity < self.capacity() && self.store.chunk.is_unique();
+        let is_copied = fits_here && self.copy_samples(&self.store, &store, len, order).is_ok();
+        self.commit((!is_copied).then_some(store), len);
     }
 
     /// A batch with the same columns and samples on any device.
     pub fn copy_to(&self, device: Device, order: Order<'_>) -> Result<Self> {
         let copy = || {
             let mut copy = Self::empty(self.columns.clone(), device, order)?;
-            copy.commit(Some(self.copied(self.len, device, order)?), self.len);
+            copy.commit(Some(self.copied(self.len, self.len, device, order)?), self.len);
             Ok(copy)
         };
         copy().map_err(self.blame("Batch::copy_to"))
@@ -46,7 +79,17 @@ impl Batch {
     pub fn reserve(&mut self, capacity: usize, order: Order<'_>) -> Result {
         if capacity > self.capacity() {
             let order = Order { blocking: true, ..order };
-            self.store = self.copied(capacity, self.device(), order).map_err(self.blame("Batch::reserve"))?;
+            self.store = self.copied(capacity, self.len, self.device(), order).map_err(self.blame("Batch::reserve"))?;
+        }
+        Ok(())
+    }
+
+    /// Lowers the capacity to what the samples need, and gives the rest back to the system. It always blocks.
+    pub fn shrink(&mut self, order: Order<'_>) -> Result {
+        if self.capacity() - self.len >= crate::CAPACITY_QUANTUM {
+            let order = Order { blocking: true, ..order };
+            let store = self.copied(self.len, self.len, self.device(), order).map_err(self.blame("Batch::shrink"))?;
+            std::mem::replace(&mut self.store, store).chunk.mark_unwanted();
         }
         Ok(())
     }
@@ -131,8 +174,8 @@ impl Batch {
             let columns = batch.views_for(layout, room)?;
             let pairings = layout.pair(Direction::ToColumns, rows, &columns)?;
             let _span = trace::begin(|| record::span(Direction::ToColumns, rows, &columns));
-            let has_no_field = |name: &str| layout.fields().iter().all(|field| field.name != name);
-            let mut left_out = batch.columns.iter().zip(room).filter(|(column, _)| has_no_field(column.name()));
+            let named: BTreeSet<_> = layout.fields().iter().map(|field| field.name.as_str()).collect();
+            let mut left_out = batch.columns.iter().zip(room).filter(|(column, _)| !named.contains(column.name()));
             // SAFETY: passed on from the caller; the room is this batch's own.
             unsafe {
                 left_out.try_for_each(|(_, view)| site.zero(view))?;

@@ -12,7 +12,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub(crate) use store::{Block, Column, Store, block_bytes};
+use store::{Block, block_bytes};
+pub(crate) use store::{Column, Store};
 
 use crate::cuda::{Gpu, Order};
 use crate::device::{Device, DeviceKind};
@@ -41,6 +42,8 @@ use crate::view::{RawView, View, ViewMut};
 /// ```
 pub struct Batch {
     pub(crate) columns: Vec<Column>,
+    /// The indices of the columns, in the order of their names.
+    by_name: Vec<usize>,
     pub(crate) store: Store,
     len: usize,
     /// No other batch has it, and it changes whenever the number or the order of the samples may have.
@@ -73,7 +76,9 @@ impl Batch {
             DeviceKind::CUDA => order.allow_cuda().and_then(|()| Gpu::new(device.id)).map(drop)?,
             kind => return Err(error!(Unsupported, "unsupported device kind: {kind} cannot be allocated")),
         }
-        Ok(Self { store: Store::new(&columns, 0, device, order)?, columns, len: 0, stamp: new_stamp() })
+        let mut by_name: Vec<_> = (0..columns.len()).collect();
+        by_name.sort_unstable_by_key(|&index| columns[index].name.as_bytes());
+        Ok(Self { store: Store::new(&columns, 0, device, order)?, columns, by_name, len: 0, stamp: new_stamp() })
     }
 
     /// The number of samples.
@@ -102,7 +107,8 @@ impl Batch {
     }
 
     pub(crate) fn index_of(&self, name: &str) -> Result<usize> {
-        self.columns.iter().position(|column| column.name() == name).ok_or_else(|| {
+        let found = self.by_name.binary_search_by_key(&name.as_bytes(), |&index| self.columns[index].name.as_bytes());
+        found.map(|place| self.by_name[place]).map_err(|_| {
             let names: Vec<_> = self.columns.iter().map(Column::name).collect();
             error!(InvalidArgument, "there is no column {name:?}, only {names:?}")
         })
@@ -115,7 +121,7 @@ impl Batch {
 
     pub(crate) fn raw_view(&self, name: &str) -> Result<RawView> {
         let index = self.index_of(name).map_err(self.blame("Batch::view"))?;
-        self.store.block().view(&self.columns, index, 0..self.len)
+        self.store.view(&self.columns, index, 0..self.len)
     }
 
     /// The columns that the fields of a layout name.

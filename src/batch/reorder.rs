@@ -19,7 +19,7 @@ impl Batch {
     ///
     /// # Safety
     /// The site can reach both blocks, which lie apart, and `dst` has room.
-    pub(crate) unsafe fn take_between(&self, site: &Site<'_>, dst: Block, src: Block, indices: &Indices<'_>) -> Result {
+    unsafe fn take_between(&self, site: &Site<'_>, dst: Block, src: Block, indices: &Indices<'_>) -> Result {
         for (to, from) in dst.views(&self.columns, 0..indices.len()).zip(src.views(&self.columns, 0..self.len)) {
             let (to, from) = (to?, from?);
             // SAFETY: passed on from the caller.
@@ -42,7 +42,7 @@ impl Batch {
         // SAFETY: each block is this batch's or new, and has room for its samples.
         unsafe {
             if !site.is_queued() {
-                let store = Store::new(&self.columns, self.capacity(), self.device(), order)?;
+                let store = self.store_for(indices.len(), order)?;
                 return self.take_between(site, store.block(), own, indices).map(|()| Some(store));
             }
             let memory = site.list(DType::U8, block_bytes(&self.columns, self.len)?)?;
@@ -64,7 +64,10 @@ impl Batch {
         let bytes = || self.columns.iter().map(|column| column.item.size() * self.len).sum();
         let span = trace::begin(|| Span { operation: c"reorder", dst: device, src: device, bytes: bytes() });
         let (store, len) = Site::run(&[device, other], order, |site| work(self, site))?;
-        self.commit(store, len);
+        match store {
+            Some(store) => self.take_in(store, len, Order { blocking: true, ..order }),
+            None => self.commit(None, len),
+        }
         drop(span);
         Ok(())
     }

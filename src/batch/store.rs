@@ -58,28 +58,48 @@ impl Block {
             column.item.view(first, self.device, samples.len(), self.pitch)
         })
     }
-
-    /// A view of these samples of one column.
-    pub(crate) fn view(self, columns: &[Column], index: usize, samples: Range<usize>) -> Result<RawView> {
-        let item = columns[index].item;
-        let offset = block_bytes(&columns[..index], self.pitch)? + samples.start * item.element_size();
-        item.view(self.data.wrapping_add(offset), self.device, samples.len(), self.pitch)
-    }
 }
 
 /// A block of our own. Samples beyond a batch's length are uninitialised.
 pub(crate) struct Store {
     pub chunk: Chunk,
     pub capacity: usize,
+    /// Where each column starts in the chunk.
+    offsets: Vec<usize>,
 }
 
 impl Store {
     pub(crate) fn new(columns: &[Column], samples: usize, device: Device, order: Order<'_>) -> Result<Self> {
         let capacity = samples.checked_next_multiple_of(crate::CAPACITY_QUANTUM).unwrap_or(usize::MAX);
-        Ok(Self { chunk: Chunk::for_call(device, block_bytes(columns, capacity)?, order)?, capacity })
+        let chunk = Chunk::for_call(device, block_bytes(columns, capacity)?, order)?;
+        let mut offsets = Vec::with_capacity(columns.len());
+        let mut offset = 0;
+        for column in columns {
+            offsets.push(offset);
+            offset += column.bytes(capacity)?;
+        }
+        Ok(Self { chunk, capacity, offsets })
+    }
+
+    /// Prepares the memory for holding `len` samples.
+    pub(super) fn fit_pages(&mut self, columns: &[Column], len: usize) {
+        let rows = columns.iter().map(|column| column.item.components()).sum();
+        let sample_bytes: usize = columns.iter().map(|column| column.item.size()).sum();
+        let row_starts = columns.iter().zip(&self.offsets).flat_map(|(Column { item, .. }, offset)| {
+            let row_bytes = self.capacity * item.element_size();
+            (0..item.components()).map(move |row| offset + row * row_bytes)
+        });
+        self.chunk.fit_pages(len * sample_bytes, rows, row_starts);
     }
 
     pub(crate) fn block(&self) -> Block {
         Block { data: self.chunk.data(), device: self.chunk.device(), pitch: self.capacity }
+    }
+
+    /// A view of these samples of one column.
+    pub(crate) fn view(&self, columns: &[Column], index: usize, samples: Range<usize>) -> Result<RawView> {
+        let item = columns[index].item;
+        let first = self.chunk.data().wrapping_add(self.offsets[index] + samples.start * item.element_size());
+        item.view(first, self.chunk.device(), samples.len(), self.capacity)
     }
 }

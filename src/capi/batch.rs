@@ -11,7 +11,7 @@ use crate::{Batch, Device, RawView, Result};
 
 /// Named columns that share a length and a capacity, on one device. A call that fails leaves them all as they were.
 ///
-/// A column's view is invalidated by growth beyond the capacity, and by any reorder, sort, bin or keep that is not
+/// A column's view is invalidated by a change of the capacity, and by any reorder, sort, bin or keep that is not
 /// queued on a GPU. A call that must grow the batch blocks.
 pub struct aether_batch(pub(super) Batch);
 
@@ -141,6 +141,17 @@ pub unsafe extern "C" fn aether_batch_reserve(
 ) -> aether_status {
     // SAFETY: the conventions.
     guard("aether_batch_reserve", || unsafe { input_mut(batch, "batch")?.0.reserve(samples, order(stream, flags)?) })
+}
+
+/// Lowers the capacity to what the samples need, and gives the rest back to the system. It always blocks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_shrink(
+    batch: *mut aether_batch,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_shrink", || unsafe { input_mut(batch, "batch")?.0.shrink(order(stream, flags)?) })
 }
 
 /// Drops the samples beyond `samples`, or appends zeroed ones.

@@ -258,14 +258,14 @@ impl Halo {
     fn write_ghosts(&self, batch: &Batch, store: &Store, order: Order<'_>) -> Result {
         Site::run(&[batch.device(), self.imports.device()], order, |site| {
             // SAFETY: the callers have the batch to themselves, and the store has room for the ghosts.
-            unsafe { self.imports.unpack(site, store.block(), &batch.columns, &self.manifest, |_| self.owned) }
+            unsafe { self.imports.unpack(site, store, &batch.columns, &self.manifest, |_| self.owned) }
         })
     }
 
     fn add_to_owners(&self, batch: &mut Batch, order: Order<'_>) -> Result {
         Site::run(&[batch.device(), self.exports.device()], order, |site| {
             self.exports.each_slot(&batch.columns, &self.manifest, |slot| {
-                let owners = batch.store.block().view(&batch.columns, slot.column, 0..self.owned)?;
+                let owners = batch.store.view(&batch.columns, slot.column, 0..self.owned)?;
                 // SAFETY: the batch is borrowed, and the list has been checked.
                 unsafe {
                     let indices = site.indices(&self.exported.view(slot.samples)?, self.owned, &[])?.trusted();

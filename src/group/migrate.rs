@@ -10,7 +10,7 @@ use super::parcels::{Manifest, Parcels, Picks};
 use super::routes::{HostList, Integers, List, Share, Sorter, check_countable, total};
 use super::tags::DATA_TAG;
 use super::{Group, settle};
-use crate::batch::{Batch, Store};
+use crate::batch::Batch;
 use crate::cuda::Order;
 use crate::engine::Site;
 use crate::error::{Result, ensure};
@@ -173,20 +173,19 @@ impl Group {
         let in_front = total(&senders[..senders.partition_point(|share| share.peer < departure.first_rank_behind)]);
         let only_appends = departure.kept == batch.len() && in_front == 0 && len <= batch.capacity();
         let allocate = || {
-            let store =
-                (!only_appends).then(|| Store::new(&batch.columns, batch.capacity_for(len), batch.device(), order));
-            Ok((store.transpose()?, Parcels::new(self, batch, senders, order)?))
+            let store = if only_appends { batch.grown(len, order) } else { batch.store_for(len, order).map(Some) };
+            Ok((store?, Parcels::new(self, batch, senders, order)?))
         };
         let (store, arrivals) = self.agree(operation, allocate())?;
 
         let manifest = Manifest::of_all(&batch.columns);
-        let block = store.as_ref().unwrap_or(&batch.store).block();
+        let target = store.as_ref().unwrap_or(&batch.store);
         let picks = match &departure.kept_list {
             Some(list) => Picks::Listed { list, extent: batch.len() },
             None => Picks::From(departure.first_kept),
         };
         let keep = |site: &Site<'_>| {
-            let room = block.views(&batch.columns, in_front..in_front + departure.kept);
+            let room = target.block().views(&batch.columns, in_front..in_front + departure.kept);
             // SAFETY: the batch is borrowed, and the store is new.
             room.zip(batch.raw_views(0..batch.len()))
                 .try_for_each(|(to, from)| unsafe { picks.take(site, &to?, &from?, 0..departure.kept) })
@@ -201,11 +200,14 @@ impl Group {
                 if !only_appends {
                     keep(site)?;
                 }
-                arrivals.unpack(site, block, &batch.columns, &manifest, first_for)
+                arrivals.unpack(site, target, &batch.columns, &manifest, first_for)
             })
         };
         self.agree(operation, exchange())?;
-        batch.commit(store, len);
+        match store {
+            Some(store) => batch.take_in(store, len, order),
+            None => batch.commit(None, len),
+        }
         Ok(())
     }
 }

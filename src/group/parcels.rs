@@ -12,7 +12,7 @@ use std::ops::Range;
 use super::Group;
 use super::messages::{Messages, Region};
 use super::routes::{List, Share, placed, total};
-use crate::batch::{Batch, Block, Column};
+use crate::batch::{Batch, Column, Store};
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::engine::{Movement, Site};
@@ -36,11 +36,10 @@ impl Manifest {
         self.0.clear();
         for name in names {
             let index = name.and_then(|name| batch.index_of(name)).inspect_err(|_| self.0.clear())?;
-            if !self.0.contains(&index) {
-                self.0.push(index);
-            }
+            self.0.push(index);
         }
         self.sort(&batch.columns);
+        self.0.dedup();
         Ok(())
     }
 
@@ -163,26 +162,26 @@ impl Parcels {
             trace::begin(|| Span { operation: c"take", dst: self.device(), src: batch.device(), bytes: bytes() });
         Site::run(&[batch.device(), self.device()], order, |site| {
             self.each_slot(&batch.columns, manifest, |slot| {
-                let column = batch.store.block().view(&batch.columns, slot.column, 0..batch.len())?;
+                let column = batch.store.view(&batch.columns, slot.column, 0..batch.len())?;
                 // SAFETY: passed on from the caller.
                 unsafe { picks_for(slot.peer).take(site, &slot.view, &column, slot.samples) }
             })
         })
     }
 
-    /// Copies the parcels to a block, one after another. `first_for` gives where the first would go, for a peer's
+    /// Copies the parcels to a store, one after another. `first_for` gives where the first would go, for a peer's
     /// share.
     pub(super) unsafe fn unpack(
         &self,
         site: &Site<'_>,
-        block: Block,
+        store: &Store,
         columns: &[Column],
         manifest: &Manifest,
         first_for: impl Fn(usize) -> usize,
     ) -> Result {
         self.each_slot(columns, manifest, |slot| {
             let first = first_for(slot.peer);
-            let room = block.view(columns, slot.column, first + slot.samples.start..first + slot.samples.end)?;
+            let room = store.view(columns, slot.column, first + slot.samples.start..first + slot.samples.end)?;
             // SAFETY: passed on from the caller.
             unsafe { site.copy(&room, &slot.view) }
         })
