@@ -157,11 +157,10 @@ static void step(aether_halo* halo, aether_batch* discs)
 // Steps the discs with one plan, and drops the ghosts again.
 static void step_with_ghosts(const aether_group* group, aether_batch* discs)
 {
-    const size_t owned = samples(discs);
     aether_halo* const halo = plan_ghosts(group, discs);
     for (int k = 0; k < STEPS_PER_PLAN; ++k) step(halo, discs);
     aether_halo_free(halo);
-    check(aether_batch_resize(discs, owned, NULL, AETHER_BLOCKING));
+    check(aether_batch_drop_ghosts(discs, NULL, AETHER_BLOCKING));
 }
 
 static void compare(aether_batch* discs, const aether_record_layout* layout)

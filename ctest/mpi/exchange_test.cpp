@@ -414,6 +414,8 @@ TEST(Halo, TheCppFaceMigratesAndLabelsGhosts)
     group.gather(aether::make_view<double, 2, dyn>(forces.data(), {}, processes), ownForce, aether::mpi::kAll);
     EXPECT_EQ(forces.back(), 1.5);
     group.gather(batch, batch, aether::mpi::kAll);
-    EXPECT_EQ(batch.samples(), 2U * processes);
+    EXPECT_EQ(batch.samples(), size_t{1} * processes);
+    EXPECT_EQ(batch.ownedSamples(), batch.samples());
+    batch.resize(2);
     EXPECT_THROW(group.migrate(batch, list(0)), aether::Error);
 }

@@ -40,6 +40,11 @@ public:
     explicit Batch(aether_batch* handle) : handle_(handle) {}
 
     size_t samples() const { return info().samples; }
+    // Those that are not ghosts.
+    size_t ownedSamples(When when = {}) const
+    {
+        return detail::get<size_t>(aether_batch_count_owned, handle(), when.stream, when.flags);
+    }
     size_t capacity() const { return info().capacity; }
     Device device() const { return detail::fromC(info().device); }
 
@@ -93,6 +98,7 @@ public:
 
     void reorder(const detail::Described& indices, When when = {}) { call(aether_batch_reorder, when, &indices.view); }
     void keep(const detail::Described& mask, When when = {}) { call(aether_batch_keep, when, &mask.view); }
+    void dropGhosts(When when = {}) { call(aether_batch_drop_ghosts, when); }
     void sortBy(const char* name, When when = {}) { call(aether_batch_sort_by, when, name); }
     template <detail::Writable Offsets> void binBy(const char* name, const Offsets& offsets, When when = {})
     {

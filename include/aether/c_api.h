@@ -142,7 +142,8 @@ typedef struct aether_chunk aether_chunk;
 //
 // Its calls are collective, and always block. If an argument is bad, an allocation fails or the processes disagree,
 // all get the error and nothing has changed. The exception is a null group, which cannot tell the others. The batches
-// of a call have the same columns in the same order, on any devices.
+// of a call have the same columns in the same order, on any devices. Only their owned samples take part, and a
+// batch that is written has no ghosts afterwards.
 typedef struct aether_group aether_group;
 
 // A plan for a batch's ghosts: copies of samples of other processes, or of its own.
@@ -272,7 +273,7 @@ typedef struct aether_field {
 
 // What `aether_batch_get_info` reports.
 typedef struct aether_batch_info {
-  // The number of samples.
+  // The number of samples, ghosts included.
   size_t samples;
   // The samples that fit without growing, a multiple of 32. It is also the pitch between components.
   size_t capacity;
@@ -450,7 +451,7 @@ typedef struct aether_communicator {
 
 // What `aether_halo_get_info` reports. The views are read-only, on the batch's device, and last as long as the halo.
 typedef struct aether_halo_info {
-  // The number of samples that the process owns.
+  // The number of samples that the batch had before. All are owned, unless it had ghosts.
   size_t owned;
   // The number of ghosts, which follow them.
   size_t ghosts;
@@ -756,7 +757,7 @@ aether_status aether_batch_create(const struct aether_field *columns,
                                   struct aether_device device,
                                   struct aether_batch **out);
 
-// Makes a batch with the same columns and samples on any device.
+// Makes a batch with the same columns and samples on any device. Ghosts stay ghosts.
 aether_status aether_batch_copy(const struct aether_batch *batch,
                                 struct aether_device device,
                                 aether_stream stream,
@@ -768,6 +769,15 @@ void aether_batch_free(struct aether_batch *batch);
 
 // Describes the batch.
 aether_status aether_batch_get_info(const struct aether_batch *batch, struct aether_batch_info *out);
+
+// The number of samples that are not ghosts. Once samples have moved among the ghosts it counts them, and blocks.
+aether_status aether_batch_count_owned(const struct aether_batch *batch,
+                                       aether_stream stream,
+                                       aether_flags flags,
+                                       size_t *out);
+
+// Drops the ghosts, wherever they are. The owned samples keep their order. It always blocks.
+aether_status aether_batch_drop_ghosts(struct aether_batch *batch, aether_stream stream, aether_flags flags);
 
 // Describes a column by its number. The name stays the batch's.
 aether_status aether_batch_get_column(const struct aether_batch *batch, size_t index, struct aether_field *out);
@@ -788,11 +798,11 @@ aether_status aether_batch_reserve(struct aether_batch *batch,
 // Lowers the capacity to what the samples need, and gives the rest back to the system. It always blocks.
 aether_status aether_batch_shrink(struct aether_batch *batch, aether_stream stream, aether_flags flags);
 
-// Drops the samples beyond `samples`, or appends zeroed ones.
+// Drops the samples beyond `samples`, or appends zeroed ones. It refuses to drop an owned sample and keep a ghost.
 aether_status aether_batch_resize(struct aether_batch *batch, size_t samples, aether_stream stream, aether_flags flags);
 
 // Appends the samples of a batch on any device, which may be this one. It has columns of the same names and shapes,
-// which are cast. If the batch must grow, its capacity at least doubles.
+// which are cast, and its ghosts stay ghosts. If the batch must grow, its capacity at least doubles.
 aether_status aether_batch_append(struct aether_batch *batch,
                                   const struct aether_batch *other,
                                   aether_stream stream,
@@ -1193,8 +1203,9 @@ aether_status aether_group_rebalance(const struct aether_group *group,
 
 // Sends each sample to the process that its entry of `destinations` names, or drops it if that is -1.
 //
-// The list is of integers on any device, and may be a column. Afterwards the batch has the samples that stayed, and
-// then those that arrived, by their sender's rank. Each of these groups keeps its order.
+// The list is of integers on any device, and may be a column. It may leave out the entries of ghosts, which are
+// dropped. Afterwards the batch has the samples that stayed, and then those that arrived, by their sender's rank. Each
+// of these groups keeps its order.
 aether_status aether_group_migrate(const struct aether_group *group,
                                    struct aether_batch *batch,
                                    const struct aether_view *destinations,
@@ -1215,7 +1226,7 @@ aether_status aether_halo_create(const struct aether_group *group,
                                  aether_flags flags,
                                  struct aether_halo **out);
 
-// Frees the plan, after waiting for what has been started. The ghosts stay in the batch until it is resized.
+// Frees the plan, after waiting for what has been started. The ghosts stay in the batch until they are dropped.
 void aether_halo_free(struct aether_halo *halo);
 
 // Describes the ghosts.

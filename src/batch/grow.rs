@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Batch, Store};
+use super::{Batch, Ghosts, Newcomers, Store};
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::engine::{self, Direction, Peering, Site};
@@ -10,6 +10,13 @@ use crate::error::{Result, ensure, error};
 use crate::record::{self, RecordLayout};
 use crate::trace;
 use crate::view::{RawView, View};
+
+/// The samples of a batch, as another appends them.
+pub(crate) struct Samples {
+    columns: Vec<RawView>,
+    marks: Option<RawView>,
+    count: usize,
+}
 
 impl Batch {
     /// The capacity for `len` samples. If it must grow it at least doubles, so that appending takes amortised constant
@@ -22,13 +29,16 @@ impl Batch {
     fn new_store(&self, capacity: usize, len: usize, device: Device, order: Order<'_>) -> Result<Store> {
         let mut store = Store::new(&self.columns, capacity, device, order)?;
         store.fit_pages(&self.columns, len);
+        if self.may_have_ghosts() {
+            store.add_marks(order)?;
+        }
         Ok(store)
     }
 
-    /// Copies the first `len` samples from one store of this batch's columns to another.
-    fn copy_samples(&self, dst: &Store, src: &Store, len: usize, order: Order<'_>) -> Result {
-        let pairs = dst.block().views(&self.columns, 0..len).zip(src.block().views(&self.columns, 0..len));
-        let pairs = pairs.map(|(to, from)| Ok((to?, from?))).collect::<Result<Vec<_>>>()?;
+    /// Copies the first `len` samples from one store of this batch's columns to another, with the marks if `marked`.
+    fn copy_samples(&self, dst: &Store, src: &Store, len: usize, marked: bool, order: Order<'_>) -> Result {
+        let targets = dst.contents(&self.columns, len, marked)?;
+        let pairs: Vec<_> = targets.into_iter().zip(src.contents(&self.columns, len, marked)?).collect();
         // SAFETY: both stores are alive, and the callers have `dst` to themselves; a queued order extends that by its
         // own contract.
         unsafe { engine::copy_all(&pairs, order, Peering::Routed) }
@@ -37,7 +47,7 @@ impl Batch {
     /// A new store with the same samples, which is about to hold `len`.
     fn copied(&self, capacity: usize, len: usize, device: Device, order: Order<'_>) -> Result<Store> {
         let store = self.new_store(capacity, len, device, order)?;
-        self.copy_samples(&store, &self.store, self.len, order).map(|()| store)
+        self.copy_samples(&store, &self.store, self.len, self.may_have_ghosts(), order).map(|()| store)
     }
 
     /// Prepares for `len` samples. Returns a store with the same samples and room for them, if this one has not; it
@@ -59,17 +69,17 @@ impl Batch {
 
     /// Replaces the samples by those of a store on the same device. To keep the capacity, they are copied out of a
     /// smaller one. If that cannot be done, the batch takes that store, so nothing is lost. The order blocks.
-    pub(crate) fn take_in(&mut self, store: Store, len: usize, order: Order<'_>) {
+    pub(crate) fn take_in(&mut self, store: Store, len: usize, ghosts: Ghosts, order: Order<'_>) {
         let fits_here = store.capacity < self.capacity() && self.store.chunk.is_unique();
-        let is_copied = fits_here && self.copy_samples(&self.store, &store, len, order).is_ok();
-        self.commit((!is_copied).then_some(store), len);
+        let is_copied = fits_here && self.copy_samples(&self.store, &store, len, ghosts != Ghosts::None, order).is_ok();
+        self.commit((!is_copied).then_some(store), len, ghosts);
     }
 
-    /// A batch with the same columns and samples on any device.
+    /// A batch with the same columns and samples on any device. Ghosts stay ghosts.
     pub fn copy_to(&self, device: Device, order: Order<'_>) -> Result<Self> {
         let copy = || {
             let mut copy = Self::empty(self.columns.clone(), device, order)?;
-            copy.commit(Some(self.copied(self.len, self.len, device, order)?), self.len);
+            copy.commit(Some(self.copied(self.len, self.len, device, order)?), self.len, self.ghosts);
             Ok(copy)
         };
         copy().map_err(self.blame("Batch::copy_to"))
@@ -99,24 +109,35 @@ impl Batch {
         &mut self,
         count: usize,
         source: Device,
+        newcomers: Newcomers<'_>,
         order: Order<'_>,
         fill: impl FnOnce(&Self, &Site<'_>, &[RawView]) -> Result,
     ) -> Result {
         let len = self.len.checked_add(count).ok_or_else(|| error!(Overflow, "{count} more samples overflow"))?;
         // The old store stays until the end, since the source may lie in it.
-        let grown = self.grown(len, order)?;
+        let mut grown = self.grown(len, order)?;
         let order = Order { blocking: order.blocking || grown.is_some(), ..order };
-        let block = grown.as_ref().unwrap_or(&self.store).block();
-        let room = block.views(&self.columns, self.len..len).collect::<Result<Vec<_>>>()?;
-        Site::run(&[self.device(), source], order, |site| fill(self, site, &room))?;
-        self.commit(grown, len);
+        let marked = count > 0 && (self.may_have_ghosts() || !matches!(newcomers, Newcomers::Owned));
+        if marked {
+            grown.as_mut().unwrap_or(&mut self.store).add_marks(order)?;
+        }
+        let store = grown.as_ref().unwrap_or(&self.store);
+        let room = store.block().views(&self.columns, self.len..len).collect::<Result<Vec<_>>>()?;
+        Site::run(&[self.device(), source], order, |site| {
+            if marked {
+                // SAFETY: the store has marks and room, and the callers vouch for the newcomers.
+                unsafe { self.mark(site, store, self.len..len, newcomers) }?;
+            }
+            fill(self, site, &room)
+        })?;
+        self.commit(grown, len, if marked { Ghosts::Anywhere } else { self.ghosts });
         Ok(())
     }
 
-    /// Drops the samples beyond `len`, or appends zeroed ones.
+    /// Drops the samples beyond `len`, or appends zeroed ones. It refuses to drop an owned sample and keep a ghost.
     pub fn resize(&mut self, len: usize, order: Order<'_>) -> Result {
         if len < self.len {
-            self.commit(None, len);
+            return self.truncate(len, order).map_err(self.blame("Batch::resize"));
         }
         if len == self.len {
             return Ok(());
@@ -125,31 +146,32 @@ impl Batch {
             // SAFETY: the room is this batch's own.
             room.iter().try_for_each(|column| unsafe { site.zero(column) })
         };
-        self.extend(len - self.len, self.device(), order, zero).map_err(self.blame("Batch::resize"))
+        self.extend(len - self.len, self.device(), Newcomers::Owned, order, zero).map_err(self.blame("Batch::resize"))
     }
 
-    /// The views of another batch's columns, in the order of this one's.
-    pub(crate) fn matching_views(&self, other: &Self) -> Result<Vec<RawView>> {
+    /// Another batch's samples, with the columns in the order of this one's.
+    pub(crate) fn matching(&self, other: &Self) -> Result<Samples> {
         let find = || {
             other.columns.iter().try_for_each(|column| self.index_of(column.name()).map(drop))?;
             let all = other.raw_views(0..other.len).collect::<Result<Vec<_>>>()?;
-            self.columns
-                .iter()
-                .map(|column| other.index_of(column.name()).map(|index| all[index]))
-                .collect::<Result<_>>()
+            let columns = self.columns.iter().map(|column| other.index_of(column.name()).map(|index| all[index]));
+            Ok(Samples { columns: columns.collect::<Result<_>>()?, marks: other.marks()?, count: other.len })
         };
         find().map_err(self.blame("Batch::append"))
     }
 
     /// Appends the samples of a batch on any device. It has columns of the same names and shapes, which are cast.
+    /// Its ghosts stay ghosts.
     pub fn append(&mut self, other: &Self, order: Order<'_>) -> Result {
         // SAFETY: the other batch is borrowed; a queued order extends that by its own contract.
-        unsafe { self.append_views(&self.matching_views(other)?, other.len, order) }
+        unsafe { self.append_samples(&self.matching(other)?, order) }
     }
 
     /// # Safety
-    /// There is a valid view for each column, which may be this batch's.
-    pub(crate) unsafe fn append_views(&mut self, sources: &[RawView], count: usize, order: Order<'_>) -> Result {
+    /// The batch that they are from, which may be this one, has not changed since.
+    pub(crate) unsafe fn append_samples(&mut self, samples: &Samples, order: Order<'_>) -> Result {
+        let Samples { columns: sources, marks, count } = samples;
+        let newcomers = marks.as_ref().map_or(Newcomers::Owned, Newcomers::Marked);
         let copy = |batch: &Self, site: &Site<'_>, room: &[RawView]| {
             for (column, (dst, src)) in batch.columns.iter().zip(room.iter().zip(sources)) {
                 // SAFETY: passed on from the caller.
@@ -157,7 +179,7 @@ impl Batch {
             }
             Ok(())
         };
-        self.extend(count, sources[0].device, order, copy).map_err(self.blame("Batch::append"))
+        self.extend(*count, sources[0].device, newcomers, order, copy).map_err(self.blame("Batch::append"))
     }
 
     /// Appends a sample for each of the records, which are on any device. Each field of the layout names a column, and
@@ -182,7 +204,8 @@ impl Batch {
                 site.convert_records(Direction::ToColumns, rows, &pairings)
             }
         };
-        self.extend(rows.shape[0] as usize, rows.device, order, unpack).map_err(self.blame("Batch::append_records"))
+        self.extend(rows.shape[0] as usize, rows.device, Newcomers::Owned, order, unpack)
+            .map_err(self.blame("Batch::append_records"))
     }
 
     /// Fails unless a list has an entry for each sample.

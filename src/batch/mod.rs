@@ -3,6 +3,7 @@
 //! All columns lie in one block. A call that moves them fills a new block and only then takes it in, which is how a
 //! failure leaves them as they were.
 
+mod ghosts;
 mod grow;
 mod reorder;
 mod store;
@@ -12,6 +13,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+pub(crate) use ghosts::{Ghosts, Newcomers};
 use store::{Block, block_bytes};
 pub(crate) use store::{Column, Store};
 
@@ -46,6 +48,7 @@ pub struct Batch {
     by_name: Vec<usize>,
     pub(crate) store: Store,
     len: usize,
+    ghosts: Ghosts,
     /// No other batch has it, and it changes whenever the number or the order of the samples may have.
     pub(crate) stamp: u64,
 }
@@ -78,10 +81,17 @@ impl Batch {
         }
         let mut by_name: Vec<_> = (0..columns.len()).collect();
         by_name.sort_unstable_by_key(|&index| columns[index].name.as_bytes());
-        Ok(Self { store: Store::new(&columns, 0, device, order)?, columns, by_name, len: 0, stamp: new_stamp() })
+        Ok(Self {
+            store: Store::new(&columns, 0, device, order)?,
+            columns,
+            by_name,
+            len: 0,
+            ghosts: Ghosts::None,
+            stamp: new_stamp(),
+        })
     }
 
-    /// The number of samples.
+    /// The number of samples, ghosts included.
     pub fn len(&self) -> usize {
         self.len
     }
@@ -136,11 +146,12 @@ impl Batch {
     }
 
     /// Takes in samples that have been written, in another store if there is one.
-    pub(crate) fn commit(&mut self, store: Option<Store>, len: usize) {
+    pub(crate) fn commit(&mut self, store: Option<Store>, len: usize, ghosts: Ghosts) {
         if let Some(store) = store {
             self.store = store;
         }
         self.len = len;
+        self.ghosts = ghosts;
         self.stamp = new_stamp();
     }
 

@@ -13,42 +13,43 @@ use crate::error::{Result, ensure};
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
 
+/// Takes the indexed samples of each view to its counterpart.
+///
+/// # Safety
+/// The site can reach all the views. Those of `dst` lie apart from all else.
+unsafe fn take_each(site: &Site<'_>, dst: &[RawView], src: &[RawView], indices: &Indices<'_>) -> Result {
+    let mut pairs = dst.iter().zip(src);
+    // SAFETY: passed on from the caller.
+    pairs.try_for_each(|(to, from)| unsafe { site.move_by_index(Movement::Take, to, from, to.rank() - 1, indices) })
+}
+
+/// # Safety
+/// As for [`take_each`].
+unsafe fn copy_each(site: &Site<'_>, dst: &[RawView], src: &[RawView]) -> Result {
+    // SAFETY: passed on from the caller.
+    dst.iter().zip(src).try_for_each(|(to, from)| unsafe { site.copy(to, from) })
+}
+
 impl Batch {
-    /// Takes the indexed samples of every column from one block, which has as many as this batch, to the start of
-    /// another.
-    ///
-    /// # Safety
-    /// The site can reach both blocks, which lie apart, and `dst` has room.
-    unsafe fn take_between(&self, site: &Site<'_>, dst: Block, src: Block, indices: &Indices<'_>) -> Result {
-        for (to, from) in dst.views(&self.columns, 0..indices.len()).zip(src.views(&self.columns, 0..self.len)) {
-            let (to, from) = (to?, from?);
-            // SAFETY: passed on from the caller.
-            unsafe { site.move_by_index(Movement::Take, &to, &from, to.rank() - 1, indices) }?;
-        }
-        Ok(())
-    }
-
-    /// # Safety
-    /// Both blocks have room for this batch's samples.
-    unsafe fn copy_between(&self, site: &Site<'_>, dst: Block, src: Block) -> Result {
-        let mut pairs = dst.views(&self.columns, 0..self.len).zip(src.views(&self.columns, 0..self.len));
-        // SAFETY: passed on from the caller.
-        pairs.try_for_each(|(to, from)| unsafe { site.copy(&to?, &from?) })
-    }
-
     /// Takes the samples, and returns the new store if they are in one. The indices have been checked.
     fn take(&self, site: &Site<'_>, indices: &Indices<'_>, order: Order<'_>) -> Result<Option<Store>> {
-        let own = self.store.block();
-        // SAFETY: each block is this batch's or new, and has room for its samples.
+        let marked = self.may_have_ghosts();
+        let own = self.store.contents(&self.columns, self.len, marked)?;
+        if !site.is_queued() {
+            let store = self.store_for(indices.len(), order)?;
+            // SAFETY: the store is new.
+            unsafe { take_each(site, &store.contents(&self.columns, indices.len(), marked)?, &own, indices) }?;
+            return Ok(Some(store));
+        }
+        let memory = site.list(DType::U8, block_bytes(&self.columns, self.len)?)?;
+        let marks = marked.then(|| site.list(DType::U8, self.len)).transpose()?;
+        let block = Block { data: memory.view.data.cast(), device: memory.view.device, pitch: self.len };
+        let saved = block.views(&self.columns, 0..self.len).chain(marks.iter().map(|marks| Ok(marks.view)));
+        let saved = saved.collect::<Result<Vec<_>>>()?;
+        // SAFETY: the scratch memory is new, and a queued call has an index for each sample.
         unsafe {
-            if !site.is_queued() {
-                let store = self.store_for(indices.len(), order)?;
-                return self.take_between(site, store.block(), own, indices).map(|()| Some(store));
-            }
-            let memory = site.list(DType::U8, block_bytes(&self.columns, self.len)?)?;
-            let saved = Block { data: memory.view.data.cast(), device: memory.view.device, pitch: self.len };
-            self.copy_between(site, saved, own)?;
-            self.take_between(site, own, saved, indices).inspect_err(|_| _ = self.copy_between(site, own, saved))?;
+            copy_each(site, &saved, &own)?;
+            take_each(site, &own, &saved, indices).inspect_err(|_| _ = copy_each(site, &own, &saved))?;
         }
         Ok(None)
     }
@@ -65,14 +66,14 @@ impl Batch {
         let span = trace::begin(|| Span { operation: c"reorder", dst: device, src: device, bytes: bytes() });
         let (store, len) = Site::run(&[device, other], order, |site| work(self, site))?;
         match store {
-            Some(store) => self.take_in(store, len, Order { blocking: true, ..order }),
-            None => self.commit(None, len),
+            Some(store) => self.take_in(store, len, self.ghosts.mixed(), Order { blocking: true, ..order }),
+            None => self.commit(None, len, self.ghosts.mixed()),
         }
         drop(span);
         Ok(())
     }
 
-    /// Sample `k` becomes what sample `indices[k]` was. There is a 32- or 64-bit index for each sample.
+    /// Sample `k` becomes what sample `indices[k]` was. There is an index for each sample.
     pub fn reorder(&mut self, indices: View<'_>, order: Order<'_>) -> Result {
         // SAFETY: the view borrows its elements; a queued order extends that by its own contract.
         unsafe { self.reorder_raw(indices.raw(), order) }

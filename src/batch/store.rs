@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::cuda::Order;
 use crate::device::Device;
+use crate::dtype::DType;
 use crate::error::{Result, checked_size, error};
 use crate::item::Item;
 use crate::memory::{Chunk, DEFAULT_ALIGNMENT};
@@ -66,6 +67,8 @@ pub(crate) struct Store {
     pub capacity: usize,
     /// Where each column starts in the chunk.
     offsets: Vec<usize>,
+    /// A byte for each sample; see [`ghosts`](super::ghosts). Once there it stays, since a graph may have its address.
+    marks: Option<Chunk>,
 }
 
 impl Store {
@@ -78,7 +81,7 @@ impl Store {
             offsets.push(offset);
             offset += column.bytes(capacity)?;
         }
-        Ok(Self { chunk, capacity, offsets })
+        Ok(Self { chunk, capacity, offsets, marks: None })
     }
 
     /// Prepares the memory for holding `len` samples.
@@ -90,6 +93,24 @@ impl Store {
             (0..item.components()).map(move |row| offset + row * row_bytes)
         });
         self.chunk.fit_pages(len * sample_bytes, rows, row_starts);
+    }
+
+    pub(super) fn add_marks(&mut self, order: Order<'_>) -> Result {
+        if self.marks.is_none() {
+            self.marks = Some(Chunk::for_call(self.chunk.device(), self.capacity, order)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn marks(&self, samples: Range<usize>) -> Result<RawView> {
+        let marks = self.marks.as_ref().ok_or_else(|| error!(Internal, "the store has no marks"))?;
+        let first = marks.data().wrapping_add(samples.start);
+        RawView::unchecked(first.cast(), DType::U8, marks.device(), &[samples.len() as i64], None)
+    }
+
+    /// All that moves with the first `len` samples: the columns, and the marks if they are asked for.
+    pub(super) fn contents(&self, columns: &[Column], len: usize, marked: bool) -> Result<Vec<RawView>> {
+        self.block().views(columns, 0..len).chain(marked.then(|| self.marks(0..len))).collect()
     }
 
     pub(crate) fn block(&self) -> Block {

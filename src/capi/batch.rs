@@ -18,7 +18,7 @@ pub struct aether_batch(pub(super) Batch);
 /// What `aether_batch_get_info` reports.
 #[repr(C)]
 pub struct aether_batch_info {
-    /// The number of samples.
+    /// The number of samples, ghosts included.
     pub samples: usize,
     /// The samples that fit without growing, a multiple of 32. It is also the pitch between components.
     pub capacity: usize,
@@ -46,7 +46,7 @@ pub unsafe extern "C" fn aether_batch_create(
     }
 }
 
-/// Makes a batch with the same columns and samples on any device.
+/// Makes a batch with the same columns and samples on any device. Ghosts stay ghosts.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_batch_copy(
     batch: *const aether_batch,
@@ -88,6 +88,29 @@ pub unsafe extern "C" fn aether_batch_get_info(
             })
         })
     }
+}
+
+/// The number of samples that are not ghosts. Once samples have moved among the ghosts it counts them, and blocks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_count_owned(
+    batch: *const aether_batch,
+    stream: aether_stream,
+    flags: aether_flags,
+    out: *mut usize,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe { produce("aether_batch_count_owned", out, || input(batch, "batch")?.0.owned(order(stream, flags)?)) }
+}
+
+/// Drops the ghosts, wherever they are. The owned samples keep their order. It always blocks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_drop_ghosts(
+    batch: *mut aether_batch,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_drop_ghosts", || unsafe { input_mut(batch, "batch")?.0.drop_ghosts(order(stream, flags)?) })
 }
 
 /// Describes a column by its number. The name stays the batch's.
@@ -154,7 +177,7 @@ pub unsafe extern "C" fn aether_batch_shrink(
     guard("aether_batch_shrink", || unsafe { input_mut(batch, "batch")?.0.shrink(order(stream, flags)?) })
 }
 
-/// Drops the samples beyond `samples`, or appends zeroed ones.
+/// Drops the samples beyond `samples`, or appends zeroed ones. It refuses to drop an owned sample and keep a ghost.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_batch_resize(
     batch: *mut aether_batch,
@@ -167,7 +190,7 @@ pub unsafe extern "C" fn aether_batch_resize(
 }
 
 /// Appends the samples of a batch on any device, which may be this one. It has columns of the same names and shapes,
-/// which are cast. If the batch must grow, its capacity at least doubles.
+/// which are cast, and its ghosts stay ghosts. If the batch must grow, its capacity at least doubles.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_batch_append(
     batch: *mut aether_batch,
@@ -178,8 +201,8 @@ pub unsafe extern "C" fn aether_batch_append(
     // SAFETY: the conventions.
     guard("aether_batch_append", || unsafe {
         let other = &input(other, "other")?.0;
-        let (sources, count) = (input(batch, "batch")?.0.matching_views(other)?, other.len());
-        input_mut(batch, "batch")?.0.append_views(&sources, count, order(stream, flags)?)
+        let samples = input(batch, "batch")?.0.matching(other)?;
+        input_mut(batch, "batch")?.0.append_samples(&samples, order(stream, flags)?)
     })
 }
 

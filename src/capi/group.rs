@@ -15,7 +15,8 @@ const AETHER_MPI_ALL: i32 = -1;
 ///
 /// Its calls are collective, and always block. If an argument is bad, an allocation fails or the processes disagree,
 /// all get the error and nothing has changed. The exception is a null group, which cannot tell the others. The batches
-/// of a call have the same columns in the same order, on any devices.
+/// of a call have the same columns in the same order, on any devices. Only their owned samples take part, and a
+/// batch that is written has no ghosts afterwards.
 pub struct aether_group(pub(super) Group);
 
 /// A negative number becomes one that no process has.
@@ -195,8 +196,9 @@ pub unsafe extern "C" fn aether_group_rebalance(
 
 /// Sends each sample to the process that its entry of `destinations` names, or drops it if that is -1.
 ///
-/// The list is of integers on any device, and may be a column. Afterwards the batch has the samples that stayed, and
-/// then those that arrived, by their sender's rank. Each of these groups keeps its order.
+/// The list is of integers on any device, and may be a column. It may leave out the entries of ghosts, which are
+/// dropped. Afterwards the batch has the samples that stayed, and then those that arrived, by their sender's rank. Each
+/// of these groups keeps its order.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_group_migrate(
     group: *const aether_group,

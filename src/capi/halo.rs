@@ -19,7 +19,7 @@ pub struct aether_halo(Halo);
 /// What `aether_halo_get_info` reports. The views are read-only, on the batch's device, and last as long as the halo.
 #[repr(C)]
 pub struct aether_halo_info {
-    /// The number of samples that the process owns.
+    /// The number of samples that the batch had before. All are owned, unless it had ghosts.
     pub owned: usize,
     /// The number of ghosts, which follow them.
     pub ghosts: usize,
@@ -60,7 +60,7 @@ pub unsafe extern "C" fn aether_halo_create(
     }
 }
 
-/// Frees the plan, after waiting for what has been started. The ghosts stay in the batch until it is resized.
+/// Frees the plan, after waiting for what has been started. The ghosts stay in the batch until they are dropped.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_halo_free(halo: *mut aether_halo) {
     // SAFETY: the conventions; the handle is given up.

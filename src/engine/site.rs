@@ -68,7 +68,12 @@ impl<'a> Site<'a> {
 
     pub(crate) unsafe fn zero(&self, dst: &RawView) -> Result {
         // SAFETY: as in `copy`.
-        unsafe { dst.repeat(&vec![0; dst.dtype.size()], self.step_order()) }
+        unsafe { self.fill(dst, &vec![0; dst.dtype.size()]) }
+    }
+
+    pub(crate) unsafe fn fill(&self, dst: &RawView, element: &[u8]) -> Result {
+        // SAFETY: as in `copy`.
+        unsafe { dst.repeat(element, self.step_order()) }
     }
 
     /// Waits for the work so far, and copies the values at `address` on the site's GPU to the host.

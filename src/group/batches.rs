@@ -1,11 +1,11 @@
-//! Scatters and gathers batches, a column at a time.
+//! Scatters and gathers the owned samples of batches, a column at a time.
 
 use std::ops::Range;
 
 use super::Group;
 use super::stage::Stage;
 use super::views::{Distribution, Flow, ranges_of, total_of};
-use crate::batch::{Batch, Store};
+use crate::batch::{Batch, Ghosts, Store};
 use crate::cuda::Order;
 use crate::error::{Result, ensure};
 
@@ -17,7 +17,7 @@ pub(crate) struct Contents {
 
 impl Contents {
     pub(crate) fn replace(self, batch: &mut Batch) {
-        batch.commit(Some(self.store), self.len);
+        batch.commit(Some(self.store), self.len, Ghosts::None);
     }
 }
 
@@ -27,7 +27,7 @@ fn check_columns(dst: &Batch, src: &Batch) -> Result {
 }
 
 impl Group {
-    /// Replaces the samples of each process's `dst` by the next `counts[rank]` of the root's `src`.
+    /// Replaces the samples of each process's `dst` by the next `counts[rank]` owned samples of the root's `src`.
     ///
     /// All batches have the same columns in the same order, and are on any devices. Only the root's `src` and `counts`
     /// are used.
@@ -42,7 +42,7 @@ impl Group {
         self.scattered(dst, src, counts, root, order).map(|contents| contents.replace(dst))
     }
 
-    /// Replaces the samples of the root's `dst` by those of every `src`, by rank. With no root, that of every process.
+    /// Replaces the samples of the root's `dst` by the owned ones of every `src`, by rank. With no root, that of every process.
     pub fn gather_batch(&self, dst: Option<&mut Batch>, src: &Batch, root: Option<usize>, order: Order<'_>) -> Result {
         if let Some((contents, dst)) = self.gathered(dst.as_deref(), src, root, order)?.zip(dst) {
             contents.replace(dst);
@@ -60,9 +60,12 @@ impl Group {
     ) -> Result<Contents> {
         let operation = "Group::scatter_batch";
         let flow = Flow::Scatter { root };
-        let check = || {
+        let mut copy = None;
+        let mut check = || {
             let Some(src) = self.needed(flow, src)? else { return Ok(None) };
             check_columns(dst, src)?;
+            copy = src.without_ghosts(order)?;
+            let owned = copy.as_ref().unwrap_or(src).len();
             ensure!(
                 counts.len() == self.size(),
                 InvalidArgument,
@@ -72,14 +75,14 @@ impl Group {
             );
             let total = total_of(&ranges_of(counts)?);
             ensure!(
-                total == src.len(),
+                total == owned,
                 InvalidArgument,
-                "the counts add up to {total}, but `src` has {} samples",
-                src.len()
+                "the counts add up to {total}, but `src` has {owned} samples of its own"
             );
             Ok(Some(src))
         };
         let src = self.agree_on(operation, (root, &dst.columns), check())?;
+        let src = copy.as_ref().or(src);
         let counts = self.share_counts((0..self.size()).map(|rank| src.map_or(0, |_| counts[rank])))?;
 
         let len = counts[self.rank()];
@@ -110,9 +113,11 @@ impl Group {
         let flow = Flow::gather(root);
         let check = || {
             let dst = self.needed(flow, dst)?;
-            dst.map_or(Ok(()), |dst| check_columns(dst, src)).map(|()| dst)
+            dst.map_or(Ok(()), |dst| check_columns(dst, src))?;
+            Ok((dst, src.without_ghosts(order)?))
         };
-        let dst = self.agree_on(operation, (root, &src.columns), check())?;
+        let (dst, copy) = self.agree_on(operation, (root, &src.columns), check())?;
+        let src = copy.as_ref().unwrap_or(src);
         let ranges = ranges_of(&self.gather_counts(src.len())?)?;
 
         let len = total_of(&ranges);

@@ -81,7 +81,7 @@ impl Group {
         let senders = self.discover(&pairs.shares).map_err(|error| error.during(operation))?;
         let mut labels = self.agree(operation, HostList::zeroed(total(&senders)))?;
         let planned = pairs.trade_labels(self, &senders, &mut labels).and_then(|()| {
-            let grown = batch.grown(batch.len() + labels.len(), order)?;
+            let grown = batch.room_for_ghosts(labels.len(), order)?;
             let halo = Halo::new(self, lease, batch, pairs, senders, labels, order)?;
             halo.pack(batch, Way::ToGhosts, order)?;
             Ok((halo, grown))
@@ -92,7 +92,7 @@ impl Group {
         let started = halo.trade(Way::ToGhosts, halo.manifest.sample_bytes(&batch.columns));
         let filled = started.and(halo.messages.wait()).and_then(|()| halo.write_ghosts(batch, store, order));
         self.agree(operation, filled)?;
-        batch.commit(grown, halo.owned + halo.ghosts());
+        batch.commit_ghosts(grown, halo.ghosts());
         halo.stamp = batch.stamp;
         Ok(halo)
     }
@@ -131,7 +131,7 @@ impl Halo {
         })
     }
 
-    /// The number of samples that the process owns. The ghosts follow them.
+    /// The number of samples that the batch had before, which the ghosts follow. All are owned, unless it had ghosts.
     pub fn owned(&self) -> usize {
         self.owned
     }

@@ -10,7 +10,7 @@ use super::parcels::{Manifest, Parcels, Picks};
 use super::routes::{HostList, Integers, List, Share, Sorter, check_countable, total};
 use super::tags::DATA_TAG;
 use super::{Group, settle};
-use crate::batch::Batch;
+use crate::batch::{Batch, Ghosts};
 use crate::cuda::Order;
 use crate::engine::Site;
 use crate::error::{Result, ensure};
@@ -45,6 +45,24 @@ fn separate<T: Copy + Into<i64>>(destinations: &[T], rank: usize, list: &mut [u3
     kept
 }
 
+/// A destination for each sample, with the ghosts going nowhere, from one for each sample or for each owned one.
+fn dropping_ghosts(given: &Integers<'_>, marks: &Integers<'_>) -> Result<Integers<'static>> {
+    let (entries, samples) = (given.len(), marks.len());
+    let owned = (0..samples).filter(|&sample| marks.get(sample) != 0);
+    let count = owned.clone().count();
+    ensure!(
+        entries == samples || entries == count,
+        InvalidArgument,
+        "shape mismatch: `destinations` has {entries} entries for {samples} samples, of which {count} are owned"
+    );
+    let mut destinations = HostList::<i64>::zeroed(samples)?;
+    destinations.fill(NOWHERE);
+    for (number, sample) in owned.enumerate() {
+        destinations[sample] = given.get(if entries == samples { sample } else { number });
+    }
+    Ok(Integers::Widened(destinations))
+}
+
 /// The samples of a rank when `total` are dealt evenly to `ranks`. The first ranks take one more.
 fn even_part(total: usize, ranks: usize, rank: usize) -> Range<usize> {
     let start = |rank: usize| rank * (total / ranks) + rank.min(total % ranks);
@@ -66,6 +84,8 @@ impl Group {
     ///
     /// Afterwards the batch has the samples that stayed, and then those that arrived, by their sender's rank. Each of
     /// these groups keeps its order. All batches have the same columns in the same order.
+    ///
+    /// Ghosts are dropped. The list may leave their entries out.
     pub fn migrate(&self, batch: &mut Batch, destinations: View<'_>, order: Order<'_>) -> Result {
         // SAFETY: the view borrows its elements.
         unsafe { self.migrate_raw(batch, destinations.raw(), order) }
@@ -87,6 +107,11 @@ impl Group {
         settle(&[batch.device(), destinations.device], order)?;
         // SAFETY: passed on from the caller.
         let destinations = unsafe { Integers::read(destinations, "destinations", order) }?;
+        let destinations = match batch.marks()? {
+            // SAFETY: the batch is borrowed.
+            Some(marks) => dropping_ghosts(&destinations, &unsafe { Integers::read(&marks, "marks", order) }?)?,
+            None => destinations,
+        };
         batch.check_entries(destinations.len(), "destinations")?;
 
         let mut samples = HostList::<u32>::zeroed(batch.len())?;
@@ -125,10 +150,21 @@ impl Group {
     }
 
     /// Moves samples so that the counts differ by at most one, with the larger ones on the first ranks. Read by rank,
-    /// the samples are in the same order as before.
+    /// the samples are in the same order as before. Ghosts are dropped.
     pub fn rebalance(&self, batch: &mut Batch, order: Order<'_>) -> Result {
         let operation = "Group::rebalance";
-        let order = self.agree_on(operation, &batch.columns, settle(&[batch.device()], order))?;
+        let order = Order { blocking: true, ..order };
+        let copy = settle(&[batch.device()], order).and_then(|_| batch.without_ghosts(order));
+        let Some(mut copy) = self.agree_on(operation, &batch.columns, copy)? else {
+            return self.rebalance_owned(operation, batch, order);
+        };
+        self.rebalance_owned(operation, &mut copy, order)?;
+        let len = copy.len();
+        batch.take_in(copy.store, len, Ghosts::None, order);
+        Ok(())
+    }
+
+    fn rebalance_owned(&self, operation: &str, batch: &mut Batch, order: Order<'_>) -> Result {
         let end = self.communicator().running_sum(batch.len() as i64)?;
         let mut all = [end];
         self.communicator().maximum(&mut all)?;
@@ -205,8 +241,8 @@ impl Group {
         };
         self.agree(operation, exchange())?;
         match store {
-            Some(store) => batch.take_in(store, len, order),
-            None => batch.commit(None, len),
+            Some(store) => batch.take_in(store, len, Ghosts::None, order),
+            None => batch.commit(None, len, Ghosts::None),
         }
         Ok(())
     }
