@@ -326,6 +326,35 @@ TEST(Halo, NeighboursStayInStepWhenOneMisusesThePlan)
     EXPECT_EQ(values(column(batch, name)), std::vector<double>(2, 40));
 }
 
+TEST(Halo, NeighboursThatDisagreeBothFailAndChangeNothing)
+{
+    if (processes == 1) GTEST_SKIP() << "it takes two processes";
+    const Group group = world();
+    // Rank 1 has ghosts of rank 0's samples. Rank 0 has none of rank 1's, or fewer.
+    for (const size_t back : {0, 1}) {
+        const Batch batch = particles(AETHER_CPU, idsFrom(0, 90));
+        const size_t sent = rank == 0 ? 90 : rank == 1 ? back : 0;
+        const Halo halo = makeHalo(group, batch, idsFrom(0, sent), Ids(sent, 1 - rank));
+        const auto expectRefused = [&](auto start, const char* name, const char* cause) {
+            count(column(batch, "weight"), 1000 * rank);
+            const auto weights = values(column(batch, "weight"));
+            const auto ids = values(column(batch, "id"));
+            const aether_status status = run(start, halo, batch, {name});
+            EXPECT_TRUE(rank < 2 ? refused(status, AETHER_ERROR_TRANSPORT, cause) : refused(status, AETHER_OK, ""));
+            EXPECT_EQ(values(column(batch, "weight")), weights);
+            EXPECT_EQ(values(column(batch, "id")), ids);
+        };
+        for (const int odd : {0, 1}) {
+            expectRefused(aether_halo_start_update, rank == odd ? "id" : "weight", "chose other columns");
+            expectRefused(aether_halo_start_reverse, rank == odd ? "position" : "weight", "chose other columns");
+            expectRefused(rank == odd ? aether_halo_start_reverse : aether_halo_start_update, "weight",
+                          "other direction");
+        }
+        EXPECT_OK(run(aether_halo_start_update, halo, batch, {"weight"}));
+        EXPECT_TRUE(rank != 1 || values(column(batch, "weight")).back() == 89);
+    }
+}
+
 TEST(Halo, OnlyNumbersAreAdded)
 {
     const std::vector<aether_field> columns{{"blob", {AETHER_U8, 0, {}, 1}, 0, false},

@@ -17,6 +17,13 @@ int main(int argc, char** argv)
     testing::InitGoogleTest(&argc, argv);
     testing::AddGlobalTestEnvironment(new LeakCheck);
     const int failed = RUN_ALL_TESTS();
+
+    // These are freed after MPI has ended, with messages that nobody has waited for.
+    const test::Group group = test::world();
+    const test::Batch batch = test::particles(AETHER_CPU, {1});
+    const test::Halo halo = test::makeHalo(group, batch, {0}, {test::rank});
+    const char* const name = "id";
+    if (aether_halo_start_update(halo, batch, &name, 1, nullptr, 0) != AETHER_OK) return 1;
     MPI_Finalize();
     return failed;
 }

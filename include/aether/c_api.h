@@ -1250,8 +1250,8 @@ aether_status aether_halo_start_reverse(struct aether_halo *halo,
                                         aether_stream stream,
                                         aether_flags flags);
 
-// Waits for the neighbours, and writes or adds what they sent. It always blocks. If one of them failed, it changes
-// nothing.
+// Waits for the neighbours, and writes or adds what they sent. It always blocks. If one of them failed, or chose
+// another direction or other columns, it fails and changes nothing.
 aether_status aether_halo_finish(struct aether_halo *halo,
                                  struct aether_batch *batch,
                                  aether_stream stream,

@@ -49,6 +49,13 @@ static inline const char* aether_mpi_cause_(int code)
     return text;
 }
 
+static inline bool aether_mpi_is_over_(void)
+{
+    int finalised = 0;
+    MPI_Finalized(&finalised);
+    return finalised != 0;
+}
+
 static inline const char* aether_mpi_send_(void* context, int32_t to, int32_t tag, const void* data, size_t bytes,
                                            bool confirmed, void* request)
 {
@@ -83,6 +90,8 @@ static inline const char* aether_mpi_complete_(void* context, void* request, boo
     int done = 1;
     int count = 0;
     (void)context;
+    // A halo waits for its messages as it is freed, which a destructor may do this late.
+    if (aether_mpi_is_over_()) return "MPI has been finalised";
     memset(&status, 0, sizeof status);
     const int code = wait ? MPI_Wait((MPI_Request*)request, &status) : MPI_Test((MPI_Request*)request, &done, &status);
     if (code == MPI_SUCCESS && done) {
@@ -111,9 +120,7 @@ static inline const char* aether_mpi_broadcast_(void* context, int32_t root, voi
 static inline void aether_mpi_release_(void* context)
 {
     MPI_Comm comm = aether_mpi_comm_(context);
-    int finalised = 0;
-    MPI_Finalized(&finalised);
-    if (!finalised) MPI_Comm_free(&comm);
+    if (!aether_mpi_is_over_()) MPI_Comm_free(&comm);
 }
 
 // A group that sends messages needs a duplicate of its own; one that only broadcasts can use the caller's.

@@ -131,8 +131,8 @@ pub unsafe extern "C" fn aether_halo_start_reverse(
     })
 }
 
-/// Waits for the neighbours, and writes or adds what they sent. It always blocks. If one of them failed, it changes
-/// nothing.
+/// Waits for the neighbours, and writes or adds what they sent. It always blocks. If one of them failed, or chose
+/// another direction or other columns, it fails and changes nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_halo_finish(
     halo: *mut aether_halo,

@@ -1,15 +1,18 @@
 //! Copies of samples on other processes, and the plan that keeps them up to date.
 //!
-//! The plan has a parcel for each process that holds ghosts of our samples, and one for each whose ghosts we hold. An
-//! update packs the first kind and unpacks the second; the reverse uses the same buffers the other way round.
+//! The plan has two parcels for each neighbour: one for the ghosts that it holds of our samples, and one for those that
+//! we hold of its. An update packs the first kind and unpacks the second; the reverse uses them the other way round.
+//! Both have room for the larger share, and both travel even if empty. So the messages match, and fit, whatever each
+//! neighbour has chosen, and a disagreement is found afterwards.
 
 use std::fmt;
 
 use super::Group;
+use super::intents::{Intent, Intents};
 use super::messages::Messages;
 use super::pairs::{PairLists, Pairs};
 use super::parcels::{Manifest, Parcels, Picks};
-use super::routes::{HostList, List, Share, placed, total};
+use super::routes::{HostList, List, Share, among, placed, total, widest};
 use super::tags::Lease;
 use crate::batch::{Batch, Store};
 use crate::cuda::Order;
@@ -30,6 +33,7 @@ pub struct Halo {
     started: Option<Way>,
     /// The columns that are under way.
     manifest: Manifest,
+    intents: Intents,
     /// For the ghosts that others hold of our samples.
     exports: Parcels,
     /// Those samples, by rank and then by pair.
@@ -112,15 +116,18 @@ impl Halo {
         for (peer, ghosts) in placed(&senders) {
             ranks[ghosts].fill(peer as i32);
         }
-        let exports = Parcels::new(group, batch, pairs.shares, order)?;
-        let imports = Parcels::new(group, batch, senders, order)?;
+        let rooms = widest(&pairs.shares, &senders);
+        let exports = Parcels::with_rooms(group, batch, among(&rooms, &pairs.shares), &rooms, order)?;
+        let imports = Parcels::with_rooms(group, batch, among(&rooms, &senders), &rooms, order)?;
+        let mut intents = Intents::new(rooms.iter().map(|room| room.peer).collect());
         let mut messages = Messages::new(group, lease.tag);
-        messages.reserve_for(exports.regions().chain(imports.regions()));
+        messages.reserve_for(exports.regions().chain(intents.regions()));
         Ok(Self {
             messages,
             _lease: lease,
             started: None,
             manifest: Manifest::of_all(&batch.columns),
+            intents,
             exports,
             exported: pairs.samples.place_for(batch.device(), order)?,
             imports,
@@ -185,13 +192,17 @@ impl Halo {
             Ok(self.manifest.sample_bytes(&batch.columns))
         };
         let packed = prepare();
+        let intent = if packed.is_ok() { Intent::new(way, &self.manifest) } else { Intent::default() };
+        // SAFETY: the messages have been waited for, and are again before the notes are read or freed.
+        let announced = unsafe { self.intents.trade(intent, &mut self.messages) };
         let started = self.trade(way, *packed.as_ref().unwrap_or(&0));
-        let outcome = packed.and(started);
+        let outcome = packed.and(announced).and(started);
         self.started = outcome.is_ok().then_some(way);
         outcome.map_err(|error| error.during("Halo::start"))
     }
 
-    /// Waits for the neighbours, and writes or adds what they sent. If one of them failed, it changes nothing.
+    /// Waits for the neighbours, and writes or adds what they sent. If one of them failed, or chose another direction
+    /// or other columns, it fails and changes nothing.
     pub fn finish(&mut self, batch: &mut Batch, order: Order<'_>) -> Result {
         self.end_round(Ok(batch), Ok(order))
     }
@@ -204,6 +215,7 @@ impl Halo {
             let way = started.ok_or_else(|| error!(InvalidArgument, "there has been no successful start"))?;
             let batch = batch?;
             let order = Order { blocking: true, ..order? };
+            self.intents.check()?;
             arrived?;
             self.check_batch(batch)?;
             match way {

@@ -133,11 +133,7 @@ impl Messages {
         let complete = |request| unsafe { self.group.communicator().complete(request, true) };
         let check = |Awaited { request, from, bytes }| {
             let got = complete(request)?.unwrap_or(0);
-            ensure!(
-                got == bytes,
-                Transport,
-                "rank {from} sent {got} bytes instead of {bytes}: its call failed, or chose other columns"
-            );
+            ensure!(got == bytes, Transport, "rank {from} sent {got} bytes instead of {bytes}: its call failed");
             Ok(())
         };
         let received = self.receives.drain(..).map(check);

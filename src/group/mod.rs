@@ -10,6 +10,7 @@ mod batches;
 mod communicator;
 mod discover;
 mod halo;
+mod intents;
 mod messages;
 mod migrate;
 mod pairs;

@@ -22,6 +22,7 @@ use crate::trace::{self, Span};
 use crate::view::RawView;
 
 /// Some of a batch's columns, as their indices in the order of a parcel.
+#[derive(Hash)]
 pub(super) struct Manifest(Vec<usize>);
 
 impl Manifest {
@@ -85,7 +86,8 @@ impl Picks<'_> {
 /// A parcel for each share, with room for all columns.
 pub(super) struct Parcels {
     pub shares: Vec<Share>,
-    sample_bytes: usize,
+    /// The bytes that each has.
+    rooms: Vec<usize>,
     chunk: Chunk,
 }
 
@@ -102,18 +104,30 @@ pub(super) struct Slot {
 impl Parcels {
     /// They lie where both the batch's device and the communicator reach them.
     pub(super) fn new(group: &Group, batch: &Batch, shares: Vec<Share>, order: Order<'_>) -> Result<Self> {
+        Self::with_rooms(group, batch, shares.clone(), &shares, order)
+    }
+
+    /// Each share gets room for the samples of its entry in `rooms`, which are at least as many.
+    pub(super) fn with_rooms(
+        group: &Group,
+        batch: &Batch,
+        shares: Vec<Share>,
+        rooms: &[Share],
+        order: Order<'_>,
+    ) -> Result<Self> {
         let device = match batch.device() {
             device if !device.is_cuda() => Device::CPU,
             gpu if group.reaches(gpu) => gpu,
             _ => Device::PINNED,
         };
         let sample_bytes = batch.columns.iter().map(|column| column.item.size()).sum();
-        let add = |bytes: usize, share: &Share| {
-            let parcel = checked_size(&[share.samples, sample_bytes])?.next_multiple_of(DEFAULT_ALIGNMENT);
+        let rooms = rooms.iter().map(|room| checked_size(&[room.samples, sample_bytes])).collect::<Result<Vec<_>>>()?;
+        let add = |bytes: usize, room: &usize| {
+            let parcel = room.next_multiple_of(DEFAULT_ALIGNMENT);
             bytes.checked_add(parcel).ok_or_else(|| error!(Overflow, "the messages overflow the address space"))
         };
-        let chunk = Chunk::for_call(device, shares.iter().try_fold(0, add)?, order)?;
-        Ok(Self { shares, sample_bytes, chunk })
+        let chunk = Chunk::for_call(device, rooms.iter().try_fold(0, add)?, order)?;
+        Ok(Self { shares, rooms, chunk })
     }
 
     pub(super) fn device(&self) -> Device {
@@ -123,8 +137,8 @@ impl Parcels {
     /// The room of each parcel.
     pub(super) fn regions(&self) -> impl Iterator<Item = Region> {
         let mut next = self.chunk.data();
-        self.shares.iter().map(move |share| {
-            let region = Region { data: next, bytes: share.samples * self.sample_bytes, device: self.device() };
+        self.rooms.iter().map(move |&bytes| {
+            let region = Region { data: next, bytes, device: self.device() };
             next = next.wrapping_add(region.bytes.next_multiple_of(DEFAULT_ALIGNMENT));
             region
         })
@@ -137,7 +151,9 @@ impl Parcels {
         manifest: &Manifest,
         mut visit: impl FnMut(Slot) -> Result,
     ) -> Result {
-        for ((peer, samples), region) in placed(&self.shares).zip(self.regions()) {
+        for ((peer, samples), region) in
+            placed(&self.shares).zip(self.regions()).filter(|((_, samples), _)| !samples.is_empty())
+        {
             let mut data = region.data;
             for &column in &manifest.0 {
                 let item = columns[column].item;

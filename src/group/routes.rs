@@ -2,6 +2,7 @@
 //!
 //! That is done on the host, since the host must know the counts to send anything.
 
+use std::cmp::Reverse;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
 
@@ -31,6 +32,21 @@ pub(super) fn placed(shares: &[Share]) -> impl Iterator<Item = (usize, Range<usi
 
 pub(super) fn total(shares: &[Share]) -> usize {
     shares.iter().map(|share| share.samples).sum()
+}
+
+/// For each peer of either list, the larger of its shares. All three are by rank.
+pub(super) fn widest(first: &[Share], second: &[Share]) -> Vec<Share> {
+    let mut all = [first, second].concat();
+    all.sort_unstable_by_key(|share| (share.peer, Reverse(share.samples)));
+    all.dedup_by_key(|share| share.peer);
+    all
+}
+
+/// The shares, with an empty one for each other peer of `all`.
+pub(super) fn among(all: &[Share], shares: &[Share]) -> Vec<Share> {
+    let samples_of =
+        |peer| shares.binary_search_by_key(&peer, |share| share.peer).map_or(0, |found| shares[found].samples);
+    all.iter().map(|&Share { peer, .. }| Share { peer, samples: samples_of(peer) }).collect()
 }
 
 /// Samples are listed by 32-bit positions, which halves the traffic of the lists.
