@@ -58,7 +58,8 @@ TEST(Mpi, ACudaAwareMpiGetsTheDevicePointer)
     for (const uint32_t flags : {0U, AETHER_MPI_CUDA_AWARE}) {
         count(view(replica, AETHER_F64, {10}), rank + flags);
         ASSERT_OK(aether_memory_reset_peak(AETHER_PINNED));
-        ASSERT_OK(aether_mpi_broadcast(MPI_COMM_WORLD, replica, 0, flags, nullptr));
+        ASSERT_OK(
+            aether_group_broadcast(Group(aether_mpi_group_create, MPI_COMM_WORLD, flags), replica, 0, nullptr, 0));
         EXPECT_EQ(stats(AETHER_PINNED).peak, flags == 0 ? 80U : 0U);
         EXPECT_EQ(values(view(replica, AETHER_F64, {10})), counting(10, flags));
     }
@@ -75,12 +76,20 @@ TEST(Mpi, TheRootNeedsNoSecondCopy)
     EXPECT_LE(stats(AETHER_PINNED).peak, 2200U);
 }
 
+TEST(Mpi, TheCppGroupBroadcasts)
+{
+    int value = 5 + rank;
+    auto replica = aether::Chunk::borrow(reinterpret_cast<std::byte*>(&value), sizeof value, {});
+    aether::mpi::Group(MPI_COMM_WORLD).broadcast(replica, processes - 1);
+    EXPECT_EQ(value, 4 + processes);
+}
+
 TEST(Mpi, BroadcastsBetweenAnyDevices)
 {
     for (const int root : {0, processes - 1}) {
         const Chunk replica = allocate(rank % 2 == 0 ? gpu(rank) : AETHER_CPU, 8008);
         count(view(replica, AETHER_F64, {1001}), rank);
-        ASSERT_OK(aether_mpi_broadcast(MPI_COMM_WORLD, replica, root, 0, nullptr));
+        ASSERT_OK(aether_group_broadcast(world(), replica, root, nullptr, 0));
         EXPECT_EQ(values(view(replica, AETHER_F64, {1001})), counting(1001, root));
     }
 }
@@ -123,7 +132,7 @@ TEST(Mpi, OneProcessesErrorReachesAll)
                    place);
     EXPECT_REFUSED(aether_mpi_partition_exchange(array, 0, odd ? processes : 0, nullptr), INVALID_ARGUMENT,
                    "not a rank");
-    EXPECT_REFUSED(aether_mpi_broadcast(MPI_COMM_WORLD, odd ? Chunk() : allocate(AETHER_CPU, 8), 0, 0, nullptr),
+    EXPECT_REFUSED(aether_group_broadcast(world(), odd ? Chunk() : allocate(AETHER_CPU, 8), 0, nullptr, 0),
                    INVALID_ARGUMENT, place);
 
     aether_memory_trim();
@@ -140,7 +149,7 @@ TEST(Mpi, OneProcessesErrorReachesAll)
         EXPECT_REFUSED(create(vectors(odd ? 3 : 2), 8, AETHER_CPU), INVALID_ARGUMENT, "disagree");
         EXPECT_REFUSED(create(vectors(2, odd ? AETHER_I64 : AETHER_F64), 8, AETHER_CPU), INVALID_ARGUMENT, "disagree");
         EXPECT_REFUSED(aether_mpi_partition_scatter(array, &good, odd ? 1 : 0, nullptr), INVALID_ARGUMENT, "disagree");
-        EXPECT_REFUSED(aether_mpi_broadcast(MPI_COMM_WORLD, allocate(AETHER_CPU, odd ? 4 : 8), 0, 0, nullptr),
+        EXPECT_REFUSED(aether_group_broadcast(world(), allocate(AETHER_CPU, odd ? 4 : 8), 0, nullptr, 0),
                        INVALID_ARGUMENT, "disagree");
     }
     EXPECT_EQ(values(local(array)), before);
@@ -225,8 +234,6 @@ TEST(Mpi, ACommunicatorThatIsNotOneGroupIsRefused)
     const aether_item item = vectors(1);
     aether_mpi_partition* array = nullptr;
     EXPECT_REFUSED(aether_mpi_partition_create(between, &item, 8, 4, AETHER_CPU, 0, &array), INVALID_ARGUMENT,
-                   "intercommunicator");
-    EXPECT_REFUSED(aether_mpi_broadcast(between, allocate(AETHER_CPU, 8), 0, 0, nullptr), INVALID_ARGUMENT,
                    "intercommunicator");
     MPI_Comm_free(&between);
     MPI_Comm_free(&half);

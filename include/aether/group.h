@@ -23,6 +23,12 @@ public:
     {
     }
 
+    // Copies the root's chunk to every other process's.
+    void broadcast(Chunk& replica, int root = 0, When when = {}) const
+    {
+        call(aether_group_broadcast, when, replica.handle(), root);
+    }
+
     // Each process's own view says by its shape how many samples are its. Only the root's other view is used.
     template <detail::Writable Dst>
     void scatter(const Dst& dst, const detail::Described& src, int root = 0, When when = {}) const

@@ -123,8 +123,9 @@ static inline void aether_mpi_release_(void* context)
     if (!aether_mpi_is_over_()) MPI_Comm_free(&comm);
 }
 
-// A group that sends messages needs a duplicate of its own; one that only broadcasts can use the caller's.
-static inline aether_status aether_mpi_group_(MPI_Comm comm, bool duplicate, uint32_t flags, aether_group** out)
+// The processes of an intracommunicator, which it duplicates. The flags, 0 or AETHER_MPI_CUDA_AWARE, may differ between
+// them. It is collective, and so is freeing the last thing that uses the group, unless MPI has been finalised.
+static inline aether_status aether_mpi_group_create(MPI_Comm comm, uint32_t flags, aether_group** out)
 {
     int is_inter = 0;
     if (comm != MPI_COMM_NULL) MPI_Comm_test_inter(comm, &is_inter);
@@ -134,8 +135,7 @@ static inline aether_status aether_mpi_group_(MPI_Comm comm, bool duplicate, uin
         return AETHER_ERROR_INVALID_ARGUMENT;
     }
     aether_mpi_context_ context = {NULL};
-    context.comm = comm;
-    const char* const cause = duplicate ? aether_mpi_cause_(MPI_Comm_dup(comm, &context.comm)) : NULL;
+    const char* const cause = aether_mpi_cause_(MPI_Comm_dup(comm, &context.comm));
     if (cause != NULL) {
         aether_compat_fail("MPI_Comm_dup", "this process", 0, cause);
         return AETHER_ERROR_TRANSPORT;
@@ -152,17 +152,10 @@ static inline aether_status aether_mpi_group_(MPI_Comm comm, bool duplicate, uin
     table.maximum = aether_mpi_maximum_;
     table.running_sum = aether_mpi_running_sum_;
     table.broadcast = aether_mpi_broadcast_;
-    table.deleter = duplicate ? aether_mpi_release_ : NULL;
+    table.deleter = aether_mpi_release_;
     MPI_Comm_rank(comm, &table.rank);
     MPI_Comm_size(comm, &table.size);
     return aether_group_create(&table, out);
-}
-
-// The processes of an intracommunicator, which it duplicates. The flags, 0 or AETHER_MPI_CUDA_AWARE, may differ between
-// them. It is collective, and so is freeing the last thing that uses the group, unless MPI has been finalised.
-static inline aether_status aether_mpi_group_create(MPI_Comm comm, uint32_t flags, aether_group** out)
-{
-    return aether_mpi_group_(comm, true, flags, out);
 }
 
 // aether_group_partition, with a group of its own.
@@ -173,17 +166,6 @@ static inline aether_status aether_mpi_partition_create(MPI_Comm comm, const aet
     aether_group* group = NULL;
     aether_status status = aether_mpi_group_create(comm, flags, &group);
     if (!status) status = aether_group_partition(group, item, samples, pad_to, device, out);
-    aether_group_free(group);
-    return status;
-}
-
-// aether_group_broadcast, with no group.
-static inline aether_status aether_mpi_broadcast(MPI_Comm comm, aether_chunk* replica, int root, uint32_t flags,
-                                                 aether_stream stream)
-{
-    aether_group* group = NULL;
-    aether_status status = aether_mpi_group_(comm, false, flags, &group);
-    if (!status) status = aether_group_broadcast(group, replica, root, stream, AETHER_BLOCKING);
     aether_group_free(group);
     return status;
 }

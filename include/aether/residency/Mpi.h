@@ -73,12 +73,6 @@ private:
     std::unique_ptr<aether_mpi_partition, Free> handle_;
 };
 
-// Copies the root's chunk to every other process's.
-inline void broadcast(MPI_Comm comm, Chunk& replica, int root = 0, uint32_t flags = 0, Stream stream = {})
-{
-    detail::check(aether_mpi_broadcast(comm, replica.handle(), root, flags, detail::toC(stream)));
-}
-
 } // namespace AETHER_MODE_
 } // namespace aether::mpi
 
