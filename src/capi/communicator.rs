@@ -13,7 +13,7 @@ const AETHER_MPI_CUDA_AWARE: u32 = 1;
 /// Messages between the processes of a group, which alone uses them. `aether/mpi.h` fills it in with MPI's functions.
 ///
 /// Each function returns null, or the cause of its failure. A request is 8 bytes of the table's own. Tags are below
-/// 32768.
+/// 32768. The functions run on the thread that calls the library, and on no other.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct aether_communicator {
@@ -63,7 +63,7 @@ pub struct aether_communicator {
     pub maximum: Option<unsafe extern "C" fn(context: *mut c_void, values: *mut i64, count: usize) -> *const c_char>,
     /// Adds the values of all lower ranks, as `MPI_Scan` does.
     pub running_sum: Option<unsafe extern "C" fn(context: *mut c_void, value: *mut i64) -> *const c_char>,
-    /// As `MPI_Bcast`.
+    /// As `MPI_Bcast`: it only reads the root's bytes, and writes all those of the others.
     pub broadcast:
         Option<unsafe extern "C" fn(context: *mut c_void, root: i32, data: *mut c_void, bytes: usize) -> *const c_char>,
     /// Is called when the group and all that was made from it have been freed.
@@ -75,7 +75,7 @@ struct Table {
     _deleter: Callback,
 }
 
-// SAFETY: the conventions let any thread make any call.
+// SAFETY: only C code holds a group over a table. It chooses the threads, within what its own functions allow.
 unsafe impl Send for Table {}
 // SAFETY: the same; the table itself never changes.
 unsafe impl Sync for Table {}

@@ -10,8 +10,11 @@ pub type Ticket = u64;
 /// Only the group may send and receive with it. Tags are below 32768.
 ///
 /// # Safety
-/// A receive writes no more than it was given room for, and reports what it wrote. No memory is used after its request
-/// has completed or failed.
+/// - A send only reads. A receive writes no more than it was given room for, and reports what it wrote. No memory is
+///   used after its request has completed or failed.
+/// - A broadcast only reads the root's bytes. If it succeeds on another process, it has written all of that one's, and
+///   no more. It does not use them after it has returned.
+/// - Bytes that are to be written may be uninitialised, and are not read before.
 pub unsafe trait Communicator: Send + Sync {
     /// This process's number, from 0.
     fn rank(&self) -> usize;

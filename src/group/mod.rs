@@ -22,7 +22,9 @@ mod stage;
 mod tags;
 mod views;
 
+use std::cell::Cell;
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
 pub use communicator::{Communicator, Ticket};
@@ -40,8 +42,15 @@ use crate::error::{Result, ensure};
 ///
 /// Its calls are collective: all processes make them in the same order, and they block. If an argument is bad or an
 /// allocation fails on one process, all get the error and nothing has changed. A clone is the same group.
+///
+/// That order leaves no room for two threads at once, so a group can be sent to another but not shared:
+///
+/// ```compile_fail,E0277
+/// fn share(_: &impl Sync) {}
+/// fn with(group: aether::Group) { share(&group) }
+/// ```
 #[derive(Clone)]
-pub struct Group(Arc<Members>);
+pub struct Group(Arc<Members>, PhantomData<Cell<()>>);
 
 struct Members {
     communicator: Box<dyn Communicator>,
@@ -67,7 +76,8 @@ impl Group {
             ensure!(largest_message >= agree::REPORT_BYTES, InvalidArgument, "the largest message is below 512 bytes");
             verdict
         };
-        let group = Self(Arc::new(Members { communicator, rank, size, largest_message, tags: Mutex::default() }));
+        let group =
+            Self(Arc::new(Members { communicator, rank, size, largest_message, tags: Mutex::default() }), PhantomData);
         group.agree_on("Group::new", largest_message, check()).map(|()| group)
     }
 

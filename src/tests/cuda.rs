@@ -1,6 +1,8 @@
 //! The Rust API on the simulated driver.
 
-use std::sync::{Mutex, MutexGuard};
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{NOW, counting, vectors};
 use crate::*;
@@ -19,6 +21,12 @@ impl Simulator {
         let library = Box::leak(Box::new(unsafe { libloading::Library::new(env!("AETHER_SIMULATOR")) }.unwrap()));
         assert!(cuda::properties(0).unwrap().name.starts_with("aether simulator"));
         Self { library, _turn }
+    }
+
+    /// The operations that are queued and have not run.
+    fn pending(&self) -> i64 {
+        // SAFETY: the signature is that of `ctest/simulator/streams.cpp`.
+        unsafe { self.library.get::<extern "C" fn() -> i64>("simPending").unwrap()() }
     }
 
     pub(crate) fn share_of_sectors_read(&self, work: impl FnOnce() -> Result) -> Result<f64> {
@@ -54,5 +62,30 @@ fn arrays_partitions_and_replicas_work_on_gpus() -> Result {
     table.fill(&[1, 2], NOW)?;
     replicas.broadcast(&table, NOW)?;
     assert_eq!(replicas.chunks()[1].view(DType::U8, &[4])?.to_vec::<u8>()?, [1, 2, 1, 2]);
+    Ok(())
+}
+
+#[test]
+fn a_tracer_that_panics_leaves_no_transfer_running() -> Result {
+    thread_local! {
+        static ENDS_UNTIL_PANIC: Cell<usize> = const { Cell::new(0) };
+    }
+    struct Panicking;
+    impl trace::Tracer for Panicking {
+        fn begin(&self, _: &trace::Span) {}
+        fn end(&self, _: &trace::Span) {
+            assert_ne!(ENDS_UNTIL_PANIC.replace(ENDS_UNTIL_PANIC.get().saturating_sub(1)), 1, "as planned");
+        }
+    }
+    let simulator = Simulator::load();
+    let source = Chunk::zeroed(Device::PINNED, 64)?;
+    let mut replicas = ReplicaSet::new(&[Device::cuda(0), Device::cuda(1)], 64, 4)?;
+    let before = simulator.pending();
+    trace::set_tracer(Some(Arc::new(Panicking)));
+    ENDS_UNTIL_PANIC.set(1);
+    let outcome = catch_unwind(AssertUnwindSafe(|| replicas.broadcast(&source, NOW)));
+    trace::set_tracer(None);
+    assert!(outcome.is_err());
+    assert!(simulator.pending() <= before);
     Ok(())
 }
