@@ -17,7 +17,12 @@ struct Indexed {
     char* gate;
     i64 step;
     IndexRange range;
-    Type word;
+    Type word, total;
+};
+
+struct Election {
+    char *indices, *table, *leaders, *unused;
+    u32 count, indexBytes, slotBits;
 };
 
 struct IndexCheck {
@@ -141,13 +146,34 @@ INLINE void putAdding(const Indexed& job)
 #pragma unroll
         for (int each = 0; each < kWordsPerThread; ++each)
             terms.at[each] = loadSized<Space::Global, u64>(plain.at[each], job.word.size, indexed.at[each] != nullptr);
+        const auto widen = [](u64 term) { return bitCast<u64>(double{bitCast<float>(static_cast<u32>(term))}); };
+        if (job.word.size < job.total.size) terms = terms.map(widen);
 #pragma unroll
         for (int each = 0; each < kWordsPerThread; ++each)
-            if (indexed.at[each] != nullptr) addTo(indexed.at[each], job.word, terms.at[each]);
+            if (indexed.at[each] != nullptr) addTo(indexed.at[each], job.total, terms.at[each]);
     });
 }
 
+// src/engine/deposit.rs explains the table. Whichever entry claims a slot first is the leader.
+INLINE void electLeaders(const Election& job)
+{
+    const auto indexOf = [&](u32 entry) {
+        return loadSized<Space::Global, u64>(job.indices + u64{entry} * job.indexBytes, job.indexBytes, true);
+    };
+    for (u32 entry = blockIdx.x * blockDim.x + threadIdx.x; entry < job.count; entry += gridDim.x * blockDim.x) {
+        const u64 index = indexOf(entry);
+        u64 slot = index * 0x9E3779B97F4A7C15 >> (64 - job.slotBits);
+        u32 found = swapIfEqual<u32>(job.table + 4 * slot, 0, entry + 1);
+        while (found != 0 && indexOf(found - 1) != index) {
+            slot = (slot + 1) & ((u64{1} << job.slotBits) - 1);
+            found = swapIfEqual<u32>(job.table + 4 * slot, 0, entry + 1);
+        }
+        store<Space::Global>(job.leaders + 4 * u64{entry}, found == 0 ? entry : found - 1, true);
+    }
+}
+
 KERNEL(indices_check, IndexCheck, checkIndices)
+KERNEL(elect_leaders, Election, electLeaders)
 KERNEL(take_indexed, Indexed, carry<true>)
 KERNEL(put_indexed, Indexed, carry<false>)
 KERNEL(add_indexed, Indexed, putAdding)

@@ -89,7 +89,7 @@ TEST_P(Indexed, ABadIndexIsNamedAndChangesNothing)
     EXPECT_REFUSED(aether_view_take(one, none, 0, zero, nullptr, 0), INVALID_ARGUMENT, "index 0 is out of range");
     EXPECT_REFUSED(aether_view_take(data, data, 0, zero, nullptr, 0), INVALID_ARGUMENT, "shape mismatch");
     EXPECT_REFUSED(aether_view_take(one, data, 1, zero, nullptr, 0), INVALID_ARGUMENT, "mode 1 is out of range");
-    EXPECT_REFUSED(aether_view_take(one, data, 0, one, nullptr, 0), UNSUPPORTED, "32- or 64-bit integers");
+    EXPECT_REFUSED(aether_view_take(one, data, 0, one, nullptr, 0), UNSUPPORTED, "must be integers");
 }
 
 TEST(QueuedIndices, AreReportedByTheCheckOfTheirOwnStream)
@@ -166,4 +166,83 @@ TEST_F(BadTake, InAGraphIsReportedWhereThatIsLaunched)
     EXPECT_EQ(driver("cuGraphLaunch", graph, static_cast<void*>(stream)), 0);
     EXPECT_REFUSED(aether_stream_synchronize(stream), INVALID_ARGUMENT, "index -7");
     driver("cuGraphExecDestroy", graph);
+}
+
+TEST_F(BadTake, WithACastOrAnOutputElsewhereDestroysNothing)
+{
+    for (const aether_device place : {gpu(0), AETHER_CPU, gpu(2)}) {
+        for (const aether_dtype dtype : {AETHER_F64, AETHER_I16}) {
+            const Operand apart(place, dtype, {1, 2, 3});
+            ASSERT_OK(aether_view_take(apart, data, 0, list, stream, AETHER_ASYNC));
+            EXPECT_REFUSED(aether_stream_synchronize(stream), INVALID_ARGUMENT, "index -7");
+            EXPECT_TRUE(apart.holds({12, 2, 10}));
+        }
+    }
+    aether_view asIntegers = data.view;
+    asIntegers.dtype = AETHER_I64;
+    ASSERT_OK(aether_view_take(&asIntegers, data, 0, list, stream, AETHER_ASYNC));
+    EXPECT_REFUSED(aether_stream_synchronize(stream), INVALID_ARGUMENT, "index -7");
+    EXPECT_TRUE(data.holds({10, 11, 12}));
+}
+
+RUN_ANYWHERE(Deposits);
+
+TEST_P(Deposits, IntoNarrowFloatsAreRoundedOnceWhateverTheOutputsLength)
+{
+    const std::pair<aether_dtype, double> stalls[] = {{AETHER_F32, 0x1p24}, {AETHER_F16, 2048}, {AETHER_BF16, 256}};
+    for (const auto& [dtype, stall] : stalls) {
+        for (const int64_t cells : {9, 5000}) {
+            // Three cells get 32 terms each, which are too small to count one by one.
+            Values indices;
+            for (int round = 0; round < 32; ++round)
+                indices.insert(indices.end(), {8, 0, static_cast<double>(cells / 2)});
+            Values wanted(2 * cells, stall);
+            const Operand totals = anyLayout(device, dtype, {2, cells}, wanted);
+            const Operand terms = anyLayout(device, oneOf({dtype, AETHER_F64}), {2, 96}, Values(192, 0.25));
+            ASSERT_OK(aether_view_put_add(totals, terms, 1, anyList(anyIndexType(), indices), nullptr, 0));
+            for (const int64_t cell : {int64_t{8}, int64_t{0}, cells / 2})
+                wanted[cell] = wanted[cells + cell] = stall + 8;
+            EXPECT_TRUE(totals.holds(wanted));
+        }
+    }
+}
+
+TEST_P(Deposits, TakeMemoryByTheListAndKeepSubnormals)
+{
+    const Operand totals(device, AETHER_F32, Values(100'000)), terms(device, AETHER_F32, {0x1p-140, 0x1p-140});
+    const Operand indices(device, AETHER_I32, {99'999, 99'999});
+    ASSERT_OK(aether_memory_reset_peak(device));
+    ASSERT_OK(aether_view_put_add(totals, terms, 0, indices, nullptr, 0));
+    EXPECT_LT(stats(device).peak - stats(device).current, 1000U);
+    EXPECT_EQ(values(totals.view).back(), 0x1p-139);
+}
+
+TEST_P(Deposits, MayComeFromABroadcastOfTheirOwnOutput)
+{
+    const Operand data(device, AETHER_F64, {5, 1, 2, 3}), indices(device, AETHER_I32, {0, 3, 1});
+    const aether_view first = view(data.view.data, AETHER_F64, {3}, {0}, device);
+    ASSERT_OK(aether_view_put(data, &first, 0, indices, nullptr, 0));
+    ASSERT_OK(aether_view_put_add(data, &first, 0, indices, nullptr, 0));
+    EXPECT_TRUE(data.holds({10, 10, 2, 10}));
+}
+
+RUN_ANYWHERE(NarrowLists);
+
+TEST_P(NarrowLists, ServeAsIndicesKeysAndResults)
+{
+    for (const aether_dtype dtype : {AETHER_I8, AETHER_U8, AETHER_I16, AETHER_U16}) {
+        const Operand keys(device, dtype, {2, 0, 2}), data(device, AETHER_F64, {10, 11, 12});
+        const Operand order(device, dtype, Values(3)), offsets(device, dtype, Values(4));
+        ASSERT_OK(aether_view_take(data, data, 0, keys, nullptr, 0));
+        EXPECT_TRUE(data.holds({12, 10, 12}));
+        ASSERT_OK(aether_view_bin(order, offsets, keys, nullptr, 0));
+        EXPECT_TRUE(order.holds({1, 0, 2}) && offsets.holds({0, 1, 1, 3}));
+        size_t found = 0;
+        ASSERT_OK(aether_view_nonzero(order, keys, nullptr, 0, &found));
+        EXPECT_TRUE(found == 2 && order.holds({0, 2, 2}));
+    }
+    const Operand many(device, AETHER_F32, counting(256)), negative(device, AETHER_I8, Values(256, -1));
+    EXPECT_OK(aether_view_argsort(Operand(device, AETHER_U8, Values(256)), many, nullptr, 0));
+    EXPECT_REFUSED(aether_view_argsort(negative, many, nullptr, 0), OVERFLOW, "cannot count to 255");
+    EXPECT_REFUSED(aether_view_take(many, many, 0, negative, nullptr, 0), INVALID_ARGUMENT, "index -1");
 }

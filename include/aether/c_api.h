@@ -410,7 +410,7 @@ typedef void *aether_event;
 // Messages between the processes of a group, which alone uses them. `aether/mpi.h` fills it in with MPI's functions.
 //
 // Each function returns null, or the cause of its failure. A request is 8 bytes of the table's own. Tags are below
-// 32768.
+// 32768. The functions run on the thread that calls the library, and on no other.
 typedef struct aether_communicator {
   // Is passed to every function.
   void *context;
@@ -443,7 +443,7 @@ typedef struct aether_communicator {
   const char *(*maximum)(void *context, int64_t *values, size_t count);
   // Adds the values of all lower ranks, as `MPI_Scan` does.
   const char *(*running_sum)(void *context, int64_t *value);
-  // As `MPI_Bcast`.
+  // As `MPI_Bcast`: it only reads the root's bytes, and writes all those of the others.
   const char *(*broadcast)(void *context, int32_t root, void *data, size_t bytes);
   // Is called when the group and all that was made from it have been freed.
   aether_deleter deleter;
@@ -1260,7 +1260,7 @@ aether_status aether_halo_finish(struct aether_halo *halo,
 // `dst[.., k, ..] = src[.., indices[k], ..]` along one mode, between any layouts and devices, with a cast if the
 // dtypes differ. `dst` may overlap `src`, or be it; a bad index then changes nothing.
 //
-// `indices` is a list of 32- or 64-bit integers. One that is negative or too large is an error that names it. A call
+// `indices` is a list of integers. One that is negative or too large is an error that names it. A call
 // that is queued on a GPU skips it, and the next wait for its stream reports it.
 aether_status aether_view_take(const struct aether_view *dst,
                                const struct aether_view *src,
@@ -1278,8 +1278,8 @@ aether_status aether_view_put(const struct aether_view *dst,
                               aether_stream stream,
                               aether_flags flags);
 
-// `dst[.., indices[k], ..] += src[.., k, ..]`, in the dtype of `dst`: in the order of `k` on the host, and in any on a
-// GPU, which also takes subnormal f32 values for zero. A bad index changes nothing.
+// `dst[.., indices[k], ..] += src[.., k, ..]`, in the order of `k` on the host and in any on a GPU. Floats are added
+// in f64, and each total is rounded once. Integers are added in the dtype of `dst`, and wrap. A bad index changes nothing.
 aether_status aether_view_put_add(const struct aether_view *dst,
                                   const struct aether_view *src,
                                   int32_t mode,
@@ -1288,7 +1288,7 @@ aether_status aether_view_put_add(const struct aether_view *dst,
                                   aether_flags flags);
 
 // A stable counting sort: the samples with key `b` are `order[offsets[b]]` up to `order[offsets[b + 1] - 1]`. So
-// `offsets` has one entry more than there are bins. All three are lists of 32- or 64-bit integers. A key that is out
+// `offsets` has one entry more than there are bins. All three are lists of integers. A key that is out
 // of range is reported as an index is by `aether_view_take`.
 aether_status aether_view_bin(const struct aether_view *order,
                               const struct aether_view *offsets,

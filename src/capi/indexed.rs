@@ -20,7 +20,7 @@ pub const AETHER_REDUCE_SUM_SQUARES: aether_reduce = 4;
 /// `dst[.., k, ..] = src[.., indices[k], ..]` along one mode, between any layouts and devices, with a cast if the
 /// dtypes differ. `dst` may overlap `src`, or be it; a bad index then changes nothing.
 ///
-/// `indices` is a list of 32- or 64-bit integers. One that is negative or too large is an error that names it. A call
+/// `indices` is a list of integers. One that is negative or too large is an error that names it. A call
 /// that is queued on a GPU skips it, and the next wait for its stream reports it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_view_take(
@@ -56,8 +56,8 @@ pub unsafe extern "C" fn aether_view_put(
     })
 }
 
-/// `dst[.., indices[k], ..] += src[.., k, ..]`, in the dtype of `dst`: in the order of `k` on the host, and in any on a
-/// GPU, which also takes subnormal f32 values for zero. A bad index changes nothing.
+/// `dst[.., indices[k], ..] += src[.., k, ..]`, in the order of `k` on the host and in any on a GPU. Floats are added
+/// in f64, and each total is rounded once. Integers are added in the dtype of `dst`, and wrap. A bad index changes nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_view_put_add(
     dst: *const RawView,
@@ -75,7 +75,7 @@ pub unsafe extern "C" fn aether_view_put_add(
 }
 
 /// A stable counting sort: the samples with key `b` are `order[offsets[b]]` up to `order[offsets[b + 1] - 1]`. So
-/// `offsets` has one entry more than there are bins. All three are lists of 32- or 64-bit integers. A key that is out
+/// `offsets` has one entry more than there are bins. All three are lists of integers. A key that is out
 /// of range is reported as an index is by `aether_view_take`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_view_bin(

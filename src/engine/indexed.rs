@@ -26,18 +26,53 @@ pub(crate) enum Movement {
 /// one.
 pub(super) struct Indexed<'a> {
     pub movement: Movement,
+    /// That of the indexed side, and that of the plain one. They differ only where `f32` terms are added to `f64`.
     pub dtype: DType,
+    pub plain_dtype: DType,
     pub plain: *mut u8,
     pub indexed: *mut u8,
     /// Over the indices. The indexed side's stride is for one unit of an index.
     pub axis: Loop,
-    /// The other modes, in bytes.
+    /// The other modes: in elements for adding, and else in bytes.
     pub nest: Nest,
     pub indices: &'a Indices<'a>,
 }
 
+impl<'a> Indexed<'a> {
+    /// None if there is nothing to move.
+    fn new(
+        movement: Movement,
+        dst: &RawView,
+        src: &RawView,
+        mode: usize,
+        indices: &'a Indices<'a>,
+    ) -> Result<Option<Self>> {
+        let (plain, indexed) = if movement == Movement::Take { (dst, src) } else { (src, dst) };
+        if plain.is_empty() || indexed.is_empty() {
+            return Ok(None);
+        }
+        let step = |view: &RawView| {
+            if view.shape[mode] > 1 { view.strides[mode] as isize * view.dtype.size() as isize } else { 0 }
+        };
+        let nest = Nest::of(&[&plain.select(mode, 0)?, &indexed.select(mode, 0)?], movement != Movement::PutAdd);
+        let [plain_origin, indexed_origin, ..] =
+            shifted([plain, indexed, plain, plain].map(|view| view.data.cast()), nest.starts);
+        Ok(Some(Self {
+            movement,
+            dtype: indexed.dtype,
+            plain_dtype: plain.dtype,
+            plain: plain_origin,
+            indexed: indexed_origin,
+            axis: Loop { extent: indices.len(), strides: [step(plain), step(indexed), 0, 0] },
+            nest,
+            indices,
+        }))
+    }
+}
+
 impl Site<'_> {
-    /// For views of one dtype that the site can use, with an output that is apart from all else. It allocates nothing.
+    /// For views that the site can use, with an output that is apart from all else. They have one dtype, unless `f32`
+    /// terms are added to `f64`. It allocates nothing.
     pub(crate) unsafe fn move_by_index(
         &self,
         movement: Movement,
@@ -46,19 +81,7 @@ impl Site<'_> {
         mode: usize,
         indices: &Indices<'_>,
     ) -> Result {
-        let (plain, indexed) = if movement == Movement::Take { (dst, src) } else { (src, dst) };
-        if plain.is_empty() || indexed.is_empty() {
-            return Ok(());
-        }
-        let step = |view: &RawView| {
-            if view.shape[mode] > 1 { view.strides[mode] as isize * dst.dtype.size() as isize } else { 0 }
-        };
-        let nest = Nest::of(&[&plain.select(mode, 0)?, &indexed.select(mode, 0)?], true);
-        let [plain_origin, indexed_origin, ..] =
-            shifted([plain, indexed, plain, plain].map(|view| view.data.cast()), nest.starts);
-        let axis = Loop { extent: indices.len(), strides: [step(plain), step(indexed), 0, 0] };
-        let job =
-            Indexed { movement, dtype: dst.dtype, plain: plain_origin, indexed: indexed_origin, axis, nest, indices };
+        let Some(job) = Indexed::new(movement, dst, src, mode, indices)? else { return Ok(()) };
         // SAFETY: passed on from the caller; both kernels skip an index that is out of range.
         unsafe {
             match (self.queue, &indices.trust) {
@@ -80,23 +103,35 @@ impl Site<'_> {
             }
             // A queued call cannot leave out the copy of a result, so it saves the source instead.
             let source = self.input(src, src.dtype, Form::Strided, &[dst][..usize::from(self.is_queued())])?;
-            self.output(dst, src.dtype, Form::Strided, &[&source.view], |output| {
-                self.move_by_index(Movement::Take, output, &source.view, mode, &indices)
+            let take = |output: &RawView| self.move_by_index(Movement::Take, output, &source.view, mode, &indices);
+            let Some(queue) = self.queue.filter(|_| self.is_queued()) else {
+                return self.output(dst, src.dtype, Form::Strided, &[&source.view], take);
+            };
+            if dst.dtype == src.dtype {
+                return self.update(dst, take);
+            }
+            // Nor can it know which entries were skipped, so only those of good indices are copied after the cast.
+            let taken = self.like(dst, src.dtype, Form::Strided)?;
+            take(&taken.view)?;
+            let cast = self.saved(&taken.view, dst.dtype, Form::Strided)?;
+            self.update(dst, |output| match Indexed::new(Movement::Take, output, &cast.view, mode, &indices)? {
+                Some(job) => gpu::copy_where_in_range(queue, &job),
+                None => Ok(()),
             })
         }
     }
 
     unsafe fn put(&self, movement: Movement, dst: &RawView, src: &RawView, mode: usize, list: &RawView) -> Result {
+        let adds_widely = movement == Movement::PutAdd && [DType::F16, DType::BF16, DType::F32].contains(&dst.dtype);
+        let dtype = if adds_widely { super::deposit::term_dtype(src.dtype) } else { dst.dtype };
         // SAFETY: passed on from the caller.
         unsafe {
             let mut indices = self.indices(list, dst.shape[mode] as usize, &[dst])?;
             self.check(&mut indices)?;
-            let source = self.input(src, dst.dtype, Form::Strided, &[dst])?;
-            self.output(dst, dst.dtype, Form::Strided, &[], |output| {
-                if output.data != dst.data {
-                    self.copy(output, dst)?;
-                }
-                self.move_by_index(movement, output, &source.view, mode, &indices)
+            let source = self.input(src, dtype, Form::Strided, &[dst])?;
+            self.update(dst, |output| match adds_widely {
+                true => self.add_widely(output, &source.view, mode, &indices),
+                false => self.move_by_index(movement, output, &source.view, mode, &indices),
             })
         }
     }
@@ -159,7 +194,7 @@ impl RawView {
 impl ViewMut<'_> {
     /// `self[.., k, ..] = src[.., indices[k], ..]` along one mode, with a cast if the dtypes differ.
     ///
-    /// The indices are a list of 32- or 64-bit integers. One that is out of range is an error; a call that is queued on
+    /// The indices are a list of integers. One that is out of range is an error; a call that is queued on
     /// a GPU reports it through [`Stream::synchronize`](crate::Stream::synchronize).
     pub fn take_from(&mut self, src: View<'_>, mode: usize, indices: View<'_>, order: Order<'_>) -> Result {
         // SAFETY: the views borrow their elements; a queued order extends that by its own contract.
@@ -180,6 +215,7 @@ impl ViewMut<'_> {
     }
 
     /// `self[.., indices[k], ..] += src[.., k, ..]`: in the order of `k` on the host, and in any on a GPU.
+    /// Floats are added in `f64`, and each total is rounded once.
     pub fn put_add_from(&mut self, src: View<'_>, mode: usize, indices: View<'_>, order: Order<'_>) -> Result {
         // SAFETY: as in `take_from`.
         unsafe { self.raw().move_by_index(Movement::PutAdd, src.raw(), mode, indices.raw(), order) }

@@ -52,11 +52,11 @@ impl Indices<'_> {
     }
 }
 
-/// Checks that a view is a list of 32- or 64-bit integers, and returns its length.
+/// Checks that a view is a list of integers, and returns its length.
 pub(crate) fn check_index_list(view: &RawView, name: &str) -> Result<usize> {
     let count = check_list(view, name)?;
-    let fits = [DType::I32, DType::U32, DType::I64, DType::U64].contains(&view.dtype);
-    ensure!(fits, Unsupported, "unsupported dtype: `{name}` must be 32- or 64-bit integers, not {}", view.dtype);
+    let is_integer = view.dtype.numeric().is_some_and(|kind| kind.is_integer());
+    ensure!(is_integer, Unsupported, "unsupported dtype: `{name}` must be integers, not {}", view.dtype);
     Ok(count)
 }
 

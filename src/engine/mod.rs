@@ -7,6 +7,7 @@
 
 mod chunks;
 mod cpu;
+mod deposit;
 mod dispatch;
 mod float_mode;
 mod formula;

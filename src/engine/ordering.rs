@@ -6,7 +6,7 @@ use super::overlap::may_overlap;
 use super::site::{Form, Site};
 use super::{cpu, gpu};
 use crate::cuda::Order;
-use crate::dtype::{DType, Numeric};
+use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
@@ -23,7 +23,7 @@ impl<'a> Site<'a> {
 
     /// The dtype in which the site makes a list that ends up as `wanted`.
     fn position_dtype(&self, wanted: DType) -> DType {
-        if self.queue.is_some() && wanted.size() == 8 { DType::U32 } else { wanted }
+        if wanted.size() < 4 || (self.queue.is_some() && wanted.size() == 8) { DType::U32 } else { wanted }
     }
 
     /// The operands have passed [`check_bins`]. Returns the keys, whose check later work can depend on.
@@ -77,7 +77,8 @@ impl<'a> Site<'a> {
                     InvalidArgument,
                     "the mask has {count} true entries, and `indices` room for {room}"
                 );
-                self.output(&indices.narrow(0, 0..count)?, indices.dtype, Form::Dense, &[], write).map(|()| count)
+                let dtype = if indices.dtype.size() < 4 { DType::U32 } else { indices.dtype };
+                self.output(&indices.narrow(0, 0..count)?, dtype, Form::Dense, &[], write).map(|()| count)
             };
             let Some(queue) = self.queue else {
                 let census = cpu::Census::new(&mask.view);
@@ -107,17 +108,19 @@ fn sorted_as(dtype: DType) -> Result<DType> {
 fn check_positions(list: &RawView, name: &str, largest: usize) -> Result<usize> {
     let count = check_index_list(list, name)?;
     list.validate_output()?;
-    let fits = match list.dtype.numeric() {
-        Some(Numeric::I32) => i32::try_from(largest).is_ok(),
-        Some(Numeric::U32) => u32::try_from(largest).is_ok(),
-        _ => true,
-    };
+    let value_bits = u32::from(list.dtype.bits) - u32::from(list.dtype.code == DType::I32.code);
+    let fits = (largest as u128) < 1 << value_bits;
     ensure!(fits, Overflow, "`{name}` is {}, which cannot count to {largest}", list.dtype);
     Ok(count)
 }
 
+/// What a list of positions among `count` must hold. The kernels count in the list's own dtype, unless that is narrow.
+fn largest_position(list: &RawView, count: usize) -> usize {
+    if list.dtype.size() < 4 { count.saturating_sub(1) } else { count }
+}
+
 fn check_order(order: &RawView, keys: usize) -> Result {
-    let count = check_positions(order, "order", keys)?;
+    let count = check_positions(order, "order", largest_position(order, keys))?;
     ensure!(count == keys, InvalidArgument, "shape mismatch: `order` has {count} entries for {keys} keys");
     Ok(())
 }
@@ -168,7 +171,7 @@ impl RawView {
     /// As for the functions of a [`Site`].
     pub(crate) unsafe fn nonzero(&self, mask: &Self, order: Order<'_>) -> Result<usize> {
         let run = || {
-            check_positions(self, "indices", check_list(mask, "mask")?)?;
+            check_positions(self, "indices", largest_position(self, check_list(mask, "mask")?))?;
             let _span = self.span(c"nonzero", mask);
             let order = Order { blocking: true, ..order };
             // SAFETY: passed on from the caller.
@@ -180,7 +183,7 @@ impl RawView {
 
 impl ViewMut<'_> {
     /// Stores the order of a stable counting sort: the samples with key `b` are `self[offsets[b]..offsets[b + 1]]`. So
-    /// `offsets` has one entry more than there are bins. All three are lists of 32- or 64-bit integers.
+    /// `offsets` has one entry more than there are bins. All three are lists of integers.
     pub fn bin_from(&mut self, offsets: ViewMut<'_>, keys: View<'_>, order: Order<'_>) -> Result {
         // SAFETY: the views borrow their elements; a queued order extends that by its own contract.
         unsafe { self.raw().bin(offsets.raw(), keys.raw(), order) }

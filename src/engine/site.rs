@@ -171,6 +171,19 @@ impl<'a> Site<'a> {
         // SAFETY: passed on from the caller.
         unsafe { self.copy(dst, &stand_in.view) }
     }
+
+    /// Lets `change` write any part of `dst`, or of a stand-in that has its values.
+    pub(super) unsafe fn update(&self, dst: &RawView, change: impl FnOnce(&RawView) -> Result) -> Result {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            self.output(dst, dst.dtype, Form::Strided, &[], |output| {
+                if output.data != dst.data {
+                    self.copy(output, dst)?;
+                }
+                change(output)
+            })
+        }
+    }
 }
 
 fn gpu_for(device: Device, order: Order<'_>) -> Result<Option<Gpu>> {

@@ -9,7 +9,7 @@ use std::ops::{Deref, DerefMut, Range};
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::dtype::{DType, Element};
-use crate::engine::check_list;
+use crate::engine::check_index_list;
 use crate::error::{Result, checked_size, ensure};
 use crate::memory::Chunk;
 use crate::view::RawView;
@@ -129,9 +129,7 @@ impl<'a> Integers<'a> {
     /// # Safety
     /// The view is valid memory, which nothing writes for `'a`. The order blocks, and has been waited for.
     pub(super) unsafe fn read(view: &'a RawView, name: &str, order: Order<'_>) -> Result<Self> {
-        let len = check_list(view, name)?;
-        let is_integer = view.dtype.numeric().is_some_and(|kind| kind.is_integer());
-        ensure!(is_integer, Unsupported, "unsupported dtype: `{name}` must be integers, not {}", view.dtype);
+        let len = check_index_list(view, name)?;
         let data = view.data.cast::<i32>();
         let is_dense = view.first_gap().is_none() && data.is_aligned();
         if len > 0 && view.dtype == DType::I32 && view.device.kind == Device::CPU.kind && is_dense {

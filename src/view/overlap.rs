@@ -58,8 +58,8 @@ impl RawView {
         }
         // Two components of interleaved items, or two column blocks of a matrix, differ in their addresses modulo a
         // stride.
-        let mut periods = self.moving_modes().map(|(_, stride)| i128::from(stride.abs()) * self.dtype.size() as i128);
-        let apart = periods.any(|period| {
+        let periods = self.moving_modes().map(|(_, stride)| i128::from(stride.abs()) * self.dtype.size() as i128);
+        let apart = periods.filter(|&period| period > 0).any(|period| {
             let ((first, first_length), (second, second_length)) = (self.residues(period), input.residues(period));
             let distance = (second - first).rem_euclid(period);
             first_length <= distance && distance + second_length <= period

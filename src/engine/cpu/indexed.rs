@@ -75,7 +75,7 @@ pub(in crate::engine) unsafe fn check_indices(indices: &Indices<'_>) -> Result {
 /// What becomes of one cell.
 trait Action {
     /// # Safety
-    /// Both cells have `bytes` bytes, and lie apart.
+    /// The plain cell has `bytes` bytes, the other as many elements, and they lie apart.
     unsafe fn apply(plain: *mut u8, indexed: *mut u8, bytes: usize);
 }
 
@@ -110,6 +110,22 @@ macro_rules! adding {
 
 adding!(u8: u8::wrapping_add, u16: u16::wrapping_add, u32: u32::wrapping_add, u64: u64::wrapping_add);
 adding!(f16: std::ops::Add::add, bf16: std::ops::Add::add, f32: std::ops::Add::add, f64: std::ops::Add::add);
+
+/// Adds `f32` terms to `f64` totals.
+struct Widening;
+
+impl Action for Widening {
+    #[inline(always)]
+    unsafe fn apply(plain: *mut u8, indexed: *mut u8, bytes: usize) {
+        for element in 0..bytes / size_of::<f32>() {
+            // SAFETY: passed on from the caller.
+            unsafe {
+                let (total, term) = (indexed.cast::<f64>().add(element), plain.cast::<f32>().add(element));
+                total.write_unaligned(total.read_unaligned() + f64::from(term.read_unaligned()));
+            }
+        }
+    }
+}
 
 /// One block of indices at one position.
 struct Line<'a, I> {
@@ -161,8 +177,9 @@ fn kernel_for<I: Position>(job: &Indexed<'_>) -> LineKernel<I> {
         }
     }
     match (job.movement, job.dtype.numeric().map(Numeric::unsigned)) {
-        (Movement::Take, _) => carrying::<I, true>(job.nest.run),
-        (Movement::Put, _) => carrying::<I, false>(job.nest.run),
+        (Movement::Take, _) => carrying::<I, true>(job.nest.cell(0)),
+        (Movement::Put, _) => carrying::<I, false>(job.nest.cell(0)),
+        (Movement::PutAdd, _) if job.plain_dtype != job.dtype => run_line::<I, Widening>,
         (Movement::PutAdd, Some(Numeric::U8)) => run_line::<I, u8>,
         (Movement::PutAdd, Some(Numeric::U16)) => run_line::<I, u16>,
         (Movement::PutAdd, Some(Numeric::U32)) => run_line::<I, u32>,
@@ -195,7 +212,7 @@ struct Cutting<'a, I> {
 
 impl<'a, I: Position> Cutting<'a, I> {
     fn new(job: &'a Indexed<'a>, indices: &'a [I]) -> Self {
-        let cell = job.nest.run;
+        let cell = job.nest.cell(0);
         let [plain_step, indexed_step, ..] = job.axis.strides;
         let step = indexed_step.unsigned_abs();
         let is_wide = job.indices.bound.extent * step >= FAR_BYTES * 16;
@@ -243,7 +260,7 @@ impl<'a, I: Position> Cutting<'a, I> {
                     plain_step: axis.strides[0],
                     indexed: indexed.wrapping_offset(cursor.offsets[1]),
                     indexed_step: axis.strides[1],
-                    cell: nest.run,
+                    cell: nest.cell(0),
                     limit: indices.bound.limit(),
                     indices: block,
                     upcoming,
@@ -254,7 +271,7 @@ impl<'a, I: Position> Cutting<'a, I> {
                         return false;
                     }
                     if self.bypass {
-                        writer.write(Bytes { dst: start, src: strip.data(), count: block.len() * nest.run });
+                        writer.write(Bytes { dst: start, src: strip.data(), count: block.len() * nest.cell(0) });
                     }
                 }
                 cursor.advance(&nest.loops);

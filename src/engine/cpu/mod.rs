@@ -13,6 +13,7 @@ mod conveyor;
 mod counting;
 mod folds;
 mod indexed;
+mod leaders;
 mod lookahead;
 mod map;
 mod mask;
@@ -38,6 +39,7 @@ mod vector;
 
 pub(super) use counting::bin;
 pub(super) use indexed::{check_indices, move_by_index};
+pub(super) use leaders::elect_leaders;
 pub(super) use mask::Census;
 pub(super) use plan::{Plan, move_bytes, run};
 pub(super) use records::convert_records;

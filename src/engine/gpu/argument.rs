@@ -224,6 +224,7 @@ fn every_kernel_takes_an_argument_of_our_size() {
             Some("tiled") => size_of::<Tiled>(),
             Some("check") => size_of::<super::indexed::IndexCheck>(),
             Some("indexed") => size_of::<super::indexed::IndexedArgument>(),
+            Some("leaders") => size_of::<super::indexed::ElectionArgument>(),
             Some("listing") => size_of::<super::sort::Listing>(),
             Some("stage") => size_of::<super::reduce::Stage>(),
             Some("window") => size_of::<super::records::Window>(),

@@ -4,6 +4,8 @@ use super::argument::{Nest, THREADS, Type};
 use super::layout::Layout;
 use super::{for_each_part, launch_of, word_of};
 use crate::cuda::{Module, Queue};
+use crate::dtype::DType;
+use crate::engine::deposit::Election;
 use crate::engine::indexed::{Indexed, Movement};
 use crate::engine::indices::{Indices, Trust};
 use crate::engine::nest::{Loop, Loops};
@@ -36,7 +38,19 @@ pub(super) struct IndexedArgument {
     /// The indexed side's bytes for one unit of an index.
     step: isize,
     range: IndexRange,
+    /// What the plain side is read or written as.
     word: Type,
+    /// What terms are added to.
+    total: Type,
+}
+
+#[repr(C)]
+pub(super) struct ElectionArgument {
+    /// The indices, the table and the leaders.
+    addresses: [*mut u8; 4],
+    count: u32,
+    index_bytes: u32,
+    slot_bits: u32,
 }
 
 #[repr(C)]
@@ -66,28 +80,67 @@ pub(in crate::engine) unsafe fn check_indices(
 /// # Safety
 /// The queue's GPU can reach the memory until the work is done, and the output is apart from the inputs.
 pub(in crate::engine) unsafe fn move_by_index(queue: Queue<'_>, job: &Indexed<'_>, record: *mut u8) -> Result {
+    let [plain_step, step, ..] = job.axis.strides;
+    // SAFETY: passed on from the caller.
+    unsafe { launch_moves(queue, job, [plain_step, 0], step, record) }
+}
+
+/// Does a take from entry `k` in place of entry `indices[k]`, and so copies the entries that a take would have written.
+///
+/// # Safety
+/// As for [`move_by_index`]. Both sides have an entry for each index.
+pub(in crate::engine) unsafe fn copy_where_in_range(queue: Queue<'_>, job: &Indexed<'_>) -> Result {
+    let [plain_step, step, ..] = job.axis.strides;
+    // SAFETY: passed on from the caller.
+    unsafe { launch_moves(queue, job, [plain_step, step], 0, std::ptr::null_mut()) }
+}
+
+/// # Safety
+/// The queue's GPU can reach the election's lists until the work is done.
+pub(in crate::engine) unsafe fn elect_leaders(queue: Queue<'_>, election: &Election<'_>) -> Result {
+    let &Election { indices, table, slot_bits, leaders } = election;
+    let argument = ElectionArgument {
+        addresses: [indices.data(), table, leaders, std::ptr::null_mut()],
+        count: indices.len() as u32,
+        index_bytes: IndexRange::of(indices).bytes,
+        slot_bits,
+    };
+    // SAFETY: passed on from the caller.
+    unsafe { queue.launch(launch_of(Module::Indexed, "elect_leaders", indices.len().div_ceil(THREADS), 0), &argument) }
+}
+
+/// Each side moves by its `entry_steps` from one entry of the list to the next, and the indexed one by `step` for each
+/// unit of an index.
+unsafe fn launch_moves(
+    queue: Queue<'_>,
+    job: &Indexed<'_>,
+    entry_steps: [isize; 2],
+    step: isize,
+    record: *mut u8,
+) -> Result {
     let origins = [job.plain, job.indexed, job.indices.data(), record];
     let range = IndexRange::of(job.indices);
-    let [plain_step, step, ..] = job.axis.strides;
-    let (kernel, word) = match (job.movement, job.dtype.numeric()) {
-        (Movement::PutAdd, Some(numeric)) => ("add_indexed", Type::of(numeric)),
-        (movement, _) => {
-            let along_the_axis = 1 << (plain_step | step | 16).trailing_zeros();
-            let word = Type::raw(word_of(&job.nest, origins).min(along_the_axis));
-            (if movement == Movement::Take { "take_indexed" } else { "put_indexed" }, word)
-        }
+    let [plain_step, indexed_step] = entry_steps;
+    let kernel = match job.movement {
+        Movement::Take => "take_indexed",
+        Movement::Put => "put_indexed",
+        Movement::PutAdd => "add_indexed",
     };
+    let along_the_axis = 1 << (plain_step | indexed_step | step | 16).trailing_zeros();
+    let typed = |dtype: DType| dtype.numeric().filter(|_| job.movement == Movement::PutAdd).map(Type::of);
+    let word = typed(job.plain_dtype).unwrap_or_else(|| Type::raw(word_of(&job.nest, origins).min(along_the_axis)));
+    let total = typed(job.dtype).unwrap_or(word);
 
     // The axis goes among the other loops where the plain side's memory has it.
-    let axis = Loop { extent: job.axis.extent, strides: [plain_step, 0, range.bytes as isize, 0] };
-    let mut layout = Layout::new(&job.nest, origins, word.size as usize);
+    let axis = Loop { extent: job.axis.extent, strides: [plain_step, indexed_step, range.bytes as isize, 0] };
+    let mut layout = Layout::new(&job.nest, origins, word.size as usize / job.nest.sizes[0]);
     let mut loops: Loops = layout.loops.iter().copied().filter(|each| each.extent > 1).chain([axis]).collect();
     loops.sort_unstable_by_key(|each| nesting_key(each.strides[0]));
     layout.loops = loops;
 
     let gate = if let Trust::Gated(gate) = &job.indices.trust { gate.data() } else { std::ptr::null_mut() };
     for_each_part(&layout, &mut |part| {
-        let argument = IndexedArgument { nest: Nest::new(part.origins, &part.loops), gate, step, range, word };
+        let argument = IndexedArgument { nest: Nest::new(part.origins, &part.loops), gate, step, range, word, total };
         let blocks = part.loops.iterations().div_ceil(WORDS_PER_BLOCK);
         // SAFETY: passed on from the caller; each launch covers a part of the job.
         unsafe { queue.launch(launch_of(Module::Indexed, kernel, blocks, 0), &argument) }

@@ -12,7 +12,7 @@ mod sort;
 mod tiled;
 
 use argument::{Direct, Fill, PATTERN_BYTES, THREADS, Tiled};
-pub(super) use indexed::{check_indices, move_by_index};
+pub(super) use indexed::{check_indices, copy_where_in_range, elect_leaders, move_by_index};
 use layout::{Layout, PACK_BYTES, alignment};
 pub(super) use records::convert_records;
 pub(super) use reduce::reduce;

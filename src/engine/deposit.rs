@@ -1,0 +1,88 @@
+//! The adding put into narrow floats. Their sums would stall, `f32` at 2^24 times a term, so they are made in `f64`.
+//!
+//! An output that is not much longer than the list is widened as a whole. Of a longer one only the cells that the list
+//! names are. A hash table gives each entry a *leader*, which is the same entry for all that have its index; the terms
+//! are added to their leader's total, and each entry then puts that total back.
+
+use super::indexed::Movement;
+use super::indices::Indices;
+use super::site::{Form, Held, Site};
+use super::{cpu, gpu};
+use crate::dtype::{DType, Numeric};
+use crate::error::Result;
+use crate::view::RawView;
+
+/// Up to here the whole output in `f64` takes no more memory than the table and the lists do, and less time.
+const MOST_CELLS_PER_INDEX: usize = 4;
+/// The table counts in 32 bits.
+const MOST_HASHED: usize = 1 << 30;
+
+/// What the kernels read terms of this dtype as, without loss where that can be had.
+pub(super) fn term_dtype(dtype: DType) -> DType {
+    if dtype.numeric().is_some_and(Numeric::fits_f32) { DType::F32 } else { DType::F64 }
+}
+
+/// The search for leaders. An index starts at the slot that is the top bits of its product with an odd constant, and goes
+/// on to the next until it finds one that is empty or has an entry with its value. `kernels/indexed.cu` does the same.
+pub(super) struct Election<'a> {
+    pub indices: &'a Indices<'a>,
+    /// It has `1 << slot_bits` zeroed slots of 32 bits, at least twice the indices. Each comes to hold an entry plus 1.
+    pub table: *mut u8,
+    pub slot_bits: u32,
+    /// 32 bits for each entry.
+    pub leaders: *mut u8,
+}
+
+impl<'a> Site<'a> {
+    /// As [`Self::move_by_index`] adds. The terms have their [`term_dtype`], and the indices have been checked.
+    pub(super) unsafe fn add_widely(
+        &self,
+        dst: &RawView,
+        terms: &RawView,
+        mode: usize,
+        indices: &Indices<'_>,
+    ) -> Result {
+        let count = indices.len();
+        if terms.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: passed on from the caller; all else is scratch memory, and every leader is below the count.
+        unsafe {
+            if dst.shape[mode] as usize / MOST_CELLS_PER_INDEX <= count || count > MOST_HASHED {
+                let totals = self.saved(dst, DType::F64, Form::Strided)?;
+                self.move_by_index(Movement::PutAdd, &totals.view, terms, mode, indices)?;
+                return self.copy(dst, &totals.view);
+            }
+            let list = self.leaders(indices)?;
+            let leaders = self.indices(&list.view, count, &[])?.trusted();
+            let cells = self.like(terms, dst.dtype, Form::Strided)?;
+            self.move_by_index(Movement::Take, &cells.view, dst, mode, indices)?;
+            let totals = self.saved(&cells.view, DType::F64, Form::Strided)?;
+            self.move_by_index(Movement::PutAdd, &totals.view, terms, mode, &leaders)?;
+            let rounded = self.saved(&totals.view, dst.dtype, Form::Strided)?;
+            self.move_by_index(Movement::Take, &cells.view, &rounded.view, mode, &leaders)?;
+            self.move_by_index(Movement::Put, dst, &cells.view, mode, indices)
+        }
+    }
+
+    unsafe fn leaders(&self, indices: &Indices<'_>) -> Result<Held<'a>> {
+        let slots = (2 * indices.len()).next_power_of_two();
+        let table = self.list(DType::U32, slots)?;
+        let leaders = self.list(DType::U32, indices.len())?;
+        let election = Election {
+            indices,
+            table: table.view.data.cast(),
+            slot_bits: slots.ilog2(),
+            leaders: leaders.view.data.cast(),
+        };
+        // SAFETY: both lists are new, and have the sizes that an election asks for.
+        unsafe {
+            self.zero(&table.view)?;
+            match self.queue {
+                Some(queue) => gpu::elect_leaders(queue, &election)?,
+                None => cpu::elect_leaders(&election),
+            }
+        }
+        Ok(leaders)
+    }
+}
