@@ -84,3 +84,20 @@ TEST_P(Reducing, NanSpreadsAndNothingSumsToZero)
     ASSERT_OK(aether_view_reduce(&second, AETHER_REDUCE_SUM_SQUARES, two, nullptr, 0));
     EXPECT_TRUE(two.holds({3, 25}));
 }
+
+RUN_ANYWHERE(SingleSums);
+
+TEST_P(SingleSums, DoNotOverflowOnTheWayToAFiniteTotal)
+{
+    Values huge(size_t{1024} * 16, 0x1p127);
+    std::fill(huge.begin() + std::ssize(huge) / 2, huge.end(), -0x1p127);
+    const Operand all(device, AETHER_F32, {1024, 16}, huge);
+    for (const int64_t kept : {1, 16}) {
+        const Operand totals(device, AETHER_F32, {1, kept}, Values(kept, 7));
+        ASSERT_OK(aether_view_reduce(totals, AETHER_REDUCE_SUM, all, nullptr, 0));
+        EXPECT_TRUE(totals.holds(Values(kept, 0)));
+    }
+    const Operand total(device, AETHER_F32, Values{0});
+    ASSERT_OK(aether_view_reduce(total, AETHER_REDUCE_SUM, Operand(device, AETHER_F32, {1, HUGE_VAL}), nullptr, 0));
+    EXPECT_TRUE(total.holds({HUGE_VAL}));
+}

@@ -313,19 +313,23 @@ pub(super) struct Folds {
     pub across: Instance<Rows>,
     pub join: unsafe fn(earlier: *mut u8, later: *const u8, count: usize),
     pub finish: unsafe fn(totals: *mut u8, count: usize),
+    /// It is a [`NarrowSum`], so a total that is not finite may have overflowed needlessly.
+    pub is_narrow: bool,
 }
 
 impl Folds {
     fn of<F: Fold, const N: usize>(feed: DType, result: DType, tier: Tier) -> Self {
         const { assert!(N * size_of::<F::Total>() == LANES_BYTES) };
         let (along, across) = (tier.instance::<Along<F, N>>(), tier.instance::<Across<F, N>>());
-        Self { feed, result, along, across, join: join_into::<F>, finish: finish_all::<F> }
+        Self { feed, result, along, across, join: join_into::<F>, finish: finish_all::<F>, is_narrow: false }
     }
 
     /// The common inputs have kernels of their own. The others are cast to the feed of one.
-    pub(super) fn new(&Reduction { op, input, work, output, .. }: &Reduction, tier: Tier) -> Self {
+    pub(super) fn new(&Reduction { op, input, work, output, .. }: &Reduction, may_be_narrow: bool, tier: Tier) -> Self {
         match op {
-            Reduce::Sum if input == DType::F32 && output == input => Self::of::<NarrowSum, 16>(input, work, tier),
+            Reduce::Sum if may_be_narrow && input == DType::F32 && output == input => {
+                Self { is_narrow: true, ..Self::of::<NarrowSum, 16>(input, work, tier) }
+            }
             Reduce::Min => Self::extreme::<false>(input, work, tier),
             Reduce::Max => Self::extreme::<true>(input, work, tier),
             Reduce::Sum if work != DType::F64 && input == DType::I32 => {

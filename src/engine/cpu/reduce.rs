@@ -8,9 +8,11 @@
 //! tiles, or chunks of a power of two of leaves. Those are subtrees of the same tree, so the threads change no bit.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::conveyor::{Conveyor, Spacing};
 use super::folds::{Folds, LEAF_BYTES, ROWS, Rows};
+use super::indexed::values;
 use super::pool::{Crew, Shared, split};
 use super::tuning::{FOLD_FETCH_BYTES, LONG_LOOP, Settings, TILE_COLUMNS};
 use super::vector::CACHE_LINE;
@@ -58,6 +60,7 @@ struct Plan<'a> {
     /// Of one tile's totals.
     totals_bytes: usize,
     from_memory: bool,
+    may_have_overflowed: AtomicBool,
 }
 
 fn input_bytes(job: &Reduction) -> usize {
@@ -71,8 +74,8 @@ fn take_best(loops: &mut Loops) -> Loop {
 }
 
 impl<'a> Plan<'a> {
-    fn new(job: &'a Reduction, settings: Settings) -> Result<Self> {
-        let folds = Folds::new(job, settings.tier);
+    fn new(job: &'a Reduction, may_be_narrow: bool, settings: Settings) -> Result<Self> {
+        let folds = Folds::new(job, may_be_narrow, settings.tier);
         let (mut tiles, mut leaves) = (job.kept, job.reduced);
         let (kept, reduced) = (take_best(&mut tiles), take_best(&mut leaves));
         let both_long = kept.extent.min(reduced.extent) >= LONG_LOOP;
@@ -101,6 +104,7 @@ impl<'a> Plan<'a> {
             store,
             totals_bytes: columns.piece * total,
             from_memory: input_bytes(job) >= FOLD_FETCH_BYTES,
+            may_have_overflowed: AtomicBool::new(false),
         })
     }
 
@@ -181,6 +185,10 @@ impl<'a> Plan<'a> {
         // SAFETY: passed on from the caller.
         unsafe {
             (self.folds.finish)(totals, tile.columns);
+            let not_finite = |any: bool, total: &f64| any | !total.is_finite();
+            if self.folds.is_narrow && values(totals, tile.columns).iter().fold(false, not_finite) {
+                self.may_have_overflowed.store(true, Relaxed);
+            }
             self.store.run(tile.dst, totals, tile.columns);
         }
     }
@@ -196,7 +204,15 @@ struct Tile {
 /// The job's memory is valid and on the host, and its output is apart from its input and from itself.
 pub(in crate::engine) unsafe fn reduce(job: &Reduction) -> Result {
     let settings = Settings::for_traffic(input_bytes(job), false);
-    let plan = Plan::new(job, settings)?;
+    let plan = Plan::new(job, true, settings)?;
+    // SAFETY: the caller vouches for the job. Its input is as it was after the first run.
+    unsafe {
+        run(&plan, settings)?;
+        if plan.may_have_overflowed.load(Relaxed) { run(&Plan::new(job, false, settings)?, settings) } else { Ok(()) }
+    }
+}
+
+unsafe fn run(plan: &Plan<'_>, settings: Settings) -> Result {
     let (tiles, leaves) = (plan.tile_count(), plan.leaf_count());
     let chunk = leaves.div_ceil(settings.tasks.div_ceil(tiles)).next_power_of_two();
     let chunks = leaves.div_ceil(chunk);
@@ -211,7 +227,7 @@ pub(in crate::engine) unsafe fn reduce(job: &Reduction) -> Result {
     let partial = |unit: usize| stack_of(crew.threads).wrapping_add(unit * totals_bytes);
 
     let _mode = DefaultFloatMode::enter();
-    let shared = Shared(&plan);
+    let shared = Shared(plan);
     // The tiles of one chunk follow each other, since interleaved components share their cache lines.
     split(tiles * chunks, crew, &|thread, units| {
         let (plan, stack) = (shared.get(), stack_of(thread));
