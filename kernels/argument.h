@@ -26,6 +26,7 @@ struct Minifloat {
 
 enum class Kind : u32 { Bool, Signed, Unsigned, F16, Bf16, Fp8, E8m0, F32, F64, Complex64, Complex128 };
 enum class Operation : u32 { Convert, Add, Sub, Scale, AddScaled, SubScaled, Multiply, MultiplyAdd };
+enum class Rounding : u32 { TowardZero, Nearest, Down };
 
 struct Type {
     Kind kind;
@@ -38,6 +39,7 @@ struct Formula {
     Operation operation;
     Kind work;
     u32 operands;
+    Rounding rounding;
     Type types[kOperands];
 };
 

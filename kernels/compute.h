@@ -105,7 +105,7 @@ template <class Raw, class Real> struct Reals : Builtin<Raw, Real> {
         switch (type.kind) {
         case Kind::Bool: return each([](Real value) { return value != 0; });
         case Kind::Signed:
-        case Kind::Unsigned: return each([&](Real value) { return saturate<Raw>(value, type); });
+        case Kind::Unsigned: return whole(values).map([&](Real value) { return saturate<Raw>(value, type); });
         case Kind::F16: return each([](Real value) { return roundToF16(sticky(value)); });
         case Kind::Bf16: return each([](Real value) { return roundToBf16(sticky(value)); });
         case Kind::Fp8: return each([&](Real value) { return roundToFp8(type.format, sticky(value)); });
@@ -116,6 +116,13 @@ template <class Raw, class Real> struct Reals : Builtin<Raw, Real> {
     }
 
 private:
+    template <int N> INLINE Values<Real, N> whole(const Values<Real, N>& values) const
+    {
+        const Rounding rounding = this->formula.rounding;
+        if (rounding == Rounding::TowardZero) return values;
+        return values.map([&](Real value) { return toWhole(value, rounding); });
+    }
+
     // In a plain cast to something narrower than a double, only that last step may round.
     template <class Integer> INLINE Integer prepared(Integer value) const
     {

@@ -87,6 +87,15 @@ template <class Unsigned> INLINE auto signExtend(Unsigned bits, u32 size)
     return static_cast<std::make_signed_t<Unsigned>>(bits << unused) >> unused;
 }
 
+// Rounds to a whole number, to nearest or down.
+template <class Real> INLINE Real toWhole(Real value, Rounding rounding)
+{
+    constexpr Real kLeastWhole = sizeof(Real) == 8 ? 0x1p52 : 0x1p23;
+    const Real shift = value < 0 ? -kLeastWhole : kLeastWhole;
+    const Real nearest = value > -kLeastWhole && value < kLeastWhole ? value + shift - shift : value;
+    return rounding == Rounding::Down && nearest > value ? nearest - 1 : nearest;
+}
+
 // Truncates to an integer of the type, or gives the nearest end of its range; NaN gives 0.
 template <class Unsigned, class Real> INLINE Unsigned saturate(Real value, const Type& type)
 {

@@ -90,7 +90,7 @@ pub use batch::Batch;
 pub use cuda::{Event, Order, OwnedStream, Route, Stream, Texture};
 pub use device::{Device, DeviceKind};
 pub use dtype::{DType, Element};
-pub use engine::{Op, Reduce, Scalar, broadcast, set_thread_count, thread_count, vector_tier};
+pub use engine::{Op, Reduce, Rounding, Scalar, broadcast, set_thread_count, thread_count, vector_tier};
 pub use error::{Error, ErrorKind, Result};
 pub use group::{Communicator, Group, Halo, Ticket};
 pub use half::{bf16, f16};

@@ -2,6 +2,7 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "complex.cu"
 #include "double.cu"
+#include "exact.cu"
 #include "indexed.cu"
 #include "integer.cu"
 #include "move.cu"

@@ -669,6 +669,13 @@ typedef struct aether_scalar {
 // The call never opens the driver or waits for the stream. Work that needs a GPU fails with `AETHER_ERROR_NO_CUDA`.
 #define AETHER_HOST_ONLY 2
 
+// Only for `aether_view_copy` and `aether_view_convert`: a float becomes the nearest integer, with ties to even, and is
+// not truncated.
+#define AETHER_ROUND_NEAREST 4
+
+// The same for the integer at or below it.
+#define AETHER_ROUND_DOWN 8
+
 // `a + b`
 #define AETHER_OP_ADD 1
 
@@ -1630,7 +1637,8 @@ aether_status aether_view_part(const struct aether_view *view,
 // give the result of reading first.
 //
 // Differing dtypes are cast: integers wrap, floats round once to nearest even, a float saturates as an integer with
-// NaN as 0, and anything but zero is true. A complex number casts only to another.
+// NaN as 0, and anything but zero is true. A complex number casts only to another. A float is truncated,
+// unless a flag asks for rounding.
 aether_status aether_view_copy(const struct aether_view *dst,
                                const struct aether_view *src,
                                aether_stream stream,
@@ -1639,7 +1647,8 @@ aether_status aether_view_copy(const struct aether_view *dst,
 // Stores `src * scale + bias`, cast to the dtype of `dst`, in one pass between any layouts and devices.
 //
 // `scale` and `bias` broadcast to the shape, and either may be null. The work is done in f32, or in f64 if any of the
-// four dtypes is f64, complex128 or an integer of 32 bits or more. It is complex if an input is.
+// four dtypes is f64, complex128 or an integer of 32 bits or more. It is complex if an input is. From integers to an
+// integer it is exact, and saturates.
 aether_status aether_view_convert(const struct aether_view *dst,
                                   const struct aether_view *src,
                                   const struct aether_view *scale,

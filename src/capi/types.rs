@@ -45,6 +45,11 @@ pub const AETHER_BLOCKING: aether_flags = 0;
 pub const AETHER_ASYNC: aether_flags = 1;
 /// The call never opens the driver or waits for the stream. Work that needs a GPU fails with `AETHER_ERROR_NO_CUDA`.
 pub const AETHER_HOST_ONLY: aether_flags = 2;
+/// Only for `aether_view_copy` and `aether_view_convert`: a float becomes the nearest integer, with ties to even, and is
+/// not truncated.
+pub const AETHER_ROUND_NEAREST: aether_flags = 4;
+/// The same for the integer at or below it.
+pub const AETHER_ROUND_DOWN: aether_flags = 8;
 
 /// A `cudaStream_t` or `CUstream`; null is the legacy default stream.
 pub type aether_stream = *mut c_void;

@@ -1,12 +1,13 @@
 //! Views, and the engine's operations on them.
 
 use std::ffi::{c_char, c_void};
+use std::ptr::null;
 
 use super::ffi::{guard, input, list, order, print, produce};
-use super::types::{aether_flags, aether_status, aether_stream};
+use super::types::{AETHER_ROUND_DOWN, AETHER_ROUND_NEAREST, aether_flags, aether_status, aether_stream};
 use crate::error::{ensure, error};
 use crate::view::checked_rank;
-use crate::{DType, Device, MAX_RANK, Op, RawView, Result, Scalar};
+use crate::{DType, Device, MAX_RANK, Op, RawView, Result, Rounding, Scalar};
 
 /// The most modes that a view can have.
 pub const AETHER_MAX_RANK: i32 = 8;
@@ -202,7 +203,8 @@ pub unsafe extern "C" fn aether_view_part(
 /// give the result of reading first.
 ///
 /// Differing dtypes are cast: integers wrap, floats round once to nearest even, a float saturates as an integer with
-/// NaN as 0, and anything but zero is true. A complex number casts only to another.
+/// NaN as 0, and anything but zero is true. A complex number casts only to another. A float is truncated,
+/// unless a flag asks for rounding.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_view_copy(
     dst: *const RawView,
@@ -211,13 +213,45 @@ pub unsafe extern "C" fn aether_view_copy(
     flags: aether_flags,
 ) -> aether_status {
     // SAFETY: the conventions.
-    guard("aether_view_copy", || unsafe { input(dst, "dst")?.copy_from(input(src, "src")?, order(stream, flags)?) })
+    guard("aether_view_copy", || unsafe {
+        if flags & ROUNDING_FLAGS != 0 {
+            return convert(dst, src, null(), null(), stream, flags);
+        }
+        input(dst, "dst")?.copy_from(input(src, "src")?, order(stream, flags)?)
+    })
+}
+
+const ROUNDING_FLAGS: aether_flags = AETHER_ROUND_NEAREST | AETHER_ROUND_DOWN;
+
+/// # Safety
+/// The conventions.
+#[inline(never)]
+unsafe fn convert(
+    dst: *const RawView,
+    src: *const RawView,
+    scale: *const RawView,
+    bias: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> crate::Result {
+    let rounding = match flags & ROUNDING_FLAGS {
+        0 => Rounding::TowardZero,
+        AETHER_ROUND_NEAREST => Rounding::Nearest,
+        AETHER_ROUND_DOWN => Rounding::Down,
+        _ => return Err(error!(InvalidArgument, "the flags ask for two ways of rounding")),
+    };
+    // SAFETY: the caller keeps to the conventions.
+    unsafe {
+        let order = order(stream, flags & !ROUNDING_FLAGS)?;
+        input(dst, "dst")?.convert_from(input(src, "src")?, scale.as_ref(), bias.as_ref(), rounding, order)
+    }
 }
 
 /// Stores `src * scale + bias`, cast to the dtype of `dst`, in one pass between any layouts and devices.
 ///
 /// `scale` and `bias` broadcast to the shape, and either may be null. The work is done in f32, or in f64 if any of the
-/// four dtypes is f64, complex128 or an integer of 32 bits or more. It is complex if an input is.
+/// four dtypes is f64, complex128 or an integer of 32 bits or more. It is complex if an input is. From integers to an
+/// integer it is exact, and saturates.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_view_convert(
     dst: *const RawView,
@@ -228,9 +262,7 @@ pub unsafe extern "C" fn aether_view_convert(
     flags: aether_flags,
 ) -> aether_status {
     // SAFETY: the conventions.
-    guard("aether_view_convert", || unsafe {
-        input(dst, "dst")?.convert_from(input(src, "src")?, scale.as_ref(), bias.as_ref(), order(stream, flags)?)
-    })
+    guard("aether_view_convert", || unsafe { convert(dst, src, scale, bias, stream, flags) })
 }
 
 /// Sets every element to the `size` bytes at `element`; `size` is that of the view's dtype. They need not outlive

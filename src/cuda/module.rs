@@ -18,6 +18,7 @@ type Functions = Vec<(&'static str, Shared<CUfunc_st>)>;
 pub(crate) enum Module {
     Move,
     Integer,
+    Exact,
     Single,
     Double,
     Complex,
@@ -28,9 +29,10 @@ pub(crate) enum Module {
 }
 
 impl Module {
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::Move,
         Self::Integer,
+        Self::Exact,
         Self::Single,
         Self::Double,
         Self::Complex,
@@ -50,6 +52,7 @@ impl Module {
         static TEXTS: [&str; Module::ALL.len()] = [
             embed!("move"),
             embed!("integer"),
+            embed!("exact"),
             embed!("single"),
             embed!("double"),
             embed!("complex"),

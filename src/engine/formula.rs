@@ -1,6 +1,6 @@
 //! What a job does to each element: the dtypes that it accepts, and the type that it computes in.
 
-use super::op::{Op, Scalar};
+use super::op::{Op, Rounding, Scalar};
 use crate::dtype::{DType, Numeric};
 use crate::error::{Error, Result, error};
 
@@ -24,6 +24,8 @@ pub(super) struct Computation {
     pub types: [Numeric; MAX_OPERANDS],
     /// The bits of `s`, in the working type.
     pub scale: u64,
+    /// Of the result. It is toward zero unless a float becomes an integer.
+    pub rounding: Rounding,
 }
 
 /// On inputs `a`, `b` and `c`, and a scale `s`. `kernels/argument.h` numbers them in the same order.
@@ -71,6 +73,12 @@ impl Operation {
 }
 
 impl Computation {
+    /// Whether it is a scaled conversion of integers that is done in as many bits as it takes. No other operation has a
+    /// signed working type.
+    pub(super) fn is_exact(&self) -> bool {
+        self.work == Numeric::I64 && self.operation != Operation::Convert
+    }
+
     /// Whether all the operands are stored alike, in the working type or in halves that work in `f32`.
     #[inline(always)]
     pub(super) fn has_one_type(&self) -> bool {
@@ -88,12 +96,19 @@ impl Formula {
     fn cast(to: DType, from: DType) -> Result<Self> {
         let (output, input) = castable(to, from)?;
         let types = [output, input, input, input];
-        Ok(Self::Compute(Computation { operation: Operation::Convert, work: input, types, scale: 0 }))
+        Ok(Self::Compute(Computation {
+            operation: Operation::Convert,
+            work: input,
+            types,
+            scale: 0,
+            rounding: Rounding::TowardZero,
+        }))
     }
 
     /// `src * scale + bias`, with either or both left out.
     ///
-    /// It works in `f32` unless an operand has values that `f32` cannot hold, and is complex if an input is.
+    /// It works in `f32` unless an operand has values that `f32` cannot hold, and is complex if an input is. Where all
+    /// inputs are integers it is exact. With types of up to 32 bits a float is exact too, until the result saturates.
     pub(super) fn scaled(to: DType, src: DType, scale: Option<DType>, bias: Option<DType>) -> Result<Self> {
         let operation = match (scale, bias) {
             (None, None) => return Self::copy(to, src),
@@ -108,13 +123,26 @@ impl Formula {
         }
         let single = types.iter().all(|kind| kind.fits_f32());
         let complex = types[1..].iter().any(|kind| kind.is_complex());
+        let has_wide_integers = types.iter().any(|kind| kind.unsigned() == Numeric::U64);
+        let exact = has_wide_integers && types[1..].iter().all(|kind| kind.is_whole()) && !output.is_complex();
         let work = match (complex, single) {
+            _ if exact => Numeric::I64,
             (false, true) => Numeric::F32,
             (false, false) => Numeric::F64,
             (true, true) => Numeric::Complex64,
             (true, false) => Numeric::Complex128,
         };
-        Ok(Self::Compute(Computation { operation, work, types, scale: 0 }))
+        Ok(Self::Compute(Computation { operation, work, types, scale: 0, rounding: Rounding::TowardZero }))
+    }
+
+    /// The same with this rounding, if it turns floats into integers.
+    pub(super) fn rounded(self, rounding: Rounding) -> Self {
+        match self {
+            Self::Compute(computation) if computation.types[0].is_integer() && !computation.work.is_whole() => {
+                Self::Compute(Computation { rounding, ..computation })
+            }
+            _ => self,
+        }
     }
 
     /// `op` on operands of one dtype. For [`Op::Scale`], `b` is that of the output.
@@ -130,7 +158,13 @@ impl Formula {
             Op::SubScaled => Operation::SubScaled,
         };
         let scale = if matches!(op, Op::Add | Op::Sub) { 0 } else { scale.bits(work)? };
-        Ok(Self::Compute(Computation { operation, work, types: [stored; MAX_OPERANDS], scale }))
+        Ok(Self::Compute(Computation {
+            operation,
+            work,
+            types: [stored; MAX_OPERANDS],
+            scale,
+            rounding: Rounding::TowardZero,
+        }))
     }
 
     /// None unless it casts or computes.

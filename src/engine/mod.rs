@@ -37,7 +37,7 @@ pub use cpu::{set_thread_count, thread_count, vector_tier};
 pub(crate) use gpu::can_reach as gpu_can_reach;
 pub(crate) use indexed::Movement;
 pub(crate) use indices::{Indices, check_index_list, check_list, position_dtype};
-pub use op::{Op, Scalar};
+pub use op::{Op, Rounding, Scalar};
 pub(crate) use ordering::check_bins;
 pub(crate) use records::{Direction, Pairing, swapped_bytes};
 pub use reduce::Reduce;

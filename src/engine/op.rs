@@ -82,3 +82,16 @@ impl Scalar {
         })
     }
 }
+
+/// How a float becomes an integer. `kernels/argument.h` numbers them in the same order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Rounding {
+    /// As a cast does.
+    #[default]
+    TowardZero,
+    /// With ties to even.
+    Nearest,
+    /// Toward minus infinity, as for the cell of a position.
+    Down,
+}

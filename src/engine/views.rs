@@ -5,7 +5,7 @@
 
 use super::formula::Formula;
 use super::job::Job;
-use super::op::{Op, Scalar};
+use super::op::{Op, Rounding, Scalar};
 use super::transfer::Peering;
 use super::{cpu, dispatch, gpu};
 use crate::cuda::Order;
@@ -106,6 +106,7 @@ impl RawView {
         src: &Self,
         scale: Option<&Self>,
         bias: Option<&Self>,
+        rounding: Rounding,
         order: Order<'_>,
     ) -> Result {
         let convert = || {
@@ -119,7 +120,7 @@ impl RawView {
             let formula =
                 Formula::scaled(self.dtype, src.dtype, scale.map(|view| view.dtype), bias.map(|view| view.dtype))?;
             let second = scale.as_ref().or(bias.as_ref()).unwrap_or(src);
-            let job = Job::new(formula, self, &[src, second, bias.as_ref().unwrap_or(src)])?;
+            let job = Job::new(formula.rounded(rounding), self, &[src, second, bias.as_ref().unwrap_or(src)])?;
             // SAFETY: passed on from the caller.
             unsafe { dispatch::run(&job, order, Peering::Routed) }
         };
@@ -174,6 +175,7 @@ impl ViewMut<'_> {
     ///
     /// `scale` and `bias` broadcast to the shape, and either may be absent. The work is done in `f32`, or in `f64` if
     /// any of the four dtypes is `f64`, `complex128` or an integer of 32 bits or more. It is complex if an input is.
+    /// From integers to an integer it is exact, and saturates.
     pub fn convert_from(
         &mut self,
         src: View<'_>,
@@ -181,10 +183,22 @@ impl ViewMut<'_> {
         bias: Option<View<'_>>,
         order: Order<'_>,
     ) -> Result {
+        self.round_from(src, scale, bias, Rounding::TowardZero, order)
+    }
+
+    /// Like [`Self::convert_from`], with this rounding where a float becomes an integer. With no scale and no bias, it
+    /// is a copy.
+    pub fn round_from(
+        &mut self,
+        src: View<'_>,
+        scale: Option<View<'_>>,
+        bias: Option<View<'_>>,
+        rounding: Rounding,
+        order: Order<'_>,
+    ) -> Result {
+        let (scale, bias) = (scale.as_ref().map(View::raw), bias.as_ref().map(View::raw));
         // SAFETY: as in `copy_from`.
-        unsafe {
-            self.raw().convert_from(src.raw(), scale.as_ref().map(View::raw), bias.as_ref().map(View::raw), order)
-        }
+        unsafe { self.raw().convert_from(src.raw(), scale, bias, rounding, order) }
     }
 
     /// Sets every element.

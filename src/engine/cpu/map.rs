@@ -3,9 +3,11 @@
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use super::number::{Arithmetic, Complex, Number, round_to_bf16, round_to_e8m0, widen_bf16, widen_e8m0};
+use super::exact::Exact;
+use super::number::{Arithmetic, Complex, Number, Whole, round_to_bf16, round_to_e8m0, widen_bf16, widen_e8m0};
 use super::tier::Kernel;
 use super::vector::Vector;
+use crate::dtype::Numeric;
 use crate::engine::formula::Operation;
 use crate::engine::job::Pointers;
 use crate::engine::minifloat::Minifloat;
@@ -15,6 +17,9 @@ use crate::engine::minifloat::Minifloat;
 pub(super) struct Constants {
     pub scale: u64,
     pub format: Minifloat,
+    /// For exact arithmetic: which inputs are signed, and the integer type of the result, unless that is an `f64`.
+    pub signed: [bool; 3],
+    pub integer: Option<Numeric>,
 }
 
 pub(super) struct Span {
@@ -29,6 +34,8 @@ pub(super) trait Rule {
     type In: Copy;
     type Out: Copy;
     const INPUTS: usize = 1;
+    /// It has no vector form, so blocks would only make it longer.
+    const IS_SCALAR: bool = false;
 
     /// Unused inputs repeat the first.
     ///
@@ -212,6 +219,48 @@ impl<T: Stored, const OPERATION: usize> Rule for Math<T, OPERATION> {
     }
 }
 
+/// Rounds floats to whole ones.
+pub(super) struct ToWhole<T, const DOWN: bool>(PhantomData<T>);
+
+impl<T: Whole, const DOWN: bool> Rule for ToWhole<T, DOWN> {
+    type In = T;
+    type Out = T;
+
+    #[inline(always)]
+    unsafe fn apply<V: Vector, const N: usize>([values, ..]: [[T; N]; 3], _: Constants) -> [T; N] {
+        each(
+            #[inline(always)]
+            |index| if DOWN { values[index].down() } else { values[index].nearest() },
+        )
+    }
+}
+
+/// The [`Operation`] of a scaled conversion, by its number, on integers that have been widened to 64 bits.
+pub(super) struct ExactMath<const OPERATION: usize>;
+
+impl<const OPERATION: usize> Rule for ExactMath<OPERATION> {
+    type In = u64;
+    type Out = u64;
+    const INPUTS: usize = Operation::ALL[OPERATION].inputs();
+    const IS_SCALAR: bool = true;
+
+    #[inline(always)]
+    unsafe fn apply<V: Vector, const N: usize>(inputs: [[u64; N]; 3], constants: Constants) -> [u64; N] {
+        each(
+            #[inline(always)]
+            |index| {
+                let read = |input: usize| Exact::new(inputs[input][index], constants.signed[input]);
+                let result = match const { Operation::ALL[OPERATION] } {
+                    Operation::Add => read(0).plus(read(1)),
+                    Operation::Multiply => read(0).times(read(1)),
+                    _ => read(0).times(read(1)).plus(read(2)),
+                };
+                constants.integer.map_or_else(|| result.to_f64().to_bits(), |kind| result.saturated(kind))
+            },
+        )
+    }
+}
+
 /// Applies a rule to a span.
 pub(super) struct Map<R>(PhantomData<R>);
 
@@ -223,8 +272,8 @@ impl<R: Rule> Kernel for Map<R> {
         // SAFETY: passed on from the caller.
         unsafe {
             let widest = size_of::<R::In>().max(size_of::<R::Out>());
-            let done = if widest < 16 { blocks::<V, R, 32>(span, 0) } else { 0 };
-            let done = blocks::<V, R, 8>(span, done);
+            let done = if widest < 16 && !R::IS_SCALAR { blocks::<V, R, 32>(span, 0) } else { 0 };
+            let done = if R::IS_SCALAR { 0 } else { blocks::<V, R, 8>(span, done) };
             blocks::<V, R, 1>(span, done);
         }
     }

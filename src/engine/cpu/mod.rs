@@ -11,6 +11,7 @@ mod bypass;
 mod cells;
 mod conveyor;
 mod counting;
+mod exact;
 mod folds;
 mod indexed;
 mod leaders;

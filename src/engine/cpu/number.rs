@@ -153,6 +153,35 @@ pub(super) fn round_to_e8m0(value: f32) -> u8 {
     if value > 0.0 { code as u8 } else { E8M0_NAN }
 }
 
+/// Rounds a float to a whole one.
+pub(super) trait Whole: Copy {
+    fn nearest(self) -> Self;
+    fn down(self) -> Self;
+}
+
+/// A float from 2^(mantissa bits) on is whole, so adding that and taking it away again rounds a smaller one. Unlike
+/// `round_ties_even`, that is vector code on the baseline too.
+macro_rules! whole {
+    ($($type:ty),+) => {$(
+        impl Whole for $type {
+            #[inline(always)]
+            fn nearest(self) -> Self {
+                let least_whole = 1.0 / Self::EPSILON;
+                let rounded = (self.abs() + least_whole - least_whole).copysign(self);
+                if self.abs() < least_whole { rounded } else { self }
+            }
+
+            #[inline(always)]
+            fn down(self) -> Self {
+                let nearest = self.nearest();
+                if nearest > self { nearest - 1.0 } else { nearest }
+            }
+        }
+    )+};
+}
+
+whole!(f32, f64);
+
 /// A type that arithmetic is done in.
 pub(super) trait Arithmetic: Copy {
     /// From the bits that `Scalar` gives.

@@ -11,6 +11,7 @@ use crate::dtype::Numeric;
 use crate::engine::formula::{Computation, MAX_OPERANDS, Operation};
 use crate::engine::job::Pointers;
 use crate::engine::list::List;
+use crate::engine::op::Rounding;
 
 /// One for each input, and one for the step that is running.
 const REGISTERS: usize = MAX_OPERANDS;
@@ -62,22 +63,55 @@ impl Builder {
             from = reached;
         }
     }
+
+    /// Converts the inputs, and operates. Returns the type of the result.
+    fn operate(&mut self, &Computation { operation, work, types, scale, .. }: &Computation) -> Numeric {
+        for input in 0..operation.inputs() {
+            self.convert(input, work, types[1 + input]);
+        }
+        if operation != Operation::Convert {
+            self.push(Step::operation(operation, work, scale, self.tier), self.values, 0);
+        }
+        work
+    }
+
+    /// The same for an exact computation, whose step knows which inputs are signed.
+    fn operate_exactly(&mut self, computation: &Computation) -> Numeric {
+        for input in 0..computation.operation.inputs() {
+            let kind = computation.types[1 + input];
+            self.convert(input, if kind == kind.unsigned() { Numeric::U64 } else { Numeric::I64 }, kind);
+        }
+        let (step, result) = Step::exact(computation, self.tier);
+        self.push(Some(step), self.values, 0);
+        result
+    }
+
+    /// Makes a float result whole, unless its cast is to truncate it. Returns its type.
+    fn round(&mut self, result: Numeric, rounding: Rounding) -> Numeric {
+        if rounding == Rounding::TowardZero {
+            return result;
+        }
+        let float = if result.fits_f32() { Numeric::F32 } else { Numeric::F64 };
+        self.convert(0, float, result);
+        self.push(Some(Step::to_whole(float, rounding, self.tier)), [self.values[0]; _], 0);
+        float
+    }
 }
 
 impl Program {
     pub(super) fn new(computation: &Computation, tier: Tier) -> Self {
-        let Computation { operation, work, types, scale } = *computation;
+        let Computation { work, types, rounding, .. } = *computation;
         let mut builder = Builder { instructions: List::new(), values: [1, 2, 3], widest: work.size(), tier };
         if let Some(step) = Step::whole(computation, tier) {
             builder.push(Some(step), builder.values, 0);
         } else {
-            for input in 0..operation.inputs() {
-                builder.convert(input, work, types[1 + input]);
-            }
-            if operation != Operation::Convert {
-                builder.push(Step::operation(operation, work, scale, tier), builder.values, 0);
-            }
-            builder.convert(0, types[0], work);
+            let result = if computation.is_exact() {
+                builder.operate_exactly(computation)
+            } else {
+                builder.operate(computation)
+            };
+            let rounded = builder.round(result, rounding);
+            builder.convert(0, types[0], rounded);
         }
         let mut instructions = builder.instructions;
         if let Some(last) = instructions.last_mut() {

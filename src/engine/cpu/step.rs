@@ -1,8 +1,8 @@
 //! Chooses the kernel of `map` for one conversion or operation.
 
 use super::map::{
-    Bf16, Cast, CastComplex, Constants, F16, FromE8m0, FromFp8, Map, Math, Round, Rule, Span, ToComplex, ToE8m0, ToFp8,
-    Widen,
+    Bf16, Cast, CastComplex, Constants, ExactMath, F16, FromE8m0, FromFp8, Map, Math, Round, Rule, Span, ToComplex,
+    ToE8m0, ToFp8, ToWhole, Widen,
 };
 use super::number::{Bool, Complex, Number, Sticky};
 use super::tier::{Instance, Tier};
@@ -10,6 +10,7 @@ use crate::dtype::Numeric;
 use crate::engine::formula::{Computation, Operation};
 use crate::engine::job::Pointers;
 use crate::engine::minifloat::Minifloat;
+use crate::engine::op::Rounding;
 
 /// A kernel with its constants.
 #[derive(Clone, Copy, Debug)]
@@ -35,10 +36,10 @@ impl Step {
     /// The one step that does a whole computation, if there is one.
     #[inline(always)]
     pub(super) fn whole(computation: &Computation, tier: Tier) -> Option<Self> {
-        let Computation { operation, types, scale, .. } = *computation;
+        let Computation { operation, types, scale, rounding, .. } = *computation;
         if operation == Operation::Convert {
             let (step, reached) = Self::towards(types[0], types[1], tier);
-            return (reached == types[0]).then_some(step);
+            return (reached == types[0] && rounding == Rounding::TowardZero).then_some(step);
         }
         if computation.has_one_type() { Self::operation(operation, types[0], scale, tier) } else { None }
     }
@@ -68,6 +69,32 @@ impl Step {
             _ => return None,
         };
         Some(Self { constants: Constants { scale, ..step.constants }, ..step })
+    }
+
+    /// The operation of an exact computation, on inputs of 64 bits, and the type of its result.
+    pub(super) fn exact(
+        &Computation { operation, types: [output, inputs @ ..], .. }: &Computation,
+        tier: Tier,
+    ) -> (Self, Numeric) {
+        let step = match operation {
+            Operation::Add => Self::of::<ExactMath<{ Operation::Add as usize }>>(tier),
+            Operation::Multiply => Self::of::<ExactMath<{ Operation::Multiply as usize }>>(tier),
+            _ => Self::of::<ExactMath<{ Operation::MultiplyAdd as usize }>>(tier),
+        };
+        let signed = inputs.map(|kind| kind != kind.unsigned());
+        let integer = output.is_whole().then_some(output);
+        let result = if output.is_whole() { Numeric::U64 } else { Numeric::F64 };
+        (Self { constants: Constants { signed, integer, ..step.constants }, ..step }, result)
+    }
+
+    /// Rounds an `f32` or an `f64` to a whole one, to nearest or down.
+    pub(super) fn to_whole(kind: Numeric, rounding: Rounding, tier: Tier) -> Self {
+        match (kind, rounding) {
+            (Numeric::F32, Rounding::Down) => Self::of::<ToWhole<f32, true>>(tier),
+            (Numeric::F32, _) => Self::of::<ToWhole<f32, false>>(tier),
+            (_, Rounding::Down) => Self::of::<ToWhole<f64, true>>(tier),
+            _ => Self::of::<ToWhole<f64, false>>(tier),
+        }
     }
 
     /// The next step of a cast between two types, and the type that it reaches.

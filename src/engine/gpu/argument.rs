@@ -95,6 +95,7 @@ pub(super) struct Formula {
     operation: u32,
     work: Kind,
     operands: u32,
+    rounding: u32,
     types: [Type; MAX_OPERANDS],
 }
 
@@ -104,9 +105,16 @@ impl Formula {
     }
 
     pub(super) fn computing(computation: &Computation) -> Self {
-        let Computation { operation, work, types, scale } = *computation;
+        let Computation { operation, work, types, scale, rounding } = *computation;
         let operands = 1 + operation.inputs() as u32;
-        Self { scale, operation: operation as u32, work: Kind::of(work), operands, types: types.map(Type::of) }
+        Self {
+            scale,
+            operation: operation as u32,
+            work: Kind::of(work),
+            operands,
+            rounding: rounding as u32,
+            types: types.map(Type::of),
+        }
     }
 }
 

@@ -55,6 +55,7 @@ impl Family {
         Self { module: Module::Integer, direct: "integer4_direct", tiled: "integer4_tiled", raw_bytes: 4 };
     const INTEGER8: Self =
         Self { module: Module::Integer, direct: "integer8_direct", tiled: "integer8_tiled", raw_bytes: 8 };
+    const EXACT: Self = Self { module: Module::Exact, direct: "exact_direct", tiled: "exact_tiled", raw_bytes: 8 };
     const SINGLE: Self = Self { module: Module::Single, direct: "single_direct", tiled: "single_tiled", raw_bytes: 4 };
     const DOUBLE: Self = Self { module: Module::Double, direct: "double_direct", tiled: "double_tiled", raw_bytes: 8 };
     const COMPLEX: Self =
@@ -70,6 +71,7 @@ impl Family {
         let narrow = types.iter().all(|kind| kind.size() <= 4);
         let rounds_once_as_f32 = work.fits_f32() || (operation == Operation::Convert && types[0] == Numeric::F32);
         match types[0] {
+            _ if computation.is_exact() => Self::EXACT,
             output if output.is_complex() => Self::COMPLEX,
             output if output.is_whole() && work.is_whole() && narrow => Self::INTEGER4,
             output if output.is_whole() && work.is_whole() => Self::INTEGER8,

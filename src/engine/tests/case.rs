@@ -56,7 +56,7 @@ impl Task {
                 Self::Fill(_) => out.fill(&self.element(), Order::BLOCKING),
                 Self::Math { op, scale, .. } => out.eval(op, a, Some(b), Scalar::Float(scale), Order::BLOCKING),
                 Self::Scaled { scale, bias, .. } => {
-                    out.convert_from(a, scale.and(Some(b)), bias.and(Some(c)), Order::BLOCKING)
+                    out.convert_from(a, scale.and(Some(b)), bias.and(Some(c)), Default::default(), Order::BLOCKING)
                 }
             }
         }

@@ -186,12 +186,40 @@ pub(super) fn cast(from: DType, to: DType, bytes: &[u8]) -> Vec<u8> {
 
 pub(super) type Operand<'a> = (DType, &'a [u8]);
 
+/// A product that is too large for an `i128` keeps its sign whatever is added.
+fn exactly_scaled(to: DType, src: Operand<'_>, scale: Option<Operand<'_>>, bias: Option<Operand<'_>>) -> Vec<u8> {
+    let read = |(dtype, bytes): Operand<'_>| match decode(dtype, bytes) {
+        Value::Int(int) => int,
+        Value::Float(_) => unreachable!("the inputs are integers"),
+    };
+    let (a, b, c) = (read(src), scale.map_or(1, read), bias.map_or(0, read));
+    let sign = a.signum() * b.signum();
+    let product = a.unsigned_abs() * b.unsigned_abs();
+    let (negative, magnitude) = match product < 1 << 100 {
+        true => (sign * (product as i128) + c < 0, (sign * product as i128 + c).unsigned_abs()),
+        false => (sign < 0, product.wrapping_add_signed(sign * c)),
+    };
+    if to.code > DType::U8.code {
+        let float = (magnitude >> 64) as f64 * 2f64.powi(64) + magnitude as u64 as f64;
+        return encode(to, Value::Float(if negative { -float } else { float }));
+    }
+    let lowest = if to.code == DType::I8.code { -1i128 << (to.bits - 1) } else { 0 };
+    let bounded = magnitude.min(1 << 100) as i128;
+    encode(to, Value::Int((if negative { -bounded } else { bounded }).clamp(lowest, lowest + (1 << to.bits) - 1)))
+}
+
 /// Sums and products of two floats are exact, or as good, in a double; so rounding each gives what floats would.
 pub(super) fn scaled(to: DType, src: Operand<'_>, scale: Option<Operand<'_>>, bias: Option<Operand<'_>>) -> Vec<u8> {
     if scale.is_none() && bias.is_none() {
         return cast(src.0, to, src.1);
     }
     let inputs = || [Some(src), scale, bias].into_iter().flatten().map(|(dtype, _)| dtype);
+    let is_integer = |dtype: DType| dtype.code <= DType::U8.code;
+    let has_wide_integers = inputs().chain([to]).any(|dtype| is_integer(dtype) && dtype.bits == 64);
+    let is_exact = inputs().all(|dtype| is_integer(dtype) || dtype == DType::BOOL);
+    if is_exact && (is_integer(to) || (has_wide_integers && !is_complex(to))) {
+        return exactly_scaled(to, src, scale, bias);
+    }
     let wide = inputs().chain([to]).map(part_type).any(|dtype| dtype.bits >= 32 && dtype != DType::F32);
     let round = |value: f64| if wide { value } else { (value as f32).into() };
     let read = |(dtype, bytes): Operand<'_>| parts(dtype, bytes).map(Value::float);
