@@ -39,10 +39,18 @@ impl Item {
     fn build(dtype: DType, opaque_size: usize, extents: &[usize]) -> Result<Self> {
         let shape = std::array::from_fn(|mode| extents.get(mode).copied().unwrap_or(0));
         let item = Self { dtype, rank: extents.len().try_into().unwrap_or(i32::MAX), shape, opaque_size };
-        item.validate().map(|()| item)
+        item.validate_field().map(|()| item)
     }
 
+    /// For an array or a partition, whose samples are not empty.
     pub(crate) fn validate(&self) -> Result {
+        self.validate_field()?;
+        ensure!(self.size() > 0, InvalidArgument, "item shape {} is empty", Tuple(self.extents()));
+        Ok(())
+    }
+
+    /// For a field or a column, which may be empty, as a struct's array of no elements is.
+    pub(crate) fn validate_field(&self) -> Result {
         let rank = self.rank;
         ensure!((0..MAX_RANK as i32).contains(&rank), InvalidArgument, "item rank {rank} exceeds the range of 0 to 7");
         if self.opaque_size == 0 {
@@ -50,8 +58,8 @@ impl Item {
         }
         let unused = self.shape[rank as usize..].iter().all(|&extent| extent == 0);
         ensure!(unused, InvalidArgument, "item shape {} has more extents than its rank, {rank}", Tuple(&self.shape));
-        ensure!(!self.extents().contains(&0), InvalidArgument, "item shape {} is empty", Tuple(self.extents()));
-        checked_size(&[checked_size(self.extents())?, self.element_size()]).map(drop)
+        let mut factors = self.extents().iter().map(|&extent| extent.max(1));
+        factors.try_fold(self.element_size(), |size, extent| checked_size(&[size, extent])).map(drop)
     }
 
     fn extents(&self) -> &[usize] {

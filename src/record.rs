@@ -6,7 +6,7 @@ use crate::cuda::Order;
 use crate::device::Device;
 use crate::dtype::DType;
 use crate::engine::{Direction, Pairing, Site, swapped_bytes};
-use crate::error::{Result, checked_size, ensure};
+use crate::error::{Result, checked_size, ensure, error};
 use crate::item::Item;
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
@@ -41,7 +41,7 @@ impl Field {
     }
 
     fn validate(&self, record_size: usize) -> Result {
-        self.item.validate()?;
+        self.item.validate_field()?;
         let dtype = self.item.view_dtype()?;
         let Range { start, end } = self.bytes();
         ensure!(end <= record_size, InvalidArgument, "bytes {start} to {end} lie beyond a record of {record_size}");
@@ -57,6 +57,8 @@ impl Field {
 pub struct RecordLayout {
     size: usize,
     fields: Vec<Field>,
+    /// Two fields that share bytes, by their numbers.
+    overlap: Option<[usize; 2]>,
 }
 
 /// Fails if a name is empty or comes twice.
@@ -70,7 +72,7 @@ pub(crate) fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result {
 }
 
 impl RecordLayout {
-    /// The fields have distinct names, lie within the record, and do not overlap.
+    /// The fields have distinct names, and lie within the record. If some overlap, as in a union, records can only be read.
     pub fn new(size: usize, fields: Vec<Field>) -> Result<Self> {
         let check = || {
             ensure!(size > 0 && isize::try_from(size).is_ok(), InvalidArgument, "a record cannot have {size} bytes");
@@ -78,16 +80,14 @@ impl RecordLayout {
             for field in &fields {
                 field.validate(size).map_err(|error| error.about("field", &field.name))?;
             }
-            let mut ascending: Vec<_> = fields.iter().collect();
-            ascending.sort_by_key(|field| field.offset);
-            for pair in ascending.windows(2) {
-                let apart = pair[0].bytes().end <= pair[1].offset;
-                ensure!(apart, InvalidArgument, "fields {:?} and {:?} overlap", pair[0].name, pair[1].name);
-            }
             Ok(())
         };
         check().map_err(|error: crate::Error| error.during("RecordLayout::new"))?;
-        Ok(Self { size, fields })
+        let mut ascending: Vec<_> = (0..fields.len()).filter(|&number| fields[number].item.size() > 0).collect();
+        ascending.sort_by_key(|&number| fields[number].offset);
+        let mut neighbours = ascending.windows(2).map(|pair| [pair[0], pair[1]]);
+        let overlap = neighbours.find(|&[first, second]| fields[first].bytes().end > fields[second].offset);
+        Ok(Self { size, fields, overlap })
     }
 
     /// The bytes from one record to the next.
@@ -120,6 +120,12 @@ impl RecordLayout {
         ensure!(given == wanted, InvalidArgument, "there are {given} columns for {wanted} fields");
         if direction == Direction::ToRecords {
             rows.validate_output()?;
+            if let Some([first, second]) = self.overlap.map(|pair| pair.map(|number| &self.fields[number].name)) {
+                return Err(error!(
+                    InvalidArgument,
+                    "fields {first:?} and {second:?} overlap, so they can only be read"
+                ));
+            }
         }
         let pair = |field: &Field, &column: &RawView| {
             match direction {

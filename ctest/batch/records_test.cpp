@@ -94,7 +94,6 @@ TEST(RecordLayout, RefusesFieldsThatCannotBe)
     const aether_item real{AETHER_F64, 0, {}, 0}, opaque{AETHER_U8, 0, {}, 5};
     EXPECT_OK(describe(9, {{"x", real, 1, true}}));
     EXPECT_REFUSED(describe(8, {{"x", real, 1, false}}), INVALID_ARGUMENT, "field \"x\": bytes 1 to 9 lie beyond");
-    EXPECT_REFUSED(describe(16, {{"x", real, 0, false}, {"y", real, 7, false}}), INVALID_ARGUMENT, "overlap");
     EXPECT_REFUSED(describe(16, {{"x", real, 0, false}, {"x", real, 8, false}}), INVALID_ARGUMENT, "comes twice");
     EXPECT_REFUSED(describe(16, {{nullptr, real, 0, false}}), INVALID_ARGUMENT, "is empty");
     EXPECT_REFUSED(describe(16, {{"x", opaque, 0, true}}), UNSUPPORTED, "no byte order");
@@ -116,5 +115,52 @@ TEST(RecordLayout, IsWhereTheArrayInterfacePoints)
         aether_buffer* out = nullptr;
         EXPECT_NE(aether_buffer_from_array_interface(&fields, nullptr, nullptr, nullptr, &out), AETHER_OK);
         EXPECT_NE(std::string(aether_last_error()).find("with a record layout"), std::string::npos) << typestr;
+    }
+}
+
+RUN_ANYWHERE(OddFields);
+
+TEST_P(OddFields, ThatOverlapOrAreEmptyAreRead)
+{
+    const std::vector<aether_field> fields{{"word", {AETHER_U64, 0, {}, 0}, 0, false},
+                                           {"second byte", {AETHER_U8, 0, {}, 0}, 1, false},
+                                           {"none", {AETHER_F64, 1, {0}, 0}, 8, false}};
+    const Layout layout(aether_record_layout_create, 8, fields.data(), fields.size());
+    uint64_t stored[] = {0x010000000302, 0x0504};
+    const aether_records records{layout, stored, 2, AETHER_CPU};
+    for (const size_t columns : {2, 3}) {
+        const Batch batch(aether_batch_create, fields.data(), columns, device);
+        ASSERT_OK(aether_batch_append_records(batch, &records, nullptr, 0));
+        ASSERT_OK(aether_batch_sort_by(batch, "word", nullptr, 0));
+        EXPECT_EQ(values(column(batch, "word")), (Values{0x0504, 0x010000000302}));
+        EXPECT_EQ(values(column(batch, "second byte")), (Values{5, 3}));
+        EXPECT_REFUSED(aether_batch_to_records(batch, &records, nullptr, 0), INVALID_ARGUMENT,
+                       "\"word\" and \"second byte\" overlap");
+    }
+}
+
+TEST_P(OddFields, ThatAreLargeArraysGoThereAndBack)
+{
+    constexpr size_t kPixels = 5000;
+    // Aligned, as a view; and neither aligned nor native, as more lanes than one pass takes.
+    for (const size_t offset : {2, 3}) {
+        const size_t size = offset + 2 * kPixels;
+        const aether_field field{"image", {AETHER_U16, 2, {50, kPixels / 50}, 0}, offset, offset == 3};
+        const aether_field wider{"image", {AETHER_F32, 2, {50, kPixels / 50}, 0}, 0, false};
+        const Layout layout(aether_record_layout_create, size, &field, 1);
+        const Batch batch(aether_batch_create, &wider, 1, device);
+        Bytes stored(3 * size);
+        Values wanted = numbersBelow(65536, 3 * kPixels);
+        for (size_t entry = 0; entry < wanted.size(); ++entry) {
+            unsigned char* const pixel = &stored[entry % 3 * size + offset + entry / 3 * 2];
+            pixel[field.big_endian ? 1 : 0] = static_cast<unsigned>(wanted[entry]) % 256;
+            pixel[field.big_endian ? 0 : 1] = static_cast<unsigned>(wanted[entry]) / 256;
+        }
+        Bytes written(stored.size());
+        const aether_records in{layout, stored.data(), 3, AETHER_CPU}, out{layout, written.data(), 3, AETHER_CPU};
+        ASSERT_OK(aether_batch_append_records(batch, &in, nullptr, 0));
+        EXPECT_EQ(values(column(batch, "image")), wanted);
+        ASSERT_OK(aether_batch_to_records(batch, &out, nullptr, 0));
+        EXPECT_EQ(written, stored);
     }
 }

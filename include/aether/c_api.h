@@ -1503,7 +1503,8 @@ aether_status aether_partition_exchange(struct aether_partition *partition,
                                         aether_stream stream,
                                         aether_flags flags);
 
-// Describes records of `size` bytes. The fields have distinct names, lie within the record, and do not overlap.
+// Describes records of `size` bytes. The fields have distinct names, and lie within the record. If some
+// overlap, as in a union, the records can only be read.
 aether_status aether_record_layout_create(size_t size,
                                           const struct aether_field *fields,
                                           size_t count,

@@ -23,7 +23,7 @@ use crate::engine::Direction;
 use crate::error::{Error, Result, ensure, error};
 use crate::interop::Buffer;
 use crate::item::Item;
-use crate::record::{RecordLayout, check_names};
+use crate::record::{Field, RecordLayout, check_names};
 use crate::view::{RawView, View, ViewMut};
 
 /// Samples with members of different types, as a column for each, on one device.
@@ -62,7 +62,7 @@ impl Batch {
     /// An empty batch in CPU, pinned or GPU memory. The columns have distinct names.
     pub fn new(columns: &[(&str, Item)], device: Device) -> Result<Self> {
         let describe = |&(name, item): &(&str, Item)| {
-            item.validate().and_then(|()| item.view_dtype()).map_err(|error| error.about("column", name))?;
+            item.validate_field().and_then(|()| item.view_dtype()).map_err(|error| error.about("column", name))?;
             Ok(Column { name: CString::new(name).unwrap_or_default(), item })
         };
         let create = || {
@@ -134,9 +134,14 @@ impl Batch {
         self.store.view(&self.columns, index, 0..self.len)
     }
 
-    /// The columns that the fields of a layout name.
+    /// The columns that the fields of a layout name. An empty field needs none.
     fn views_for(&self, layout: &RecordLayout, all: &[RawView]) -> Result<Vec<RawView>> {
-        layout.fields().iter().map(|field| self.index_of(&field.name).map(|index| all[index])).collect()
+        let samples = all[0].shape[all[0].rank() - 1] as usize;
+        let view_for = |field: &Field| match field.item.size() {
+            0 => field.item.view(std::ptr::null_mut(), self.device(), samples, samples),
+            _ => self.index_of(&field.name).map(|index| all[index]),
+        };
+        layout.fields().iter().map(view_for).collect()
     }
 
     /// Names the operation in an error.

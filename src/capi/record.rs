@@ -50,7 +50,8 @@ pub(super) unsafe fn rows<'a>(records: *const aether_records) -> Result<(&'a Rec
     }
 }
 
-/// Describes records of `size` bytes. The fields have distinct names, lie within the record, and do not overlap.
+/// Describes records of `size` bytes. The fields have distinct names, and lie within the record. If some
+/// overlap, as in a union, the records can only be read.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_record_layout_create(
     size: usize,

@@ -2,13 +2,13 @@
 //!
 //! Each field is taken apart into *lanes*: one number of up to eight bytes in every record, which is one row of a
 //! column. The work runs where the columns are. Records that lie elsewhere pass through scratch memory as raw bytes, in
-//! pieces.
+//! pieces. A field that is a large array, such as an image, is an ordinary copy of views.
 
 use std::ops::Range;
 
 use super::formula::{Computation, Formula};
 use super::overlap::may_overlap;
-use super::site::{Form, Held, Site};
+use super::site::{Form, Site};
 use super::{cpu, gpu};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
@@ -17,6 +17,9 @@ use crate::view::RawView;
 /// Large enough to hide a transfer's start.
 const PIECE_BYTES: usize = 32 << 20;
 const WIDEST_LANE: usize = 8;
+const MOST_COMPONENTS_AS_LANES: usize = 256;
+/// In one pass over the records. It bounds the memory of the plan.
+const MOST_LANES: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Direction {
@@ -109,84 +112,131 @@ impl Pairing {
         self.first_lane(direction).map(drop)
     }
 
-    fn add_lanes(&self, direction: Direction, lanes: &mut Vec<Lane>) -> Result {
-        let (first, parts) = self.first_lane(direction)?;
-        for (component, row) in self.column.rows().enumerate() {
-            lanes.extend((0..parts).map(|part| Lane {
-                offset: first.offset + (component * parts + part) * first.stored_bytes,
-                row: row.wrapping_add(part * first.held_bytes),
-                ..first
-            }));
+    /// They start at sample `first`.
+    fn lanes(&self, direction: Direction, first: usize) -> Result<impl Iterator<Item = Lane>> {
+        let (lane, parts) = self.first_lane(direction)?;
+        Ok(self.column.rows().enumerate().flat_map(move |(component, row)| {
+            (0..parts).map(move |part| Lane {
+                offset: lane.offset + (component * parts + part) * lane.stored_bytes,
+                row: row.wrapping_offset(first as isize * lane.step).wrapping_add(part * lane.held_bytes),
+                ..lane
+            })
+        }))
+    }
+
+    fn item_shape(&self) -> &[i64] {
+        &self.column.shape()[..self.column.rank() - 1]
+    }
+
+    fn components(&self) -> usize {
+        self.item_shape().iter().product::<i64>() as usize
+    }
+
+    /// In a record.
+    fn bytes(&self) -> Range<usize> {
+        self.offset..self.offset + self.components() * self.dtype.size()
+    }
+
+    /// The field in these records as a view like its column, if it is an array that is better moved as one.
+    fn as_large_array(&self, records: &RawView) -> Result<Option<RawView>> {
+        let data = records.data.wrapping_byte_add(self.offset);
+        let (size, element) = (records.shape[1] as usize, self.dtype.size());
+        let is_plain =
+            !self.big_endian && size.is_multiple_of(element) && data.addr().is_multiple_of(self.dtype.alignment());
+        if self.components() <= MOST_COMPONENTS_AS_LANES || !is_plain {
+            return Ok(None);
         }
-        Ok(())
+        let mut array = RawView::unchecked(data, self.dtype, records.device, self.item_shape(), None)?;
+        let samples = array.rank();
+        array.rank += 1;
+        array.shape[samples] = records.shape[0];
+        array.strides[samples] = (size / element) as i64;
+        Ok(Some(array))
     }
 }
 
-/// The stretches of a record that belong to fields.
-fn stretches(lanes: &[Lane]) -> impl Iterator<Item = Range<usize>> {
-    let end = |lane: &Lane| lane.offset + lane.stored_bytes;
-    lanes.chunk_by(move |a, b| end(a) == b.offset).map(move |run| run[0].offset..end(&run[run.len() - 1]))
+/// The stretches of a record that belong to these fields, which ascend.
+fn stretches(fields: &[&Pairing]) -> impl Iterator<Item = Range<usize>> {
+    fields.chunk_by(|a, b| a.bytes().end == b.offset).map(|run| run[0].offset..run[run.len() - 1].bytes().end)
 }
 
 impl Site<'_> {
-    /// `records` has a row of bytes for each. The fields lie apart within a row, and their columns are valid and have
-    /// its samples.
+    /// `records` has a row of bytes for each. The fields lie within a row, and apart if they are written. Their columns
+    /// are valid and have its samples.
     pub(crate) unsafe fn convert_records(
         &self,
         direction: Direction,
         records: &RawView,
         pairings: &[Pairing],
     ) -> Result {
-        let mut lanes = Vec::new();
+        let mut fields: Vec<_> = pairings.iter().filter(|pairing| !pairing.column.is_empty()).collect();
+        fields.sort_unstable_by_key(|field| field.offset);
         let mut overlap = false;
-        for pairing in pairings {
-            let column = &pairing.column;
-            let usable = column.is_empty() || self.can_use(column, column.dtype, Form::Strided);
+        for Pairing { column, .. } in &fields {
+            let usable = self.can_use(column, column.dtype, Form::Strided);
             ensure!(usable, Unsupported, "the columns must be in one place, and aligned on a GPU; the {column} is not");
             overlap |= may_overlap(records, &[column])?;
-            pairing.add_lanes(direction, &mut lanes)?;
         }
-        lanes.sort_unstable_by_key(|lane| lane.offset);
-        let (count, size) = (records.shape[0] as usize, records.shape[1] as usize);
-        if count == 0 || lanes.is_empty() {
+        if fields.is_empty() {
             return Ok(());
         }
-        // SAFETY: passed on from the caller.
+        let (count, size) = (records.shape[0] as usize, records.shape[1] as usize);
+        // SAFETY: passed on from the caller; the stage has room for each piece.
         unsafe {
             if self.reaches(records.device) && !overlap {
-                return self.run_lanes(&Records { direction, data: records.data.cast(), size, count, lanes: &lanes });
+                return self.convert_piece(direction, records, &fields, 0);
             }
-            let piece = if overlap { count } else { (PIECE_BYTES / size).clamp(1, count) };
-            let stage = self.like(&records.narrow(0, 0..piece)?, DType::U8, Form::Dense)?;
-            for first in (0..count).step_by(piece) {
-                self.convert_piece(direction, &records.narrow(0, first..count.min(first + piece))?, &stage, &lanes)?;
-                lanes
-                    .iter_mut()
-                    .for_each(|lane| lane.row = lane.row.wrapping_offset(lane.step.wrapping_mul(piece as isize)));
+            let longest = if overlap { count } else { (PIECE_BYTES / size).clamp(1, count) };
+            let stage = self.like(&records.narrow(0, 0..longest)?, DType::U8, Form::Dense)?;
+            for first in (0..count).step_by(longest) {
+                let piece = records.narrow(0, first..count.min(first + longest))?;
+                let staged = stage.view.narrow(0, 0..piece.shape[0] as usize)?;
+                if direction == Direction::ToColumns {
+                    self.copy(&staged, &piece)?;
+                }
+                self.convert_piece(direction, &staged, &fields, first)?;
+                if direction == Direction::ToRecords {
+                    stretches(&fields)
+                        .try_for_each(|bytes| self.copy(&piece.narrow(1, bytes.clone())?, &staged.narrow(1, bytes)?))?;
+                }
             }
         }
         Ok(())
     }
 
+    /// For records that the site reaches, which go with the samples from `first` on.
     unsafe fn convert_piece(
         &self,
         direction: Direction,
         records: &RawView,
-        stage: &Held<'_>,
-        lanes: &[Lane],
+        fields: &[&Pairing],
+        first: usize,
     ) -> Result {
         let (count, size) = (records.shape[0] as usize, records.shape[1] as usize);
-        let staged = stage.view.narrow(0, 0..count)?;
-        let job = Records { direction, data: staged.data.cast(), size, count, lanes };
-        // SAFETY: passed on from the caller; the stage has room for the piece.
-        unsafe {
-            if direction == Direction::ToColumns {
-                return self.copy(&staged, records).and_then(|()| self.run_lanes(&job));
+        let mut lanes = Vec::new();
+        let pass = |lanes: &mut Vec<Lane>| {
+            lanes.sort_unstable_by_key(|lane| lane.offset);
+            // SAFETY: passed on from the caller.
+            unsafe { self.run_lanes(&Records { direction, data: records.data.cast(), size, count, lanes }) }?;
+            lanes.clear();
+            Ok(())
+        };
+        for field in fields {
+            if let Some(array) = field.as_large_array(records)? {
+                let column = field.column.narrow(array.rank() - 1, first..first + count)?;
+                let (dst, src) = if direction == Direction::ToColumns { (column, array) } else { (array, column) };
+                // SAFETY: passed on from the caller.
+                unsafe { self.copy(&dst, &src) }?;
+                continue;
             }
-            self.run_lanes(&job)?;
-            stretches(lanes)
-                .try_for_each(|bytes| self.copy(&records.narrow(1, bytes.clone())?, &staged.narrow(1, bytes)?))
+            for lane in field.lanes(direction, first)? {
+                if lanes.len() == MOST_LANES {
+                    pass(&mut lanes)?;
+                }
+                lanes.push(lane);
+            }
         }
+        if lanes.is_empty() { Ok(()) } else { pass(&mut lanes) }
     }
 
     unsafe fn run_lanes(&self, job: &Records<'_>) -> Result {

@@ -85,7 +85,7 @@ pub(in crate::engine) unsafe fn convert_records(queue: Queue<'_>, job: &Records<
         let lanes;
         (lanes, rest) =
             rest.split_at(rest.iter().take(MAX_LANES).take_while(|lane| end_of(lane) - start <= WINDOW_BYTES).count());
-        let bytes = end_of(&lanes[lanes.len() - 1]) - start;
+        let bytes = lanes.iter().map(end_of).fold(start, usize::max) - start;
         let mut used = [0; _];
         for byte in lanes.iter().flat_map(|lane| lane.offset - start..lane.offset - start + lane.stored_bytes) {
             used[byte / 32] |= 1 << (byte % 32);
