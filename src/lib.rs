@@ -49,6 +49,7 @@ compile_error!("aether needs 64-bit little-endian Linux");
 mod error;
 mod fork;
 mod hook;
+mod loader;
 
 mod bound;
 mod device;

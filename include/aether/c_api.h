@@ -1027,6 +1027,9 @@ size_t aether_chunk_format(const struct aether_chunk *chunk, char *text, size_t 
 // For the C++ headers: makes these the parts of `aether_last_error`.
 void aether_compat_fail(const char *operation, const char *place, size_t bytes, const char *cause);
 
+// For the C++ headers: `aether_last_error` without the name of the C function that they called.
+const char *aether_compat_last_error(void);
+
 // For the C++ headers: prints a device as "CUDA[1]", or with `kind_only` as "cuda".
 size_t aether_compat_device_name(struct aether_device device, bool kind_only, char *text, size_t capacity);
 
@@ -1332,7 +1335,7 @@ aether_status aether_view_reduce(const struct aether_view *dst,
 // The version of the loaded library, such as "0.8.0".
 const char *aether_version(void);
 
-// The message of this thread's last failed call: the operation, the device, the numbers and the cause. It is valid
+// The message of this thread's last failed call: the function, the device, the numbers and the cause. It is valid
 // until the thread's next failure.
 const char *aether_last_error(void);
 

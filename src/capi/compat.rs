@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_void};
 
 use super::buffer::{access_of, aether_access, aether_array_interface, aether_requirements};
 use super::chunk::{self, aether_chunk};
-use super::ffi::{guard, input, list, order, print, produce, report};
+use super::ffi::{guard, input, last_message, list, order, print, produce, report};
 use super::types::{aether_deleter, aether_flags, aether_status, aether_stream};
 use crate::compat::{self, Target};
 use crate::error::{Error, ErrorKind, ensure};
@@ -48,7 +48,14 @@ pub unsafe extern "C" fn aether_compat_fail(
 
         if text.is_null() { "".into() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy() }
     };
-    report(&Error::new(ErrorKind::InvalidArgument, text(cause)).sized(&text(operation), text(place), bytes));
+    let operation = text(operation);
+    report(&operation, Error::new(ErrorKind::InvalidArgument, text(cause)).sized(&operation, text(place), bytes));
+}
+
+/// For the C++ headers: `aether_last_error` without the name of the C function that they called.
+#[unsafe(no_mangle)]
+pub extern "C" fn aether_compat_last_error() -> *const c_char {
+    last_message(|last| &last.for_cpp)
 }
 
 /// For the C++ headers: prints a device as "CUDA[1]", or with `kind_only` as "cuda".

@@ -3,34 +3,42 @@
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::fmt::Display;
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::types::{AETHER_ASYNC, AETHER_HOST_ONLY, AETHER_OK, aether_flags, aether_status};
 use crate::error::{ensure, ensure_hot, error};
+use crate::loader::at_thread_exit;
 use crate::{Error, Order, Result, Stream};
 
-/// The whole message of a thread's last failure, and its cause alone.
+/// A thread's last failure.
 #[derive(Default)]
 pub(super) struct Messages {
+    /// It starts with the name of the C function.
     pub whole: CString,
+    /// Without that name, unless there is no other for the operation.
+    pub for_cpp: CString,
     pub cause: CString,
 }
 
 thread_local! {
-    static LAST: RefCell<Messages> = RefCell::default();
+    static LAST: ManuallyDrop<RefCell<Option<Messages>>> = const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
-/// Once a thread's locals are gone, as in a static's destructor, only the status tells what happened.
 pub(super) fn last_message(pick: fn(&Messages) -> &CString) -> *const c_char {
-    LAST.try_with(|last| pick(&last.borrow()).as_ptr())
-        .unwrap_or(c"aether failed while the thread was exiting".as_ptr())
+    LAST.with(|last| last.borrow().as_ref().map_or(c"".as_ptr(), |messages| pick(messages).as_ptr()))
 }
 
+/// Makes `error` the last failure, as one of the C function `name`.
 #[cold]
-pub(super) fn report(error: &Error) -> aether_status {
-    let text = |text: String| CString::new(text.replace('\0', " ")).unwrap_or_default();
-    _ = LAST
-        .try_with(|last| last.replace(Messages { whole: text(error.to_string()), cause: text(error.cause().into()) }));
+pub(super) fn report(name: &str, error: Error) -> aether_status {
+    let text = |text: &str| CString::new(text.replace('\0', " ")).unwrap_or_default();
+    let error = error.during(name);
+    let message = error.to_string();
+    let whole = if message.starts_with(name) { text(&message) } else { text(&format!("{name}: {message}")) };
+    let messages = Messages { whole, for_cpp: text(&message), cause: text(error.cause()) };
+    LAST.with(|last| last.replace(Some(messages)));
+    at_thread_exit!(|| drop(LAST.with(|last| last.take())));
     error.kind() as aether_status
 }
 
@@ -39,10 +47,10 @@ pub(super) fn report(error: &Error) -> aether_status {
 pub(super) fn guard(name: &str, body: impl FnOnce() -> Result) -> aether_status {
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => AETHER_OK,
-        Ok(Err(error)) => report(&error.during(name)),
+        Ok(Err(error)) => report(name, error),
         Err(panic) => {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            report(&error!(Internal, "internal error: {}", text.unwrap_or("panic")).during(name))
+            report(name, error!(Internal, "internal error: {}", text.unwrap_or("panic")))
         }
     }
 }

@@ -11,7 +11,7 @@ pub extern "C" fn aether_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
-/// The message of this thread's last failed call: the operation, the device, the numbers and the cause. It is valid
+/// The message of this thread's last failed call: the function, the device, the numbers and the cause. It is valid
 /// until the thread's next failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn aether_last_error() -> *const c_char {

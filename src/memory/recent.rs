@@ -2,16 +2,19 @@
 //! and its drop two atomic operations, which together cost twice what a plain `operator new` does.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 
 use super::chunk::Chunk;
 use super::space::Space;
 use super::{allocator, cache};
 use crate::device::Device;
+use crate::loader::at_thread_exit;
 
 const MAX_BYTES: usize = 4096;
 const MAX_CHUNKS: usize = 4;
 
 /// A chunk that the statistics count as freed.
+#[derive(Default)]
 struct Parked(Option<Chunk>);
 
 impl Drop for Parked {
@@ -21,8 +24,16 @@ impl Drop for Parked {
     }
 }
 
+#[derive(Default)]
+struct Recent {
+    chunks: [Parked; MAX_CHUNKS],
+    ends_with_the_thread: bool,
+}
+
 thread_local! {
-    static RECENT: RefCell<[Parked; MAX_CHUNKS]> = const { RefCell::new([const { Parked(None) }; MAX_CHUNKS]) };
+    static RECENT: ManuallyDrop<RefCell<Recent>> = const {
+        ManuallyDrop::new(RefCell::new(Recent { chunks: [const { Parked(None) }; _], ends_with_the_thread: false }))
+    };
 }
 
 #[inline(always)]
@@ -37,12 +48,15 @@ impl Chunk {
         if self.size().max(self.alignment()) > MAX_BYTES || !self.is_plain_host() || !recycles() || !self.is_unique() {
             return;
         }
-        _ = RECENT.try_with(|recent| {
-            let mut recent = recent.borrow_mut();
+        RECENT.with(|recent| {
+            let Recent { chunks, ends_with_the_thread } = &mut *recent.borrow_mut();
+            if !std::mem::replace(ends_with_the_thread, true) {
+                at_thread_exit!(|| drop(RECENT.with(|recent| recent.take())));
+            }
             // With none free, the size picks the chunk to give up.
-            let slot = recent.iter().position(|parked| parked.0.is_none()).unwrap_or(self.size() / 8 % MAX_CHUNKS);
+            let slot = chunks.iter().position(|parked| parked.0.is_none()).unwrap_or(self.size() / 8 % MAX_CHUNKS);
             Space::Host.count_release(self.size());
-            recent[slot] = Parked(Some(self));
+            chunks[slot] = Parked(Some(self));
         });
     }
 
@@ -50,8 +64,9 @@ impl Chunk {
     #[inline(always)]
     pub(crate) fn reuse(device: Device, size: usize, alignment: usize) -> Option<Self> {
         let fits = |chunk: &mut Self| (chunk.size(), chunk.alignment(), chunk.device()) == (size, alignment, device);
-        let found = RECENT.try_with(|recent| recent.borrow_mut().iter_mut().find_map(|parked| parked.0.take_if(fits)));
-        found.ok().flatten().filter(|_| {
+        let found =
+            RECENT.with(|recent| recent.borrow_mut().chunks.iter_mut().find_map(|parked| parked.0.take_if(fits)));
+        found.filter(|_| {
             Space::Host.count_allocation(size);
             recycles()
         })

@@ -25,7 +25,7 @@ template <class Print, class... Args> std::string printed(Print print, Args... a
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void raise(aether_status status)
 {
-    throw Error(aether_last_error(), status);
+    throw Error(aether_compat_last_error(), status);
 }
 
 inline void check(aether_status status)

@@ -173,7 +173,7 @@ inline BufferView fromArrayInterface(const ArrayInterface& fields)
     aether_compat_import found;
     const aether_status status = aether_compat_read_array_interface(&described, offset_max, &found);
     // Some refusals already have the name that the original gives them.
-    if (status != AETHER_OK && std::string(aether_last_error()).starts_with("aether::")) detail::raise(status);
+    if (status != AETHER_OK && std::string(aether_compat_last_error()).starts_with("aether::")) detail::raise(status);
     detail::checkPlain(status, "aether::interop::fromArrayInterface");
     return {detail::fromC(found), static_cast<Access>(found.access), false, kExternalOwner, fields.producer,
             fields.keepAlive};
