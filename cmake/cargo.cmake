@@ -27,11 +27,10 @@ if(CMAKE_CROSSCOMPILING)
   set(built ${AETHER_CARGO_TARGET_DIR}/${AETHER_RUST_TARGET}/release)
 endif()
 
-# The library is always optimised: a consumer's build type is about the consumer's code. `-z nodelete` makes dlclose
-# harmless, since worker threads and the deleters of exported tensors point into the library.
+# The library is always optimised: a consumer's build type is about the consumer's code.
 add_custom_target(aether_cargo ALL
   COMMAND ${AETHER_CARGO} rustc --locked --release --lib --crate-type cdylib,staticlib ${AETHER_CARGO_FLAGS} ${cross_flags}
-          --target-dir ${AETHER_CARGO_TARGET_DIR} -- -Clink-arg=-Wl,-soname,${soname},-z,nodelete ${rustc_flags}
+          --target-dir ${AETHER_CARGO_TARGET_DIR} -- -Clink-arg=-Wl,-soname,${soname} ${rustc_flags}
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libaether.so ${AETHER_LIBRARY_DIR}/${soname}
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libaether.a ${AETHER_LIBRARY_DIR}/libaether.a
   COMMAND ${CMAKE_COMMAND} -E create_symlink ${soname} ${AETHER_LIBRARY_DIR}/libaether.so

@@ -110,6 +110,17 @@ target_link_libraries(startup_test PRIVATE GTest::gtest_main ${CMAKE_DL_LIBS})
 set_target_properties(startup_test PROPERTIES ENABLE_EXPORTS ON)
 add_test(NAME startup_test COMMAND startup_test)
 
+add_library(shared_plugin MODULE c_api/plugin.c)
+target_link_libraries(shared_plugin PRIVATE aether::c)
+add_library(static_plugin MODULE c_api/plugin.c)
+add_dependencies(static_plugin aether_cargo)
+target_include_directories(static_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(static_plugin PRIVATE ${AETHER_LIBRARY_DIR}/libaether.a m
+                      -Wl,-u,aether_view_make,-u,aether_view_fill,-u,aether_buffer_from_view)
+foreach(plugin shared_plugin static_plugin)
+  add_test(NAME ${plugin} COMMAND unload $<TARGET_FILE:${plugin}>)
+endforeach()
+
 add_test(NAME abi COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/abi/check.sh $<TARGET_FILE:aether::c> ${PROJECT_SOURCE_DIR}/include)
 
 # What follows uses an installed package, which has been moved since it was installed.

@@ -11,12 +11,16 @@
 #include <sys/wait.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdarg>
 #include <filesystem>
 #include <fstream>
 #include <thread>
 
 namespace {
+
+// Every thread of this program, and so each worker, has this on its stack.
+thread_local volatile char largeThreadLocal[2 << 20];
 
 bool playOneCpuQuota = false;
 bool playSmallMemoryLimit = false;
@@ -178,6 +182,33 @@ TEST_F(Startup, ALaunchersBindingHolds)
 TEST_F(Startup, APrivateOpenMpWithOverlappingPlacesGivesAThreadForEachCpu)
 {
     EXPECT_EQ(inChild([&] { return loadOpenMpWithOverlappingPlaces() && copies() && workers() == Workers{cpus}; }), 0);
+}
+
+TEST_F(Startup, LlvmsOpenMpIsNotMadeToBindTheCaller)
+{
+    const auto load = [] {
+        setenv("OMP_PROC_BIND", "true", 1);
+        return dlopen("libomp.so.5", RTLD_NOW | RTLD_GLOBAL) != nullptr;
+    };
+    if (inChild(load) != 0) GTEST_SKIP() << "LLVM's OpenMP runtime is not installed";
+    EXPECT_EQ(inChild([&] { return load() && copies() && cpusOf(0) == cpus && workers() == Workers{cpus}; }), 0);
+}
+
+TEST_F(Startup, WorkersStartBesideLargeThreadLocalsAndTakeNoSignal)
+{
+    const auto body = [] {
+        largeThreadLocal[0] = 1;
+        if (!copies() || workers().size() != 1) return false;
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, SIGTERM);
+        sigset_t before;
+        pthread_sigmask(SIG_BLOCK, &set, &before);
+        kill(getpid(), SIGTERM);
+        int signal = 0;
+        return copies() && sigwait(&set, &signal) == 0 && sigismember(&before, SIGTERM) == 0;
+    };
+    EXPECT_EQ(inChild(body), 0);
 }
 
 TEST_F(Startup, TheQuotaHoldsUnderOpenMpsBinding)

@@ -49,7 +49,7 @@ pub(super) fn split(units: usize, crew: Crew, work: &(impl Fn(usize, Range<usize
 }
 
 fn try_in_parallel(units: usize, crew: Crew, work: &(dyn Fn(usize, Range<usize>) + Sync)) -> bool {
-    if openmp::in_parallel_region(crew.worth_waking) {
+    if openmp::in_parallel_region() {
         return false;
     }
     // The child has none of the workers, so it starts a new pool.

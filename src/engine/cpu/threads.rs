@@ -14,7 +14,8 @@ use crate::error::{Result, ensure};
 use crate::fork::{Setting, at_load};
 
 const MAX_THREADS: usize = 1024;
-/// Jobs need 32 KiB. The rest is for the program's thread-local data, which the system puts there too.
+/// Jobs need 32 KiB, and a handler of the program's may run there. The system also puts the thread-local data of all
+/// that was loaded at the start on the stack, so that is added.
 const STACK_BYTES: usize = 1 << 20;
 /// Under a limit on the address space, stacks leave this much of it for the program.
 const HEADROOM_BYTES: usize = 32 << 20;
@@ -57,6 +58,52 @@ fn usable_cpus() -> usize {
 const CALLING_THREAD: libc::pid_t = 0;
 const CPU_WORDS: usize = libc::CPU_SETSIZE as usize / 64;
 
+static WHEN_LOADED: [AtomicU64; CPU_WORDS] = [const { AtomicU64::new(0) }; _];
+static THREAD_LOCAL_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// Notes, at load, what may have changed later, and what it takes the loader's lock to find.
+extern "C" fn look_around() {
+    unsafe extern "C" fn add_thread_locals(file: *mut libc::dl_phdr_info, _: usize, _: *mut c_void) -> c_int {
+        // SAFETY: the loader describes a file, which has this many segments.
+        let segments = unsafe { std::slice::from_raw_parts((*file).dlpi_phdr, (*file).dlpi_phnum.into()) };
+        for segment in segments.iter().filter(|segment| segment.p_type == libc::PT_TLS) {
+            THREAD_LOCAL_BYTES.fetch_add((segment.p_memsz + segment.p_align) as usize, Relaxed);
+        }
+        0
+    }
+    WHEN_LOADED.iter().zip(Cpus::of_thread(CALLING_THREAD).0).for_each(|(kept, word)| kept.store(word, Relaxed));
+    // SAFETY: the callback uses no argument of ours.
+    unsafe { libc::dl_iterate_phdr(Some(add_thread_locals), null_mut()) };
+    openmp::search();
+}
+
+/// While it lives, the calling thread blocks every signal but those of its own faults. New threads inherit that.
+struct SignalsBlocked {
+    before: libc::sigset_t,
+}
+
+impl SignalsBlocked {
+    fn new() -> Self {
+        // SAFETY: both sets are live locals, for which zeroes are valid.
+        unsafe {
+            let (mut blocked, mut before) = std::mem::zeroed();
+            libc::sigfillset(&mut blocked);
+            for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS] {
+                libc::sigdelset(&mut blocked, fault);
+            }
+            libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
+            Self { before }
+        }
+    }
+}
+
+impl Drop for SignalsBlocked {
+    fn drop(&mut self) {
+        // SAFETY: the set is the one that the system gave.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.before, null_mut()) };
+    }
+}
+
 /// A `cpu_set_t`.
 #[derive(Clone, Copy)]
 struct Cpus([u64; CPU_WORDS]);
@@ -71,21 +118,23 @@ impl Cpus {
     }
 
     fn of_process() -> Self {
-        static WHEN_LOADED: [AtomicU64; CPU_WORDS] = [const { AtomicU64::new(0) }; _];
-        extern "C" fn remember() {
-            WHEN_LOADED
-                .iter()
-                .zip(Cpus::of_thread(CALLING_THREAD).0)
-                .for_each(|(kept, word)| kept.store(word, Relaxed));
-        }
-        at_load!(remember);
-
+        at_load!(look_around);
         let mut cpus = Self::of_thread(std::process::id() as libc::pid_t);
         cpus.0.iter_mut().zip(&WHEN_LOADED).for_each(|(word, kept)| *word |= kept.load(Relaxed));
-        for cpu in openmp::cpus_of_places().into_iter().filter(|cpu| (0..libc::CPU_SETSIZE as c_int).contains(cpu)) {
+        let Some(places) = openmp::cpus_of_places() else { return cpus.with_those_of_all_threads() };
+        for cpu in places.into_iter().filter(|cpu| (0..libc::CPU_SETSIZE as c_int).contains(cpu)) {
             cpus.0[cpu as usize / 64] |= 1 << (cpu % 64);
         }
         cpus
+    }
+
+    /// A runtime that cannot be asked binds the main thread as it starts its team, whose threads then show the places.
+    fn with_those_of_all_threads(mut self) -> Self {
+        let tasks = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+        for id in tasks.filter_map(|task| task.file_name().to_str()?.parse().ok()) {
+            self.0.iter_mut().zip(Self::of_thread(id).0).for_each(|(word, theirs)| *word |= theirs);
+        }
+        self
     }
 
     /// If the system refuses, the thread stays where it is.
@@ -105,7 +154,10 @@ pub(super) fn start_workers<T: Sync>(
     serve: extern "C" fn(&'static T) -> !,
     argument: &'static T,
 ) -> usize {
+    crate::loader::stay_loaded();
     let cpus = Cpus::of_process();
+    let _signals = SignalsBlocked::new();
+    openmp::search_again_in_the_background();
     // SAFETY: the headroom is a new mapping that nothing uses. A reference is passed as a pointer is, and a function
     // that never returns may have any result type.
     unsafe {
@@ -114,7 +166,7 @@ pub(super) fn start_workers<T: Sync>(
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         let mut attributes = std::mem::zeroed();
         libc::pthread_attr_init(&mut attributes);
-        libc::pthread_attr_setstacksize(&mut attributes, STACK_BYTES);
+        libc::pthread_attr_setstacksize(&mut attributes, STACK_BYTES + THREAD_LOCAL_BYTES.load(Relaxed));
         let mut started = running;
         while started < wanted {
             let headroom = libc::mmap(null_mut(), HEADROOM_BYTES, libc::PROT_NONE, flags, -1, 0);
