@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20...3.31)
+cmake_minimum_required(VERSION 3.20...4.5)
 
 file(STRINGS Cargo.toml AETHER_VERSION REGEX "^version = " LIMIT_COUNT 1)
 string(REGEX MATCH "[0-9.]+" AETHER_VERSION "${AETHER_VERSION}")

@@ -7,7 +7,7 @@
 #   AETHER_OPTIMIZE     OFF to do without the -O3 that a build with no build type gets
 #   AETHER_WARP_SIZE    32 by default
 cmake_policy(PUSH)
-cmake_policy(VERSION 3.20...3.31)
+cmake_policy(VERSION 3.20...4.5)
 
 function(_aether_define_targets)
   cmake_parse_arguments(arg GLOBAL "INCLUDE;LIBRARIES;VERSION;REVISION" "" ${ARGN})
@@ -103,8 +103,10 @@ function(_aether_define_mpi)
   add_library(aether::mpi INTERFACE IMPORTED ${ARGN})
   if(MPI_C_FOUND)
     target_link_libraries(aether::mpi INTERFACE aether::c MPI::MPI_C)
-  else()
+  elseif(MPI_CXX_FOUND)
     target_link_libraries(aether::mpi INTERFACE aether::c MPI::MPI_CXX)
+  else()
+    target_link_libraries(aether::mpi INTERFACE aether::c MPI::MPI_Fortran)
   endif()
 endfunction()
 

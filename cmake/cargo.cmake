@@ -19,18 +19,23 @@ separate_arguments(rustc_flags UNIX_COMMAND "${AETHER_RUSTC_FLAGS}")
 set(AETHER_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib)
 file(MAKE_DIRECTORY ${AETHER_LIBRARY_DIR})
 set(soname libaether.so.0)
-set(built ${AETHER_CARGO_TARGET_DIR}/release)
 
+# The target is always named, so that neither CARGO_BUILD_TARGET nor a configuration of cargo's moves the result.
 if(CMAKE_CROSSCOMPILING)
   set(AETHER_RUST_TARGET ${CMAKE_SYSTEM_PROCESSOR}-unknown-linux-gnu CACHE STRING "Rust's name for the target")
-  set(cross_flags --target ${AETHER_RUST_TARGET} --config "target.${AETHER_RUST_TARGET}.linker='${CMAKE_C_COMPILER}'")
-  set(built ${AETHER_CARGO_TARGET_DIR}/${AETHER_RUST_TARGET}/release)
+  set(rust_target ${AETHER_RUST_TARGET})
+  set(cross_flags --config "target.${rust_target}.linker='${CMAKE_C_COMPILER}'")
+else()
+  execute_process(COMMAND ${AETHER_CARGO} --version --verbose OUTPUT_VARIABLE about_cargo)
+  string(REGEX REPLACE ".*host: ([^\n]+).*" "\\1" rust_target "${about_cargo}")
 endif()
+set(built ${AETHER_CARGO_TARGET_DIR}/${rust_target}/release)
 
 # The library is always optimised: a consumer's build type is about the consumer's code.
 add_custom_target(aether_cargo ALL
   COMMAND ${AETHER_CARGO} rustc --locked --release --lib --crate-type cdylib,staticlib ${AETHER_CARGO_FLAGS} ${cross_flags}
-          --target-dir ${AETHER_CARGO_TARGET_DIR} -- -Clink-arg=-Wl,-soname,${soname} ${rustc_flags}
+          --target ${rust_target} --target-dir ${AETHER_CARGO_TARGET_DIR}
+          -- -Clink-arg=-Wl,-soname,${soname} ${rustc_flags}
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libaether.so ${AETHER_LIBRARY_DIR}/${soname}
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libaether.a ${AETHER_LIBRARY_DIR}/libaether.a
   COMMAND ${CMAKE_COMMAND} -E create_symlink ${soname} ${AETHER_LIBRARY_DIR}/libaether.so

@@ -1,8 +1,12 @@
 # The install rules. Every path in the package is relative, so a prefix can be moved.
 include(CMakePackageConfigHelpers)
 
-install(PROGRAMS ${AETHER_LIBRARY_DIR}/libaether.so.0 DESTINATION ${CMAKE_INSTALL_LIBDIR})
-install(FILES ${AETHER_LIBRARY_DIR}/libaether.so ${AETHER_LIBRARY_DIR}/libaether.a DESTINATION ${CMAKE_INSTALL_LIBDIR})
+if(CMAKE_VERSION VERSION_GREATER_EQUAL 4.5)
+  set(made_by BUILD_DEPENDS aether_cargo)
+endif()
+install(PROGRAMS ${AETHER_LIBRARY_DIR}/libaether.so.0 DESTINATION ${CMAKE_INSTALL_LIBDIR} ${made_by})
+install(FILES ${AETHER_LIBRARY_DIR}/libaether.so ${AETHER_LIBRARY_DIR}/libaether.a DESTINATION ${CMAKE_INSTALL_LIBDIR}
+        ${made_by})
 install(DIRECTORY include/aether DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 set(generated ${PROJECT_BINARY_DIR}/package)

@@ -1,5 +1,8 @@
 # `make test` runs the first way, and `make test-package` the rest.
 set(ways find_package static pkg_config cpack subdirectory fetch old_cargo rust_git rust_package)
+if(TARGET aether::mpi)
+  list(APPEND ways fortran)
+endif()
 if(EXISTS ${AETHER_CUDA_INCLUDE})
   list(APPEND ways cuda modes)
   foreach(program consumer numerics)

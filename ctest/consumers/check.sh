@@ -78,7 +78,17 @@ case $1 in
     with_cmake -DCMAKE_PREFIX_PATH="$(echo "$work"/aether-*/)"
     build/in_cxx
     ;;
-  subdirectory) from_source -DWAY=subdirectory -DFROM="$root" ;;
+  subdirectory)
+    # With the newest CMake, which must not warn, and with the variable that conda's compilers set.
+    PATH=$AETHER_TOOLS/python/bin:$PATH
+    CARGO_BUILD_TARGET=$(cargo -vV | sed -n 's/^host: //p') from_source -DWAY=subdirectory -DFROM="$root" -Werror=dev
+    ;;
+  fortran)
+    command -v gfortran || { echo "skipped: there is no gfortran" && exit 77; }
+    cmake -S "$here/fortran" -B build -DCMAKE_PREFIX_PATH="$AETHER_PREFIX"
+    cmake --build build
+    build/in_fortran
+    ;;
   fetch) repository; from_source -DWAY=fetch -DFROM="file://$work/source" -DAETHER_RUSTC_FLAGS=-Copt-level=0 ;;
   old_cargo)
     printf '#!/bin/sh\necho cargo 1.60.0\n' >cargo && chmod +x cargo
