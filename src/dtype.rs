@@ -4,6 +4,8 @@ use std::fmt;
 
 use crate::error::{Error, Result, error};
 
+const COMPLEX_BFLOAT_CODE: u8 = 18;
+
 /// An element type, with the layout and the codes of DLPack's `DLDataType`.
 ///
 /// Computed with: bool, 8- to 64-bit integers, f16, bf16, f32 and f64. Also cast: complex64, complex128 and the fp8
@@ -12,7 +14,8 @@ use crate::error::{Error, Result, error};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct DType {
-    /// 0 int, 1 uint, 2 float, 3 opaque, 4 bfloat, 5 complex, 6 bool, 7 to 14 fp8, 15 and 16 fp6, 17 fp4.
+    /// 0 int, 1 uint, 2 float, 3 opaque, 4 bfloat, 5 complex, 6 bool, 7 to 14 fp8, 15 and 16 fp6, 17 fp4,
+    /// 18 complex bfloat.
     pub code: u8,
     /// The width of one lane.
     pub bits: u8,
@@ -73,7 +76,8 @@ impl DType {
 
     /// The alignment that typed access to an element needs.
     pub(crate) fn alignment(self) -> usize {
-        let part = usize::from(self.bits) / if self.code == Self::COMPLEX64.code { 2 } else { 1 };
+        let part = usize::from(self.bits)
+            / if [Self::COMPLEX64.code, COMPLEX_BFLOAT_CODE].contains(&self.code) { 2 } else { 1 };
         if part >= 8 && part.is_power_of_two() { part / 8 } else { 1 }
     }
 
@@ -86,7 +90,8 @@ impl DType {
 
     #[inline(always)]
     pub(crate) fn is_valid(self) -> bool {
-        let known = matches!((self.code, self.bits), (0..=6, 1..) | (7..=14, 8) | (15 | 16, 6) | (17, 4));
+        let known =
+            matches!((self.code, self.bits), (0..=6 | COMPLEX_BFLOAT_CODE, 1..) | (7..=14, 8) | (15 | 16, 6) | (17, 4));
         known && self.lanes > 0 && (usize::from(self.bits) * usize::from(self.lanes)).is_multiple_of(8)
     }
 

@@ -86,7 +86,7 @@ TYPED_TEST(Import, TheDeleterMayBeNull)
 
 TYPED_TEST(Import, DtypesAndDevicesAreClosedTables)
 {
-    for (const DLDataType dtype : {DLDataType{5, 128, 1}, {10, 8, 1}, {2, 32, 4}, {4, 16, 1}}) {
+    for (const DLDataType dtype : {DLDataType{5, 128, 1}, {10, 8, 1}, {2, 32, 4}, {4, 16, 1}, {kDLBcomplex, 32, 1}}) {
         Lender<TypeParam> lender({2});
         lender.tensor.dtype = dtype;
         lender.tensor.device = {kDLAscend, 3};

@@ -177,3 +177,13 @@ TEST_F(Views, OnlyRealOverlapTakesScratchMemory)
     EXPECT_EQ(scratch(x, backwards), 48U);
     EXPECT_EQ(values(x), (Values{9, 5, 1, 21, 17, 13}));
 }
+
+TEST(Errors, StartWithTheNameOfTheCFunction)
+{
+    double data[2] = {};
+    const aether_view one = view(data, AETHER_F64, {1}), two = view(data, AETHER_F64, {2});
+    ASSERT_NE(aether_view_copy(&one, &two, nullptr, 0), AETHER_OK);
+    EXPECT_TRUE(std::string(aether_last_error()).starts_with("aether_view_copy: View::copy failed"));
+    ASSERT_NE(aether_view_copy(&one, nullptr, nullptr, 0), AETHER_OK);
+    EXPECT_STREQ(aether_last_error(), "aether_view_copy failed (`src` is null)");
+}

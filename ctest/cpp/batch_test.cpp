@@ -47,7 +47,7 @@ TEST(CppBatch, HasALayoutFromMembersAndColumnsThatWorkInExpressions)
     std::vector<uint8_t> mask{0, 1};
     batch.keep(listView(mask));
     EXPECT_EQ(batch.view<int32_t>("id")(0), 9);
-    EXPECT_ERROR(batch.view<float>("id"), "dtype");
+    EXPECT_ERROR(batch.view<float>("id"), "column \"id\": dtype");
     EXPECT_ERROR(Batch(layout, Device(kDLCUDA)), "no CUDA backend");
 }
 

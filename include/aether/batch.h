@@ -52,8 +52,8 @@ public:
     template <class T, size_t... Es> View<T, extents<Es..., dyn>, layout_stride> view(const char* name)
     {
         const auto described = detail::get<aether_view>(aether_batch_view, handle(), name);
-        return detail::promote<View<T, extents<Es..., dyn>, layout_stride>, backend_enabled<kDLCUDA>>(described,
-                                                                                                      "Batch::view");
+        return detail::promote<View<T, extents<Es..., dyn>, layout_stride>, backend_enabled<kDLCUDA>>(
+            described, "Batch::view", name);
     }
     template <class T, size_t... Es> View<const T, extents<Es..., dyn>, layout_stride> view(const char* name) const
     {

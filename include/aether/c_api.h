@@ -185,7 +185,8 @@ typedef int32_t aether_status;
 // kinds. Carried and copied: any other of DLPack's types, and several lanes of any, if an element is a whole number of
 // bytes.
 typedef struct aether_dtype {
-  // 0 int, 1 uint, 2 float, 3 opaque, 4 bfloat, 5 complex, 6 bool, 7 to 14 fp8, 15 and 16 fp6, 17 fp4.
+  // 0 int, 1 uint, 2 float, 3 opaque, 4 bfloat, 5 complex, 6 bool, 7 to 14 fp8, 15 and 16 fp6, 17 fp4,
+  // 18 complex bfloat.
   uint8_t code;
   // The width of one lane.
   uint8_t bits;

@@ -126,7 +126,7 @@ impl Batch {
         let work = |batch: &Self, site: &Site<'_>| unsafe {
             let keys = batch.keys(name)?;
             let list = site.list(position_dtype(batch.len), batch.len)?;
-            site.argsort(&list.view, &keys)?;
+            site.argsort(&list.view, &keys).map_err(|error| error.about("column", name))?;
             Ok((batch.take(site, &site.indices(&list.view, batch.len, &[])?.trusted(), order)?, batch.len))
         };
         self.rearrange(self.device(), order, work).map_err(self.blame("Batch::sort_by"))

@@ -96,7 +96,8 @@ Extents dynamicOf([[maybe_unused]] const Extent* shape, Indices<Ks...> /*dynamic
 }
 
 // A descriptor as the typed view V, after the library's checks.
-template <class V, bool CudaMode> V promote(const aether_view& view, const char* operation)
+template <class V, bool CudaMode>
+V promote(const aether_view& view, const char* operation, const char* column = nullptr)
 {
     using T = typename V::element_type;
     using Extents = typename V::extents_type;
@@ -106,8 +107,10 @@ template <class V, bool CudaMode> V promote(const aether_view& view, const char*
     int64_t wanted[Extents::Rank + 1] = {};
     for (size_t mode = Extents::Rank; mode-- > 0;) wanted[mode] = static_cast<int64_t>(Extents::static_extent(mode));
     aether_view fit;
-    check(aether_compat_promote(&view, toC(dtype_of<Bare<T>>()), Extents::Rank, wanted, offset_max, options, &fit),
-          operation, fromC(view.device));
+    const aether_status status =
+        aether_compat_promote(&view, toC(dtype_of<Bare<T>>()), Extents::Rank, wanted, offset_max, options, &fit);
+    if (status != AETHER_OK && column != nullptr) failOnColumn(status, operation, fromC(view.device), column);
+    check(status, operation, fromC(view.device));
 
     const auto shape = dynamicOf<Extents>(fit.shape, Below<Extents::RankDynamic>{});
     if constexpr (dense) {

@@ -88,5 +88,12 @@ inline void check(aether_status status, const char* operation, Device where)
     fail(operation, err::device_label(where), 0, cause, status);
 }
 
+// The same for a failure that is about a batch's column.
+[[noreturn]] inline void failOnColumn(aether_status status, const char* operation, Device where, const char* column)
+{
+    const std::string cause = std::string("column \"") + column + "\": " + aether_last_error_cause();
+    fail(operation, err::device_label(where), 0, cause, status);
+}
+
 } // namespace detail
 } // namespace aether
