@@ -127,10 +127,14 @@ INLINE void addNarrow(char* address, const Type& type, u32 term)
 INLINE void addTo(char* address, const Type& type, u64 term)
 {
     const auto plusTerm = [&](u64 old) { return bitCast<u64>(bitCast<double>(old) + bitCast<double>(term)); };
+    // The GPU's own atomic addition of floats takes subnormal ones for zero.
+    const auto plusSingle = [&](u32 old) {
+        return bitCast<u32>(bitCast<float>(old) + bitCast<float>(static_cast<u32>(term)));
+    };
     if (type.kind == Kind::F64)
         changeAtomically<u64>(address, plusTerm);
     else if (type.kind == Kind::F32)
-        addAtomically(address, bitCast<float>(static_cast<u32>(term)));
+        changeAtomically<u32>(address, plusSingle);
     else if (type.size == 8)
         addAtomically(address, term);
     else if (type.size == 4)
