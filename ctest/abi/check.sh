@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# The ABI may grow but never change: every line of abi.txt must still be true, and all that is true must be in it.
-# After adding to the API, run this with --extend. Usage: check.sh LIBRARY INCLUDE_DIR [--extend]
+# abi.txt lists what built programs rely on. A program that follows a release's user docs keeps working, and a break
+# comes only where users gain, with its upgrade step in CHANGELOG.md. So under one SONAME every line must stay true.
+# After adding to the API, or changing the SONAME, run this with --extend. Usage: check.sh LIBRARY INCLUDE_DIR [--extend]
 set -euo pipefail
 export LC_ALL=C
 listed=$(dirname "$0")/abi.txt
@@ -31,6 +32,8 @@ gcc -I"$2" -aux-info "$work/declarations" "$work/layout.c" -o "$work/layout"
 } | sort >"$work/actual"
 
 if grep '^symbol ' "$work/actual" | grep -v '^symbol aether_'; then echo "only aether_* may be exported" && exit 1; fi
-if comm -23 "$listed" "$work/actual" | grep .; then echo "these parts of the ABI have changed or gone" && exit 1; fi
+if grep -qxF "$(grep '^soname ' "$listed")" "$work/actual" && comm -23 "$listed" "$work/actual" | grep .; then
+  echo "these have changed or gone: that takes a new SONAME, and an upgrade step in CHANGELOG.md" && exit 1
+fi
 if [[ ${3:-} == --extend ]]; then cp "$work/actual" "$listed"; fi
 if comm -13 "$listed" "$work/actual" | grep .; then echo "these are new: run $0 $1 $2 --extend" && exit 1; fi

@@ -984,9 +984,8 @@ aether_status aether_chunk_adopt(void *data,
 // Gives another handle to the same bytes, to be freed by itself.
 aether_status aether_chunk_retain(const struct aether_chunk *chunk, struct aether_chunk **out);
 
-// Frees the handle, and the memory unless a buffer or another handle has it. Releasing pinned or device memory waits
-// for the GPU work that may use it; during a graph capture it is put off. A capture on a non-blocking stream
-// that the program made itself cannot be seen, so free only that stream's own stream-ordered chunks during one.
+// Frees the handle, and the memory unless a buffer or another handle has it. It harms no graph capture, and GPU work
+// that is queued may still use the memory.
 void aether_chunk_free(struct aether_chunk *chunk);
 
 // Describes the chunk.

@@ -135,9 +135,8 @@ pub unsafe extern "C" fn aether_chunk_retain(chunk: *const aether_chunk, out: *m
     unsafe { produce("aether_chunk_retain", out, || Ok(into_handle(from_handle(chunk, "chunk")?.share()))) }
 }
 
-/// Frees the handle, and the memory unless a buffer or another handle has it. Releasing pinned or device memory waits
-/// for the GPU work that may use it; during a graph capture it is put off. A capture on a non-blocking stream
-/// that the program made itself cannot be seen, so free only that stream's own stream-ordered chunks during one.
+/// Frees the handle, and the memory unless a buffer or another handle has it. It harms no graph capture, and GPU work
+/// that is queued may still use the memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_chunk_free(chunk: *mut aether_chunk) {
     // SAFETY: the conventions; the handle is given up.
