@@ -108,3 +108,20 @@ TEST_P(Ghosts, AreNeitherGatheredNorScatteredNorRebalanced)
     EXPECT_EQ(idsOf(batch), own);
     EXPECT_EQ(owned(batch), 4U);
 }
+
+TEST(GhostsInAGraph, AreKnownAfterTheReplayOfASort)
+{
+    const Group group = world();
+    const Capture capture(gpu(0));
+    const Batch batch = particles(gpu(0), idsFrom(1, 6));
+    capture.begin();
+    ASSERT_OK(aether_batch_sort_by(batch, "id", capture.stream, AETHER_ASYNC));
+    void* const graph = capture.end();
+    ASSERT_OK(aether_batch_resize(batch, 4, nullptr, 0));
+    makeHalo(group, batch, {0, 1}, {rank, rank});
+    EXPECT_EQ(driver("cuGraphLaunch", graph, capture.stream), 0);
+    EXPECT_REFUSED(aether_batch_resize(batch, 4, capture.stream, 0), INVALID_ARGUMENT, "keep 2 ghosts");
+    EXPECT_OK(aether_batch_drop_ghosts(batch, capture.stream, 0));
+    EXPECT_EQ(idsOf(batch), idsFrom(1, 4));
+    driver("cuGraphExecDestroy", graph);
+}

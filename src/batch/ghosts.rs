@@ -91,8 +91,9 @@ impl Batch {
     }
 
     pub(crate) fn commit_ghosts(&mut self, grown: Option<Store>, count: usize) {
-        let are_the_first = count > 0 && !self.may_have_ghosts();
-        self.commit(grown, self.len + count, if are_the_first { Ghosts::From(self.len) } else { self.ghosts });
+        let ghosts = if count > 0 && !self.may_have_ghosts() { Ghosts::From(self.len) } else { self.ghosts };
+        let may_move = grown.is_none() && self.store.is_in_graph;
+        self.commit(grown, self.len + count, if may_move { ghosts.mixed() } else { ghosts });
     }
 
     /// The number of owned samples among the first `count`.

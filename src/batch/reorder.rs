@@ -6,7 +6,7 @@
 
 use super::{Batch, Block, Store, block_bytes};
 use crate::cuda::Order;
-use crate::device::Device;
+use crate::device::{Device, DeviceKind};
 use crate::dtype::DType;
 use crate::engine::{Indices, Movement, Site, check_bins, check_index_list, check_list, position_dtype};
 use crate::error::{Result, ensure};
@@ -33,7 +33,7 @@ unsafe fn copy_each(site: &Site<'_>, dst: &[RawView], src: &[RawView]) -> Result
 impl Batch {
     /// Takes the samples, and returns the new store if they are in one. The indices have been checked.
     fn take(&self, site: &Site<'_>, indices: &Indices<'_>, order: Order<'_>) -> Result<Option<Store>> {
-        let marked = self.may_have_ghosts();
+        let marked = self.may_have_ghosts() || (site.is_queued() && self.store.is_in_graph);
         let own = self.store.contents(&self.columns, self.len, marked)?;
         if !site.is_queued() {
             let store = self.store_for(indices.len(), order)?;
@@ -62,6 +62,11 @@ impl Batch {
         work: impl FnOnce(&Self, &Site<'_>) -> Result<(Option<Store>, usize)>,
     ) -> Result {
         let device = self.device();
+        // A graph moves the marks in any case, since there may be ghosts when it is launched.
+        if !order.blocking && !order.host_only && device.kind != DeviceKind::CPU && order.stream.is_capturing() {
+            self.store.add_marks(order)?;
+            self.store.is_in_graph = true;
+        }
         let bytes = || self.columns.iter().map(|column| column.item.size() * self.len).sum();
         let span = trace::begin(|| Span { operation: c"reorder", dst: device, src: device, bytes: bytes() });
         let (store, len) = Site::run(&[device, other], order, |site| work(self, site))?;

@@ -69,6 +69,8 @@ pub(crate) struct Store {
     offsets: Vec<usize>,
     /// A byte for each sample; see [`ghosts`](super::ghosts). Once there it stays, since a graph may have its address.
     marks: Option<Chunk>,
+    /// A reorder of it has been captured, so its samples may move at any time.
+    pub(super) is_in_graph: bool,
 }
 
 impl Store {
@@ -81,7 +83,7 @@ impl Store {
             offsets.push(offset);
             offset += column.bytes(capacity)?;
         }
-        Ok(Self { chunk, capacity, offsets, marks: None })
+        Ok(Self { chunk, capacity, offsets, marks: None, is_in_graph: false })
     }
 
     /// Prepares the memory for holding `len` samples.
