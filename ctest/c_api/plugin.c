@@ -1,6 +1,7 @@
 // A plug-in whose constructor waits for a thread that uses the library, while dlopen holds the loader's lock.
 #include <aether/c_api.h>
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -23,5 +24,7 @@ __attribute__((constructor)) static void load(void)
 {
     pthread_t thread;
     alarm(60);
+    // A runtime that comes after the library, as in Python.
+    dlopen("libgomp.so.1", RTLD_NOW);
     if (pthread_create(&thread, NULL, work, NULL) != 0 || pthread_join(thread, NULL) != 0) abort();
 }

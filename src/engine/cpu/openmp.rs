@@ -1,7 +1,7 @@
 //! What the program's OpenMP runtime, if it has one, says about threads.
 //!
 //! Looking a function up takes the loader's lock, so no job does that. The runtime is looked for when we are loaded,
-//! and once more, by a thread that nobody waits for, if one has appeared by the time that workers start.
+//! and again, by a thread that nobody waits for, when a job notices that one has appeared.
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering};
@@ -76,11 +76,9 @@ pub(super) fn search() {
     }
 }
 
-/// Starts a search if a runtime has been loaded since the last. If the system refuses the thread, we do without.
-pub(super) fn search_again_in_the_background() {
-    if runtime().is_none() && mapped_runtime().is_some() {
-        _ = std::thread::Builder::new().spawn(search);
-    }
+/// Whether a search would find a runtime that has been loaded since the last. It takes no lock.
+pub(super) fn has_appeared() -> bool {
+    runtime().is_none() && mapped_runtime().is_some()
 }
 
 /// Whether the calling thread is in a parallel region.

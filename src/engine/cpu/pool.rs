@@ -11,13 +11,16 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, TryLockError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::openmp;
-use super::threads::{start_workers, thread_count};
+use super::threads::{look_for_openmp, start_workers, thread_count};
 use super::tuning::{Settings, WATCH_TIME};
 use crate::engine::float_mode::DefaultFloatMode;
 use crate::fork::{hold_across_fork, lock};
+
+/// Looking reads the process's list of mappings, which may take a millisecond.
+const TIME_BETWEEN_LOOKS_FOR_OPENMP: Duration = Duration::from_secs(1);
 
 static POOL: Mutex<Option<Pool>> = Mutex::new(None);
 
@@ -77,7 +80,12 @@ fn try_in_parallel(units: usize, crew: Crew, work: &(dyn Fn(usize, Range<usize>)
     } else {
         work(0, 0..units);
     }
-    pool.last_end = Some(Instant::now());
+    let now = Instant::now();
+    pool.last_end = Some(now);
+    if crew.worth_waking && pool.last_look.is_none_or(|look| now - look > TIME_BETWEEN_LOOKS_FOR_OPENMP) {
+        pool.last_look = Some(now);
+        look_for_openmp();
+    }
     true
 }
 
@@ -85,11 +93,12 @@ struct Pool {
     board: &'static Board,
     workers: usize,
     last_end: Option<Instant>,
+    last_look: Option<Instant>,
 }
 
 impl Pool {
     fn new() -> Self {
-        Self { board: Box::leak(Box::default()), workers: 0, last_end: None }
+        Self { board: Box::leak(Box::default()), workers: 0, last_end: None, last_look: None }
     }
 
     fn hire(&mut self, wanted: usize) {

@@ -144,6 +144,24 @@ impl Cpus {
     }
 }
 
+/// Has a thread look for an OpenMP runtime, if one has been loaded since we were. If the system refuses, we do without.
+pub(super) fn look_for_openmp() {
+    extern "C" fn search(_: *mut c_void) -> *mut c_void {
+        openmp::search();
+        null_mut()
+    }
+    if openmp::has_appeared() {
+        let _signals = SignalsBlocked::new();
+        let mut thread = 0;
+        // SAFETY: the output is a live local. `std::thread` would take the loader's lock on this thread.
+        unsafe {
+            if libc::pthread_create(&mut thread, std::ptr::null(), search, null_mut()) == 0 {
+                libc::pthread_detach(thread);
+            }
+        }
+    }
+}
+
 /// Starts threads that run `serve(argument)` for ever, until there are `wanted` workers or the system refuses. Returns
 /// how many there are then.
 ///
@@ -157,7 +175,6 @@ pub(super) fn start_workers<T: Sync>(
     crate::loader::stay_loaded();
     let cpus = Cpus::of_process();
     let _signals = SignalsBlocked::new();
-    openmp::search_again_in_the_background();
     // SAFETY: the headroom is a new mapping that nothing uses. A reference is passed as a pointer is, and a function
     // that never returns may have any result type.
     unsafe {
