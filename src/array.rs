@@ -97,7 +97,7 @@ impl Array {
         if self.capacity() - self.len >= CAPACITY_QUANTUM {
             let smaller = self.moved(self.len, self.len, order).map_err(self.blame("Array::shrink"))?;
             let old = std::mem::replace(self, smaller);
-            old.mirror.into_iter().chain([old.host]).for_each(|mut planes| planes.chunk.mark_unwanted());
+            old.mirror.into_iter().chain([old.host]).for_each(|planes| planes.chunk.give_back());
         }
         Ok(())
     }

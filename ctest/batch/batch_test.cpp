@@ -160,7 +160,9 @@ TEST_P(SparseBatch, TakesScratchMemoryByItsSamplesAndCanShrink)
     EXPECT_LT(stats(device).peak - reserved, 100'000U);
     EXPECT_EQ(info(batch).capacity, 100'000U);
 
+    aether_memory_trim();
     ASSERT_OK(aether_batch_shrink(batch, nullptr, 0));
+    EXPECT_EQ(aether_memory_deferred_count() + stats(device).cached, 0U);
     EXPECT_EQ(info(batch).capacity, 32U);
     EXPECT_GT(reserved - stats(device).current, 3'000'000U);
     EXPECT_EQ(idsOf(batch), (Ids{1, 3, 4}));

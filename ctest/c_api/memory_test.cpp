@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 
 using namespace test;
@@ -130,4 +131,17 @@ TEST(Resident, MemoryOfAReservedBatchFollowsItsSamples)
     ASSERT_OK(aether_batch_resize(batch, 1, nullptr, 0));
     ASSERT_OK(aether_batch_sort_by(batch, "id", nullptr, 0));
     EXPECT_LT(residentBytes() - before, 8 * MiB);
+}
+
+TEST(Resident, ManyReservedArraysLeaveTheProgramItsMappings)
+{
+    SKIP_IF_EMULATED("ignores advice about pages");
+    const aether_item item = vectors(64);
+    std::vector<Array> arrays;
+    for (int made = 0; made < 100; ++made) {
+        arrays.emplace_back(aether_array_create, &item, 0, AETHER_CPU);
+        ASSERT_OK(aether_array_reserve(arrays.back(), 1'000'000, nullptr));
+    }
+    std::ifstream maps("/proc/self/maps");
+    EXPECT_LT(std::count(std::istreambuf_iterator<char>(maps), {}, '\n'), 6000);
 }

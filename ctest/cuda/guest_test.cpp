@@ -267,6 +267,17 @@ TEST_F(DeferredFrees, OfEveryOwnerLeaveACaptureThatWeCannotSeeIntact)
     EXPECT_TRUE(capture.endsIntact());
 }
 
+TEST_F(DeferredFrees, DoNotOutlastTheirAllocator)
+{
+    const Pool pool(gpu(0));
+    Chunk late = allocate(gpu(0), 8);
+    allocate(gpu(0), 8);
+    ASSERT_OK(aether_memory_set_allocator(gpu(0), nullptr));
+    EXPECT_EQ(pool.live.size(), 1U);
+    late.reset();
+    EXPECT_EQ(pool.released, 1);
+}
+
 TEST_F(DeferredFrees, AreBoundedInQueuedCallsToo)
 {
     const Stream stream(aether_stream_create, 0);

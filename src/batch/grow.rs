@@ -99,7 +99,7 @@ impl Batch {
         if self.capacity() - self.len >= crate::CAPACITY_QUANTUM {
             let order = Order { blocking: true, ..order };
             let store = self.copied(self.len, self.len, self.device(), order).map_err(self.blame("Batch::shrink"))?;
-            std::mem::replace(&mut self.store, store).chunk.mark_unwanted();
+            std::mem::replace(&mut self.store, store).chunk.give_back();
         }
         Ok(())
     }

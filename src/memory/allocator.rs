@@ -113,6 +113,11 @@ impl Loan {
         Ok(loan)
     }
 
+    /// Whether its allocator has been replaced.
+    pub(super) fn is_orphan(&self) -> bool {
+        allocators()[self.space.index()].as_ref().is_none_or(|current| !Arc::ptr_eq(current, &self.allocator))
+    }
+
     /// In the child of a fork, a GPU's block stays the parent's.
     ///
     /// # Safety

@@ -169,11 +169,13 @@ impl Chunk {
         }
     }
 
-    /// Keeps the block out of the cache when it is dropped, unless the chunk is shared.
-    pub(crate) fn mark_unwanted(&mut self) {
-        if let Some(release) = self.own_release() {
-            release.region.is_wanted = false;
-        }
+    /// Drops the chunk. Unless it is shared, its block goes back to the system now, which may wait for the GPU.
+    pub(crate) fn give_back(mut self) {
+        let Some(Release { region, .. }) = self.own_release() else { return };
+        region.is_wanted = false;
+        let space = region.space;
+        drop(self);
+        super::deferred::drain_space(space);
     }
 
     /// Puts huge pages where the data is, in a block of rows that are filled from their starts. It has `used` bytes of

@@ -4,9 +4,12 @@
 //! would ruin a capture on a non-blocking stream, and the driver cannot be asked about those. A free can happen at any
 //! time, as in a garbage collector, so it only lists the block. An allocation waits, once, when the list has grown.
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::allocator::Loan;
 use super::cache;
 use super::space::Space;
-use super::waiting::{Release, Users, deferred_free_count, frees_are_deferred, with_waiting};
+use super::waiting::{HAS_STREAM_ORDERED, Release, Users, deferred_free_count, frees_are_deferred, with_waiting};
 use crate::cuda::{Gpu, GpuSet, Queue, Stream};
 use crate::error::{ErrorKind, Result};
 
@@ -21,11 +24,14 @@ impl Release {
         let waits = match self.users {
             Users::None => return cache::give(self.region),
             Users::Stream(_) => frees_are_deferred() && self.region.loan.is_none(),
-            Users::Any => frees_are_deferred() || cache::enabled(),
+            // An allocator that has been replaced is waiting for its last block, and may then be destroyed.
+            Users::Any => {
+                frees_are_deferred() || (cache::enabled() && !self.region.loan.as_ref().is_some_and(Loan::is_orphan))
+            }
             Users::Graph => true,
         };
         if waits {
-            return with_waiting(|waiting| waiting.push(self));
+            return self.put_off();
         }
         drain_stream_ordered();
         self.submit(&mut GpuSet::default());
@@ -37,7 +43,7 @@ impl Release {
         match self.settle(idle) {
             Ok(true) if self.is_pooled() => {}
             Ok(true) => cache::give(self.region),
-            Ok(false) => with_waiting(|waiting| waiting.push(self)),
+            Ok(false) => self.put_off(),
             Err(error) => self.retry_later(&error),
         }
     }
@@ -90,7 +96,9 @@ pub fn drain_deferred_frees() {
 
 /// The part of [`drain_deferred_frees`] that waits for no context.
 pub(crate) fn drain_stream_ordered() {
-    drain(|release| matches!(release.users, Users::Stream(_)));
+    if HAS_STREAM_ORDERED.swap(false, Relaxed) {
+        drain(|release| matches!(release.users, Users::Stream(_)));
+    }
 }
 
 /// Drains the frees of one space, if too much waits there for an allocation that needs this many new bytes.

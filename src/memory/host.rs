@@ -3,14 +3,15 @@
 use std::ffi::c_int;
 use std::ops::Range;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::error::{Error, Result, error};
 use crate::fork::{Setting, is_switched_on};
 
 /// Blocks from this size on are mapped, and aligned to it.
 pub(super) const LARGE_BLOCK: usize = 2 << 20;
-/// Each row that is advised by itself costs two of the process's 65,000 mappings.
-const MOST_ADVISED_ROWS: usize = 256;
+/// In all blocks together. Each row that is advised by itself costs two of the process's 65,000 mappings.
+const MOST_ADVISED_ROWS: usize = 2048;
 
 static HUGE_PAGES: Setting = Setting::new();
 
@@ -36,6 +37,20 @@ fn huge_page_size() -> usize {
 /// The C++ exception's name is in the text because callers of the original match on it.
 pub(super) fn out_of_memory() -> Error {
     error!(OutOfMemory, "out of memory, std::bad_alloc")
+}
+
+static ADVISED_ROWS: AtomicUsize = AtomicUsize::new(0);
+
+/// It is held while a block, or parts of it, are advised against huge pages.
+#[derive(Debug)]
+pub(super) struct Sparse {
+    advised_rows: usize,
+}
+
+impl Drop for Sparse {
+    fn drop(&mut self) {
+        ADVISED_ROWS.fetch_sub(self.advised_rows, Relaxed);
+    }
 }
 
 /// A block from [`Mapping::new`].
@@ -87,14 +102,17 @@ impl Mapping {
 
     /// The first byte of a row would make a whole huge page resident. So each row gets small pages for at least half
     /// that size, and huge ones only once its data has come that far. Nobody has to tell us when: C++ appends inline.
-    pub(super) fn expect_sparse(self, rows: usize, row_starts: impl Iterator<Item = usize>) {
-        if rows > MOST_ADVISED_ROWS {
-            return self.advise(0..self.bytes, libc::MADV_NOHUGEPAGE);
+    pub(super) fn expect_sparse(self, rows: usize, row_starts: impl Iterator<Item = usize>) -> Sparse {
+        let add = |advised: usize| advised.checked_add(rows).filter(|&all| all <= MOST_ADVISED_ROWS);
+        if ADVISED_ROWS.fetch_update(Relaxed, Relaxed, add).is_err() {
+            self.advise(0..self.bytes, libc::MADV_NOHUGEPAGE);
+            return Sparse { advised_rows: 0 };
         }
         let huge = huge_page_size();
         for start in row_starts {
             self.advise(start / huge * huge..(start + huge / 2).next_multiple_of(huge), libc::MADV_NOHUGEPAGE);
         }
+        Sparse { advised_rows: rows }
     }
 
     /// Makes all bytes zero, and none resident. False if the system refuses, as for locked memory.

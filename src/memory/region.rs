@@ -1,7 +1,7 @@
 //! Blocks as the system, the driver or the caller's allocator gives them.
 
 use super::allocator::Loan;
-use super::host::Mapping;
+use super::host::{Mapping, Sparse};
 use super::space::Space;
 use crate::cuda::{self, Event};
 use crate::error::Result;
@@ -19,8 +19,7 @@ pub(super) struct Region {
     pub failures: u8,
     /// Whether the cache may keep it.
     pub is_wanted: bool,
-    /// Parts of it have been advised against huge pages.
-    pub is_sparse: bool,
+    pub sparse: Option<Sparse>,
 }
 
 // SAFETY: a region is the sole owner of its memory, which any thread may free.
@@ -28,7 +27,7 @@ unsafe impl Send for Region {}
 
 impl Region {
     pub(super) fn new(space: Space, base: *mut u8, bytes: usize) -> Self {
-        Self { space, base, bytes, loan: None, busy: None, failures: 0, is_wanted: true, is_sparse: false }
+        Self { space, base, bytes, loan: None, busy: None, failures: 0, is_wanted: true, sparse: None }
     }
 
     pub(super) fn lent(space: Space, loan: Loan) -> Self {
@@ -60,20 +59,17 @@ impl Region {
     /// See [`Chunk::fit_pages`](super::Chunk::fit_pages).
     pub(super) fn fit_pages(&mut self, used: usize, rows: usize, row_starts: impl Iterator<Item = usize>) {
         let Some(mapping) = self.mapping() else { return };
-        let is_sparse = mapping.is_sparse(used, rows);
-        match (self.is_sparse, is_sparse) {
-            (false, true) => mapping.expect_sparse(rows, row_starts),
-            (true, false) => mapping.expect_dense(),
-            _ => {}
+        if mapping.is_sparse(used, rows) {
+            self.sparse.get_or_insert_with(|| mapping.expect_sparse(rows, row_starts));
+        } else if self.sparse.take().is_some() {
+            mapping.expect_dense();
         }
-        self.is_sparse = is_sparse;
     }
 
     /// Makes a block from the cache dense, as a new one is. True if it has zeroed the block, which it does for a sparse
     /// one on request, since writing zeroes would make it all resident.
     pub(super) fn reset_pages(&mut self, wants_zeroes: bool) -> bool {
-        let Some(mapping) = self.mapping().filter(|_| self.is_sparse) else { return false };
-        self.is_sparse = false;
+        let Some(mapping) = self.sparse.take().and(self.mapping()) else { return false };
         mapping.expect_dense();
         // SAFETY: the block is idle.
         wants_zeroes && unsafe { mapping.discard() }

@@ -32,6 +32,9 @@ static WAITING: Mutex<Vec<Release>> = Mutex::new(Vec::new());
 /// The length of `WAITING`, so that the usual empty case takes no lock.
 static COUNT: AtomicUsize = AtomicUsize::new(0);
 
+/// Some of them may be stream-ordered. Those are drained often, and should not cost a search when there are none.
+pub(super) static HAS_STREAM_ORDERED: AtomicBool = AtomicBool::new(false);
+
 static ALWAYS_DEFER: AtomicBool = AtomicBool::new(false);
 
 /// Freeing a plain block of pinned or device memory makes no driver call. With `true`, nor does freeing a stream-ordered
@@ -56,12 +59,18 @@ pub(super) fn with_waiting<T>(change: impl FnOnce(&mut Vec<Release>) -> T) -> T 
 }
 
 impl Release {
+    pub(super) fn put_off(self) {
+        let is_stream_ordered = matches!(self.users, Users::Stream(_));
+        with_waiting(|waiting| waiting.push(self));
+        HAS_STREAM_ORDERED.fetch_or(is_stream_ordered, Relaxed);
+    }
+
     /// After a fork the memory is the parent's, and a driver that keeps failing has shut down or lost the context, and
     /// the memory with it.
     pub(super) fn retry_later(mut self, error: &Error) {
         self.region.failures += 1;
         if error.kind() != ErrorKind::NoCuda && self.region.failures < MAX_FAILURES {
-            with_waiting(|waiting| waiting.push(self));
+            self.put_off();
         }
     }
 }
