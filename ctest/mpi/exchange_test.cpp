@@ -355,6 +355,30 @@ TEST(Halo, NeighboursThatDisagreeBothFailAndChangeNothing)
     }
 }
 
+TEST(Halo, TheReverseRoundsNarrowFloatsOnce)
+{
+    const std::vector<aether_field> columns{{"single", vectors(2, AETHER_F32), 0, false},
+                                            {"brain", vectors(1, AETHER_BF16), 0, false}};
+    for (const aether_device device : {AETHER_CPU, gpu(0)}) {
+        const Batch batch(aether_batch_create, columns.data(), columns.size(), device);
+        ASSERT_OK(aether_batch_resize(batch, 2, nullptr, 0));
+        // Each process has four ghosts of every process's second sample. No term counts by itself.
+        Ids destinations;
+        for (int pair = 0; pair < 4 * processes; ++pair) destinations.push_back(pair % processes);
+        const Halo halo = makeHalo(world(), batch, Ids(destinations.size(), 1), destinations);
+        for (const auto& [name, stall] : {std::pair{"single", 0x1p24}, {"brain", 256.0}}) {
+            const aether_view all = column(batch, name);
+            std::vector<double> wanted(all.shape[0] * all.shape[1], 0.5);
+            for (int64_t row = 0; row < all.shape[0]; ++row) wanted[row * all.shape[1] + 1] = stall;
+            const aether_view given = view(wanted.data(), AETHER_F64, shapeOf(all));
+            ASSERT_OK(aether_view_copy(&all, &given, nullptr, 0));
+            EXPECT_OK(run(aether_halo_start_reverse, halo, batch, {name}));
+            for (int64_t row = 0; row < all.shape[0]; ++row) wanted[row * all.shape[1] + 1] += 2 * processes;
+            EXPECT_EQ(values(all), wanted);
+        }
+    }
+}
+
 TEST(Halo, OnlyNumbersAreAdded)
 {
     const std::vector<aether_field> columns{{"blob", {AETHER_U8, 0, {}, 1}, 0, false},

@@ -17,6 +17,10 @@ const MOST_CELLS_PER_INDEX: usize = 4;
 /// The table counts in 32 bits.
 const MOST_HASHED: usize = 1 << 30;
 
+pub(crate) fn is_narrow_float(dtype: DType) -> bool {
+    [DType::F16, DType::BF16, DType::F32].contains(&dtype)
+}
+
 /// What the kernels read terms of this dtype as, without loss where that can be had.
 pub(super) fn term_dtype(dtype: DType) -> DType {
     if dtype.numeric().is_some_and(Numeric::fits_f32) { DType::F32 } else { DType::F64 }
@@ -31,6 +35,43 @@ pub(super) struct Election<'a> {
     pub slot_bits: u32,
     /// 32 bits for each entry.
     pub leaders: *mut u8,
+}
+
+/// The totals of the cells that a list names along one mode. Both views have an entry for each index.
+pub(crate) struct Tally<'a> {
+    pub mode: usize,
+    pub indices: &'a Indices<'a>,
+    /// In the output's dtype.
+    pub cells: RawView,
+    /// In `f64`. Terms are added to those of the leaders.
+    pub totals: RawView,
+}
+
+impl Tally<'_> {
+    /// Starts each total at its cell's value.
+    ///
+    /// # Safety
+    /// As for the functions of a [`Site`], which can use all the views. They lie apart.
+    pub(crate) unsafe fn begin(&self, site: &Site<'_>, dst: &RawView) -> Result {
+        // SAFETY: the caller vouches for the views.
+        unsafe {
+            site.move_by_index(Movement::Take, &self.cells, dst, self.mode, self.indices)?;
+            site.copy(&self.totals, &self.cells)
+        }
+    }
+
+    /// Rounds the totals into `spare`, which is like the cells, and puts them back.
+    ///
+    /// # Safety
+    /// As for [`Self::begin`].
+    pub(crate) unsafe fn end(&self, site: &Site<'_>, dst: &RawView, leaders: &Indices<'_>, spare: &RawView) -> Result {
+        // SAFETY: the caller vouches for the views.
+        unsafe {
+            site.copy(spare, &self.totals)?;
+            site.move_by_index(Movement::Take, &self.cells, spare, self.mode, leaders)?;
+            site.move_by_index(Movement::Put, dst, &self.cells, self.mode, self.indices)
+        }
+    }
 }
 
 impl<'a> Site<'a> {
@@ -56,16 +97,17 @@ impl<'a> Site<'a> {
             let list = self.leaders(indices)?;
             let leaders = self.indices(&list.view, count, &[])?.trusted();
             let cells = self.like(terms, dst.dtype, Form::Strided)?;
-            self.move_by_index(Movement::Take, &cells.view, dst, mode, indices)?;
-            let totals = self.saved(&cells.view, DType::F64, Form::Strided)?;
-            self.move_by_index(Movement::PutAdd, &totals.view, terms, mode, &leaders)?;
-            let rounded = self.saved(&totals.view, dst.dtype, Form::Strided)?;
-            self.move_by_index(Movement::Take, &cells.view, &rounded.view, mode, &leaders)?;
-            self.move_by_index(Movement::Put, dst, &cells.view, mode, indices)
+            let totals = self.like(terms, DType::F64, Form::Strided)?;
+            let spare = self.like(terms, dst.dtype, Form::Strided)?;
+            let tally = Tally { mode, indices, cells: cells.view, totals: totals.view };
+            tally.begin(self, dst)?;
+            self.move_by_index(Movement::PutAdd, &tally.totals, terms, mode, &leaders)?;
+            tally.end(self, dst, &leaders, &spare.view)
         }
     }
 
-    unsafe fn leaders(&self, indices: &Indices<'_>) -> Result<Held<'a>> {
+    /// For each entry, its leader as a `u32`. There are fewer than 2^32 - 1.
+    pub(crate) unsafe fn leaders(&self, indices: &Indices<'_>) -> Result<Held<'a>> {
         let slots = (2 * indices.len()).next_power_of_two();
         let table = self.list(DType::U32, slots)?;
         let leaders = self.list(DType::U32, indices.len())?;

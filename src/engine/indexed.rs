@@ -1,5 +1,6 @@
 //! Moves samples by an index: take, put, and the put that adds.
 
+use super::deposit::{is_narrow_float, term_dtype};
 use super::formula::Formula;
 use super::indices::{Indices, Trust, check_index_list};
 use super::nest::{Loop, Nest, shifted};
@@ -122,8 +123,8 @@ impl Site<'_> {
     }
 
     unsafe fn put(&self, movement: Movement, dst: &RawView, src: &RawView, mode: usize, list: &RawView) -> Result {
-        let adds_widely = movement == Movement::PutAdd && [DType::F16, DType::BF16, DType::F32].contains(&dst.dtype);
-        let dtype = if adds_widely { super::deposit::term_dtype(src.dtype) } else { dst.dtype };
+        let adds_widely = movement == Movement::PutAdd && is_narrow_float(dst.dtype);
+        let dtype = if adds_widely { term_dtype(src.dtype) } else { dst.dtype };
         // SAFETY: passed on from the caller.
         unsafe {
             let mut indices = self.indices(list, dst.shape[mode] as usize, &[dst])?;

@@ -34,6 +34,7 @@ pub use chunks::broadcast;
 pub(crate) use chunks::{broadcast_shared, check_pair, copy_chunk, copy_if_small, fill_chunk};
 pub(crate) use cpu::vector_tier_c_str;
 pub use cpu::{set_thread_count, thread_count, vector_tier};
+pub(crate) use deposit::{Tally, is_narrow_float};
 pub(crate) use gpu::can_reach as gpu_can_reach;
 pub(crate) use indexed::Movement;
 pub(crate) use indices::{Indices, check_index_list, check_list, position_dtype};

@@ -14,9 +14,10 @@ use super::pairs::{PairLists, Pairs};
 use super::parcels::{Manifest, Parcels, Picks};
 use super::routes::{HostList, List, Share, among, placed, total, widest};
 use super::tags::Lease;
+use super::totals::Totals;
 use crate::batch::{Batch, Store};
 use crate::cuda::Order;
-use crate::engine::{Movement, Op, Site, check_dtypes};
+use crate::engine::{Movement, Op, Site, check_dtypes, is_narrow_float};
 use crate::error::{Result, ensure, error};
 use crate::view::View;
 
@@ -38,6 +39,7 @@ pub struct Halo {
     exports: Parcels,
     /// Those samples, by rank and then by pair.
     exported: List,
+    totals: Option<Totals>,
     /// For the ghosts that we hold.
     imports: Parcels,
     ranks: List,
@@ -129,6 +131,7 @@ impl Halo {
             manifest: Manifest::of_all(&batch.columns),
             intents,
             exports,
+            totals: Totals::new(batch, &pairs.samples, order)?,
             exported: pairs.samples.place_for(batch.device(), order)?,
             imports,
             ranks: ranks.place_for(batch.device(), order)?,
@@ -278,10 +281,22 @@ impl Halo {
         Site::run(&[batch.device(), self.exports.device()], order, |site| {
             self.exports.each_slot(&batch.columns, &self.manifest, |slot| {
                 let owners = batch.store.view(&batch.columns, slot.column, 0..self.owned)?;
+                let item = batch.columns[slot.column].item;
                 // SAFETY: the batch is borrowed, and the list has been checked.
                 unsafe {
-                    let indices = site.indices(&self.exported.view(slot.samples)?, self.owned, &[])?.trusted();
-                    site.move_by_index(Movement::PutAdd, &owners, &slot.view, owners.rank() - 1, &indices)
+                    let listed = |entries| Ok(site.indices(&self.exported.view(entries)?, self.owned, &[])?.trusted());
+                    match self.totals.as_ref().filter(|_| is_narrow_float(item.dtype)) {
+                        Some(totals) => {
+                            totals.add(site, &owners, item, &listed(0..total(&self.exports.shares))?, &slot)
+                        }
+                        None => site.move_by_index(
+                            Movement::PutAdd,
+                            &owners,
+                            &slot.view,
+                            owners.rank() - 1,
+                            &listed(slot.samples)?,
+                        ),
+                    }
                 }
             })
         })

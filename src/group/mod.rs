@@ -20,6 +20,7 @@ mod relay;
 mod routes;
 mod stage;
 mod tags;
+mod totals;
 mod views;
 
 use std::cell::Cell;

@@ -144,23 +144,23 @@ impl Parcels {
         })
     }
 
-    /// Calls `visit` for each of the manifest's columns in each parcel.
+    /// Calls `visit` for each parcel's share of each of the manifest's columns, one column after another.
     pub(super) fn each_slot(
         &self,
         columns: &[Column],
         manifest: &Manifest,
         mut visit: impl FnMut(Slot) -> Result,
     ) -> Result {
-        for ((peer, samples), region) in
-            placed(&self.shares).zip(self.regions()).filter(|((_, samples), _)| !samples.is_empty())
-        {
-            let mut data = region.data;
-            for &column in &manifest.0 {
-                let item = columns[column].item;
+        let mut sample_offset = 0;
+        for &column in &manifest.0 {
+            let item = columns[column].item;
+            let parcels = placed(&self.shares).zip(self.regions());
+            for ((peer, samples), region) in parcels.filter(|((_, samples), _)| !samples.is_empty()) {
+                let data = region.data.wrapping_add(sample_offset * samples.len());
                 let view = item.view(data, region.device, samples.len(), samples.len())?;
-                visit(Slot { peer, samples: samples.clone(), column, view })?;
-                data = data.wrapping_add(item.size() * samples.len());
+                visit(Slot { peer, samples, column, view })?;
             }
+            sample_offset += item.size();
         }
         Ok(())
     }

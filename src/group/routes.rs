@@ -71,6 +71,10 @@ impl<T: Element> HostList<T> {
         Ok(Self { chunk, element: PhantomData })
     }
 
+    pub(super) fn view(&self) -> Result<RawView> {
+        RawView::unchecked(self.chunk.data().cast(), T::DTYPE, Device::CPU, &[self.len() as i64], None)
+    }
+
     /// The same values where a batch on `device` can use them.
     pub(super) fn place_for(self, device: Device, order: Order<'_>) -> Result<List> {
         let here = List { chunk: self.chunk, dtype: T::DTYPE };
@@ -137,9 +141,8 @@ impl<'a> Integers<'a> {
             return Ok(Self::Narrow(unsafe { std::slice::from_raw_parts(data, len) }));
         }
         let list = HostList::<i64>::zeroed(len)?;
-        let widened = RawView::unchecked(list.chunk.data().cast(), DType::I64, Device::CPU, view.shape(), None)?;
         // SAFETY: passed on from the caller; the list is new.
-        unsafe { widened.copy_from(view, order) }?;
+        unsafe { list.view()?.copy_from(view, order) }?;
         // A cast would wrap the largest of these round to -1, which drops a sample.
         let has_wrapped = view.dtype == DType::U64 && list.iter().any(|&value| value < 0);
         ensure!(!has_wrapped, Overflow, "`{name}` has an entry of 2^63 or more");
