@@ -7,11 +7,11 @@
 namespace aether {
 
 // How a transfer turns a float into an integer. Nearest takes ties to even.
-enum class Rounding : uint8_t { TowardZero = 0, Nearest = AETHER_ROUND_NEAREST, Down = AETHER_ROUND_DOWN };
+enum class TransferRounding : uint8_t { TowardZero = 0, Nearest = AETHER_ROUND_NEAREST, Down = AETHER_ROUND_DOWN };
 
 namespace detail {
 
-constexpr aether_flags withRounding(aether_flags flags, Rounding rounding)
+constexpr aether_flags withRounding(aether_flags flags, TransferRounding rounding)
 {
     return flags | static_cast<aether_flags>(rounding);
 }
@@ -63,7 +63,7 @@ inline namespace AETHER_MODE_ {
 // Copies between any two typed views, runtime views or tensors of one shape: in any layout, on any devices, and with a
 // cast if their types differ. Gaps are not written, and overlap gives the result of reading first.
 template <detail::Writable Dst, detail::Describable Src>
-void transfer(const Dst& dst, const Src& src, Rounding rounding = {})
+void transfer(const Dst& dst, const Src& src, TransferRounding rounding = {})
 {
     detail::transfer(dst, src, detail::defaultStream(), detail::withRounding(detail::kBlocking, rounding));
 }
@@ -71,7 +71,8 @@ void transfer(const Dst& dst, const Src& src, Rounding rounding = {})
 // Stores src * scale + bias, cast to the type of `dst`, in one pass between any layouts and devices. `scale` and `bias`
 // broadcast to the shape, and either may be nullptr. aether_view_convert gives the working type.
 template <detail::Writable Dst, detail::Describable Src, detail::OptionalView Scale, detail::OptionalView Bias>
-void transferScaled(const Dst& dst, const Src& src, const Scale& scale, const Bias& bias, Rounding rounding = {})
+void transferScaled(const Dst& dst, const Src& src, const Scale& scale, const Bias& bias,
+                    TransferRounding rounding = {})
 {
     detail::convert(dst, src, scale, bias, detail::defaultStream(), detail::withRounding(detail::kBlocking, rounding));
 }
@@ -79,14 +80,14 @@ void transferScaled(const Dst& dst, const Src& src, const Scale& scale, const Bi
 #ifdef AETHER_HAS_CUDA
 // Queued on `stream`. Pageable memory is done with on return.
 template <detail::Writable Dst, detail::Describable Src>
-void transfer(const Dst& dst, const Src& src, Stream stream, Rounding rounding = {})
+void transfer(const Dst& dst, const Src& src, Stream stream, TransferRounding rounding = {})
 {
     detail::transfer(dst, src, detail::toC(stream), detail::withRounding(AETHER_ASYNC, rounding));
 }
 
 template <detail::Writable Dst, detail::Describable Src, detail::OptionalView Scale, detail::OptionalView Bias>
 void transferScaled(const Dst& dst, const Src& src, const Scale& scale, const Bias& bias, Stream stream,
-                    Rounding rounding = {})
+                    TransferRounding rounding = {})
 {
     detail::convert(dst, src, scale, bias, detail::toC(stream), detail::withRounding(AETHER_ASYNC, rounding));
 }
