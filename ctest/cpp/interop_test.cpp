@@ -90,6 +90,20 @@ TEST(RuntimeViews, OfReadOnlyDataAreNeitherWrittenNorExportedAsWritable)
     EXPECT_ERROR(interop::toDLPackLegacy(interop::fromDLPack(&lender.managed).view), "read-only");
 }
 
+TEST(RuntimeViews, HaveADeviceThatActsAsOne)
+{
+    RuntimeView view{nullptr, {}, {kDLCUDA, 1}, 0, {}, {}};
+    EXPECT_TRUE(view.device == Device(kDLCUDA, 1) && cpu != view.device && view.device == RuntimeView(view).device);
+    Device& same = view.device;
+    same = Device(kDLCUDAHost, 2);
+    EXPECT_TRUE(view.device.is_cuda_host() && view.device.raw.device_id == 2);
+    const Device copied = view.device;
+    const Device built(view.device);
+    view.device = kDLCPU;
+    view.device = {};
+    EXPECT_TRUE(copied == built && view.device == cpu);
+}
+
 TEST(RuntimeViews, PassNoProtectionToOtherData)
 {
     const double given[] = {1, 2};

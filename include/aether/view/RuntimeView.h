@@ -15,10 +15,24 @@ enum class Protection : uint32_t { None, Const, ReadOnly };
 
 // A RuntimeView's device, and its protection in what would be padding, since the view must keep its six fields and its
 // size. Programs copy single fields, as in out.device = in.device, so the mark holds for one data pointer alone.
-struct MarkedDevice : Device {
-    using Device::Device;
-    constexpr MarkedDevice() = default;
-    AETHER_HD_ constexpr MarkedDevice(const Device& device) : Device(device) {}
+// It stands in for a Device. Deriving from that would cost the view its standard layout.
+struct MarkedDevice {
+    union {
+        Device device_;
+        DLDevice raw;
+    };
+    uint32_t mark_ = 0;
+
+    AETHER_HD_ constexpr MarkedDevice(const Device& device = {}) : device_(device) {}
+    AETHER_HD_ constexpr MarkedDevice(DLDeviceType type, int32_t id = 0) : device_(type, id) {}
+    AETHER_HD_ constexpr operator Device&() { return device_; }
+    AETHER_HD_ constexpr operator const Device&() const { return device_; }
+
+    AETHER_HD_ constexpr DLDeviceType type() const { return device_.type(); }
+    AETHER_HD_ constexpr int32_t id() const { return device_.id(); }
+    AETHER_HD_ constexpr bool is_cpu() const { return device_.is_cpu(); }
+    AETHER_HD_ constexpr bool is_cuda() const { return device_.is_cuda(); }
+    AETHER_HD_ constexpr bool is_cuda_host() const { return device_.is_cuda_host(); }
 
     AETHER_HD_ void protect(const void* data, Protection protection)
     {
@@ -38,9 +52,11 @@ private:
     {
         return static_cast<uint32_t>(reinterpret_cast<uint64_t>(data) * 0x9E3779B97F4A7C15 >> 32) & ~kProtectionBits;
     }
-
-    uint32_t mark_ = 0;
 };
+
+// So that the comparisons of devices are found for it.
+using aether::operator==;
+using aether::operator!=;
 
 } // namespace detail
 
