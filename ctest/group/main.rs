@@ -79,8 +79,8 @@ fn messages_and_memory_depend_on_the_neighbours_alone() -> Result {
     assert_eq!(migration.messages, 4);
     assert_eq!(migration.bytes_sent, 2 * (8 + 100 * 28));
     assert!(migration.bytes_allocated > SAMPLES * 28);
-    assert_eq!(*update, Cost { messages: 2, bytes_sent: 2 * 28, ..Cost::NONE });
-    assert_eq!(*reverse, Cost { messages: 2, bytes_sent: 2 * 4, ..Cost::NONE });
+    assert_eq!(*update, Cost { messages: 4, bytes_sent: 2 * (16 + 28), ..Cost::NONE });
+    assert_eq!(*reverse, Cost { messages: 4, bytes_sent: 2 * (16 + 4), ..Cost::NONE });
     Ok(())
 }
 
