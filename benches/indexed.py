@@ -1,4 +1,4 @@
-"""Times take, reduce, nonzero and the sorting order beside PyTorch, and on the CPU NumPy.
+"""Times take, the adding put, reduce, nonzero and the sorting order beside PyTorch, and on the CPU NumPy.
 
 Usage: indexed.py DEVICE [LARGEST]. All are called from Python, into an output that exists already if they allow it.
 The target is to be no more than 10% behind the better peer.
@@ -68,6 +68,20 @@ def take(name: str, source: Any, mode: int) -> Contest:
     )
 
 
+def put_add(name: str, terms: Any, cells: int) -> Contest:
+    indices = like(torch.randint(cells, (len(terms),)))
+    ours, theirs = like(torch.zeros(cells)), like(torch.zeros(cells))
+    call = partial(library.aether_view_put_add, describe(ours), describe(terms), 0, describe(indices), None, ASYNC)
+    by_torch = partial(theirs.index_add_, 0, indices, terms)
+    return Contest(
+        f"adding put, {name}",
+        call,
+        ours,
+        by_torch,
+        lambda: partial(np.add.at, theirs.numpy(), indices.numpy(), terms.numpy()),
+    )
+
+
 def reduce(name: str, op: int, source: Any, mode: int) -> Contest:
     ours = like(source.sum(mode, keepdim=True).cpu())
     theirs = like(ours)
@@ -101,6 +115,8 @@ def contests(count: int) -> Iterator[Contest]:
     yield take("f64", reals(count, dtype=torch.float64), 0)
     yield take("3 planes of f32", reals(3, count), 1)
     yield take("rows of 3 f32", reals(count, 3), 0)
+    yield put_add("dense", reals(count), count // 10)
+    yield put_add("sparse", reals(count // 10), count)
     yield reduce("sum, f32", SUM, reals(count), 0)
     yield reduce("sum, f64", SUM, reals(count, dtype=torch.float64), 0)
     yield reduce("sum, i64", SUM, like(torch.randint(1000, (count,))), 0)
@@ -116,7 +132,7 @@ def contests(count: int) -> Iterator[Contest]:
 def lead_in(contest: Contest) -> float:
     check(contest.ours())
     if not torch.allclose(
-        contest.result, contest.by_torch(), rtol=1e-2 if contest.name.startswith("sum") else 0, atol=0
+        contest.result, contest.by_torch(), rtol=1e-2 if contest.name.startswith(("sum", "adding")) else 0, atol=0
     ):
         sys.exit(f"{contest.name}: wrong result")
     peers = [contest.by_torch, contest.by_numpy()] if device == "cpu" else [contest.by_torch]

@@ -2,7 +2,6 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "complex.cu"
 #include "double.cu"
-#include "exact.cu"
 #include "indexed.cu"
 #include "integer.cu"
 #include "move.cu"

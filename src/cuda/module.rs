@@ -18,7 +18,6 @@ type Functions = Vec<(&'static str, Shared<CUfunc_st>)>;
 pub(crate) enum Module {
     Move,
     Integer,
-    Exact,
     Single,
     Double,
     Complex,
@@ -29,10 +28,9 @@ pub(crate) enum Module {
 }
 
 impl Module {
-    pub(crate) const ALL: [Self; 10] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Move,
         Self::Integer,
-        Self::Exact,
         Self::Single,
         Self::Double,
         Self::Complex,
@@ -52,7 +50,6 @@ impl Module {
         static TEXTS: [&str; Module::ALL.len()] = [
             embed!("move"),
             embed!("integer"),
-            embed!("exact"),
             embed!("single"),
             embed!("double"),
             embed!("complex"),

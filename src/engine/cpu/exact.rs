@@ -1,4 +1,4 @@
-//! `a * b + c` on 64-bit integers of either sign, with no rounding and no wrapping. `kernels/exact.cu` does the same.
+//! `a * b + c` on 64-bit integers of either sign, with no rounding and no wrapping. `kernels/exact.h` does the same.
 //!
 //! A number is a sign and a magnitude. The greatest, `(2^64 - 1)^2 + 2^64 - 1`, still fits 128 bits.
 

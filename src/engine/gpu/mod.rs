@@ -55,7 +55,7 @@ impl Family {
         Self { module: Module::Integer, direct: "integer4_direct", tiled: "integer4_tiled", raw_bytes: 4 };
     const INTEGER8: Self =
         Self { module: Module::Integer, direct: "integer8_direct", tiled: "integer8_tiled", raw_bytes: 8 };
-    const EXACT: Self = Self { module: Module::Exact, direct: "exact_direct", tiled: "exact_tiled", raw_bytes: 8 };
+    const EXACT: Self = Self { module: Module::Integer, direct: "exact_direct", tiled: "exact_tiled", raw_bytes: 8 };
     const SINGLE: Self = Self { module: Module::Single, direct: "single_direct", tiled: "single_tiled", raw_bytes: 4 };
     const DOUBLE: Self = Self { module: Module::Double, direct: "double_direct", tiled: "double_tiled", raw_bytes: 8 };
     const COMPLEX: Self =

@@ -1,7 +1,7 @@
 // Scaled conversions of integers that a double cannot hold. src/engine/cpu/exact.rs has the same rules.
+#pragma once
+
 #include "compute.h"
-#include "direct.h"
-#include "tiled.h"
 
 struct Exactly {
     using Raw = u64;
@@ -64,6 +64,3 @@ private:
         return value.negative ? 0 - magnitude : magnitude;
     }
 };
-
-KERNEL(exact_direct, Direct, direct<Compute<Exactly>>)
-KERNEL(exact_tiled, Tiled, tiled<Compute<Exactly>>)
