@@ -195,7 +195,7 @@ TEST_P(Deposits, IntoNarrowFloatsAreRoundedOnceWhateverTheOutputsLength)
             // Three cells get 32 terms each, which are too small to count one by one.
             Values indices;
             for (int round = 0; round < 32; ++round)
-                indices.insert(indices.end(), {8, 0, static_cast<double>(cells / 2)});
+                indices.insert(indices.end(), {8, 0, std::floor(static_cast<double>(cells) / 2)});
             Values wanted(2 * cells, stall);
             const Operand totals = anyLayout(device, dtype, {2, cells}, wanted);
             const Operand terms = anyLayout(device, oneOf({dtype, AETHER_F64}), {2, 96}, Values(192, 0.25));

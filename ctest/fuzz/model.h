@@ -95,10 +95,10 @@ struct Model {
     bool valid() const
     {
         const int code = dtype.code, bits = dtype.bits;
-        const bool known = code <= 6    ? bits > 0
-                           : code <= 14 ? bits == 8
-                           : code <= 16 ? bits == 6
-                                        : code == 17 && bits == 4;
+        const bool known = code <= 6 || code == 18 ? bits > 0
+                           : code <= 14            ? bits == 8
+                           : code <= 16            ? bits == 6
+                                                   : code == 17 && bits == 4;
         const bool wholeBytes = dtype.lanes > 0 && bits * dtype.lanes % 8 == 0;
         if (!known || !wholeBytes || device.kind < 1 || device.kind > 21 || device.kind == 5 || device.kind == 6)
             return false;
