@@ -120,11 +120,11 @@ impl Drop for Queues<'_> {
 
 impl Order<'_> {
     /// Waits for stream work that may use memory on `devices`, GPUs included.
+    #[inline]
     pub(crate) fn await_devices(self, devices: &[Device]) -> Result {
-        let gpus = GpuSet::of(devices.iter().copied().filter(|_| !self.host_only))?;
-        if gpus.is_empty() {
+        if self.host_only || !devices.iter().any(|device| device.is_cuda()) {
             return self.await_for_host(devices).map(drop);
         }
-        Queues::run(gpus, Self { blocking: true, ..self }, |_| Ok(()))
+        Queues::run(GpuSet::of(devices.iter().copied())?, Self { blocking: true, ..self }, |_| Ok(()))
     }
 }

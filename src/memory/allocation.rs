@@ -34,6 +34,7 @@ pub(crate) enum Timing {
 
 impl Timing {
     /// That of a plain block, for a call that has this order.
+    #[inline]
     pub(crate) fn for_call(device: Device, order: Order<'_>) -> Self {
         let may_be_captured = !order.blocking && !order.host_only && device.kind != DeviceKind::CPU;
         if may_be_captured && order.stream.is_capturing() { Self::InCapture } else { Self::Plain }

@@ -36,6 +36,12 @@ thread_local! {
     };
 }
 
+#[cold]
+#[inline(never)]
+fn end_with_the_thread() {
+    at_thread_exit!(|| drop(RECENT.with(|recent| recent.take())));
+}
+
 #[inline(always)]
 fn recycles() -> bool {
     cache::enabled() && !allocator::is_set(Space::Host)
@@ -48,10 +54,11 @@ impl Chunk {
         if self.size().max(self.alignment()) > MAX_BYTES || !self.is_plain_host() || !recycles() || !self.is_unique() {
             return;
         }
-        RECENT.with(|recent| {
+        _ = RECENT.try_with(|recent| {
             let Recent { chunks, ends_with_the_thread } = &mut *recent.borrow_mut();
-            if !std::mem::replace(ends_with_the_thread, true) {
-                at_thread_exit!(|| drop(RECENT.with(|recent| recent.take())));
+            if !*ends_with_the_thread {
+                *ends_with_the_thread = true;
+                end_with_the_thread();
             }
             // With none free, the size picks the chunk to give up.
             let slot = chunks.iter().position(|parked| parked.0.is_none()).unwrap_or(self.size() / 8 % MAX_CHUNKS);
@@ -65,8 +72,8 @@ impl Chunk {
     pub(crate) fn reuse(device: Device, size: usize, alignment: usize) -> Option<Self> {
         let fits = |chunk: &mut Self| (chunk.size(), chunk.alignment(), chunk.device()) == (size, alignment, device);
         let found =
-            RECENT.with(|recent| recent.borrow_mut().chunks.iter_mut().find_map(|parked| parked.0.take_if(fits)));
-        found.filter(|_| {
+            RECENT.try_with(|recent| recent.borrow_mut().chunks.iter_mut().find_map(|parked| parked.0.take_if(fits)));
+        found.ok().flatten().filter(|_| {
             Space::Host.count_allocation(size);
             recycles()
         })

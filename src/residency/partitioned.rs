@@ -323,6 +323,7 @@ impl PartitionedArray {
     }
 
     /// For each `(from, to, device)`, gives part `to` a new block on `device` with the contents of part `from`.
+    #[inline(never)]
     fn replace<const N: usize>(
         &mut self,
         moves: [(usize, usize, Device); N],
