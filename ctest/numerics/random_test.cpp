@@ -133,6 +133,11 @@ TEST(Random, AUniformDrawStaysBelowItsUpperBound)
         }
         EXPECT_GT(moved, 100);
     }
+    for (int exponent = -1074; exponent < 1024; ++exponent)
+        for (const double digits : {1.0, 1 + 0x1p-52, 1.5, 2 - 0x1p-52, -1.0, -1.5, 0x1p-52 - 2}) {
+            const double bound = std::ldexp(digits, exponent);
+            ASSERT_EQ(detail::justBelow(bound), std::nextafter(bound, -HUGE_VAL)) << bound;
+        }
     EXPECT_EQ((generator.uniform<double, 1>(2, 2).get<0>(offset_t{0})), 2);
 }
 

@@ -25,12 +25,15 @@ template <class T> AETHER_INLINE_ WordFor<T> magnitudeBits(T x) { return bitCast
 // Unlike isfinite, it holds under -ffast-math.
 template <class T> AETHER_INLINE_ bool hasFiniteBits(T x) { return magnitudeBits(x) < kInfinityBits<T>; }
 
-// The largest number below `x`, which is finite.
-template <class T> AETHER_INLINE_ T justBelow(T x)
+// The largest number below `x`. The step is a little over half a unit in the last place, so the difference rounds to
+// it. Below infinity it is NaN.
+template <class T> AETHER_INLINE_ constexpr T justBelow(T x)
 {
-    const auto bits = bitCast<WordFor<T>>(x);
-    const bool isPositive = magnitudeBits(x) != 0 && (bits & kSignBit<T>) == 0;
-    return bitCast<T, WordFor<T>>(isPositive ? bits - 1 : (bits | kSignBit<T>)+1);
+    constexpr auto kLeast = static_cast<T>(sizeof(T) == 8 ? 0x1p-1074 : 0x1p-149);
+    const T step = (x < 0 ? -x : x) * (kEpsilon<T> / 2 * (1 + kEpsilon<T>));
+    const T below = x - (step > kLeast ? step : kLeast);
+    // A subnormal step can have been rounded to just half a unit.
+    return below < x ? below : x - 2 * step;
 }
 
 // a + b, rounded by itself. ptxas fuses whatever does not name its rounding.

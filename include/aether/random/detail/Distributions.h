@@ -13,22 +13,27 @@ template <class P> struct Uniform {
     using R = typename P::element_type;
     static constexpr uint64_t salt = 0x243F6A8885A308D3;
     P lo, hi;
+    // Rounding can reach the upper bound, which is not in the range, so a draw is held to this.
+    P highest;
+
+    AETHER_INLINE_ constexpr Uniform(const P& start, const P& end) : lo(start), hi(end), highest(start)
+    {
+        for (size_t c = 0; c < P::Size; ++c)
+            if (lo(c) < hi(c)) highest(c) = aether::detail::justBelow(hi(c));
+    }
 
     template <size_t C, class Source> AETHER_INLINE_ auto component(const Source& source) const
     {
         const R start = lo(C);
         const R end = hi(C);
         const auto u = source.uniform(C);
-        // Rounding can reach the upper bound, which is not in the range.
-        const bool isRange = start < end && aether::detail::hasFiniteBits(end);
-        const R highest = isRange ? aether::detail::justBelow(end) : end;
-        const auto inRange = [=](R value) { return isRange && value > highest ? highest : value; };
+        const auto inRange = [top = highest(C)](auto values) { return values > top ? top : values; };
         if (aether::detail::hasFiniteBits(end - start))
-            return source.apply([=](R share) { return inRange(start + (end - start) * share); }, u);
+            return inRange(source.apply([=](R share) { return start + (end - start) * share; }, u));
         // The width of the range overflows. Half of it does not.
         const R halfWidth = aether::detail::roundedSum(end / 2, start / -2);
-        return source.apply(
-            [=](R share) { return inRange(2 * aether::detail::roundedSum(start / 2, halfWidth * share)); }, u);
+        return inRange(
+            source.apply([=](R share) { return 2 * aether::detail::roundedSum(start / 2, halfWidth * share); }, u));
     }
 };
 
