@@ -67,6 +67,11 @@ fn input_bytes(job: &Reduction) -> usize {
     (job.kept.iterations() * job.reduced.iterations()).saturating_mul(job.input.size())
 }
 
+/// Zero times a number is a zero, and times anything else NaN. That is vector code, where a test of each is not.
+fn are_finite(totals: &[f64]) -> bool {
+    f64::from_bits(totals.iter().fold(0, |bits, total| bits | (total * 0.0).to_bits())) == 0.0
+}
+
 /// Removes the first loop if that is long, and else the longest.
 fn take_best(loops: &mut Loops) -> Loop {
     let longest = (0..loops.len()).rev().max_by_key(|&level| loops[level].extent.min(LONG_LOOP));
@@ -185,8 +190,7 @@ impl<'a> Plan<'a> {
         // SAFETY: passed on from the caller.
         unsafe {
             (self.folds.finish)(totals, tile.columns);
-            let not_finite = |any: bool, total: &f64| any | !total.is_finite();
-            if self.folds.is_narrow && values(totals, tile.columns).iter().fold(false, not_finite) {
+            if self.folds.is_narrow && !are_finite(values(totals, tile.columns)) {
                 self.may_have_overflowed.store(true, Relaxed);
             }
             self.store.run(tile.dst, totals, tile.columns);
@@ -204,7 +208,7 @@ struct Tile {
 /// The job's memory is valid and on the host, and its output is apart from its input and from itself.
 pub(in crate::engine) unsafe fn reduce(job: &Reduction) -> Result {
     let settings = Settings::for_traffic(input_bytes(job), false);
-    let plan = Plan::new(job, true, settings)?;
+    let plan = Plan::new(job, job.reduced.iterations() >= ROWS, settings)?;
     // SAFETY: the caller vouches for the job. Its input is as it was after the first run.
     unsafe {
         run(&plan, settings)?;
