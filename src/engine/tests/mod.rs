@@ -18,6 +18,13 @@ use siblings::{
 use super::cpu::Tier;
 use crate::{DType, Op};
 
+/// Which tiers to test is decided at build time, and a build folder may outlive its machine.
+fn present(tier: Tier) -> Tier {
+    let is_present = Tier::available().any(|available| available == tier);
+    assert!(is_present, "these tests were built on a CPU with {tier:?}: run `cargo clean`");
+    tier
+}
+
 /// Makes a test of each function for each tier. One that the CPU lacks shows as ignored.
 macro_rules! on_each_tier {
     ($($test:ident),+ $(,)?) => {$(
@@ -32,13 +39,13 @@ macro_rules! on_each_tier {
             #[test]
             #[cfg_attr(not(cpu_has_avx2), ignore = "this CPU lacks AVX2")]
             fn avx2() {
-                super::$test(Tier::Avx2);
+                super::$test(super::present(Tier::Avx2));
             }
 
             #[test]
             #[cfg_attr(not(cpu_has_avx512), ignore = "this CPU lacks AVX-512")]
             fn avx512() {
-                super::$test(Tier::Avx512);
+                super::$test(super::present(Tier::Avx512));
             }
         }
     )+};
