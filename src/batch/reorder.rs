@@ -6,7 +6,7 @@
 
 use super::{Batch, Block, Store, block_bytes};
 use crate::cuda::Order;
-use crate::device::{Device, DeviceKind};
+use crate::device::Device;
 use crate::dtype::DType;
 use crate::engine::{Indices, Movement, Site, check_bins, check_index_list, check_list, position_dtype};
 use crate::error::{Result, ensure};
@@ -63,7 +63,7 @@ impl Batch {
     ) -> Result {
         let device = self.device();
         // A graph moves the marks in any case, since there may be ghosts when it is launched.
-        if !order.blocking && !order.host_only && device.kind != DeviceKind::CPU && order.stream.is_capturing() {
+        if order.is_captured_on(device) {
             self.store.add_marks(order)?;
             self.store.is_in_graph = true;
         }

@@ -64,6 +64,13 @@ impl<'a> Order<'a> {
         self.await_stream().map(|()| true)
     }
 
+    /// Whether a call's work on `device` goes into a graph. Pageable memory is done with at once, so its work never does.
+    #[inline]
+    pub(crate) fn is_captured_on(self, device: Device) -> bool {
+        let is_queued = !self.blocking && !self.host_only && device.kind != DeviceKind::CPU;
+        is_queued && self.stream.is_capturing()
+    }
+
     /// For a call that blocks: fails if the stream is being captured.
     pub(crate) fn refuse_capture(self) -> Result {
         match self.allow_cuda().and_then(|()| self.stream.try_is_capturing()) {

@@ -11,7 +11,7 @@ use super::region::Region;
 use super::space::Space;
 use super::waiting::{Release, Users};
 use crate::cuda::{Order, Queue, Stream};
-use crate::device::{Device, DeviceKind};
+use crate::device::Device;
 use crate::error::{Result, ensure};
 
 /// What fresh memory holds. Safe Rust always gets zeroes; C and C++ get what was there.
@@ -36,8 +36,7 @@ impl Timing {
     /// That of a plain block, for a call that has this order.
     #[inline]
     pub(crate) fn for_call(device: Device, order: Order<'_>) -> Self {
-        let may_be_captured = !order.blocking && !order.host_only && device.kind != DeviceKind::CPU;
-        if may_be_captured && order.stream.is_capturing() { Self::InCapture } else { Self::Plain }
+        if order.is_captured_on(device) { Self::InCapture } else { Self::Plain }
     }
 
     pub(super) fn stream(self) -> Option<Stream<'static>> {
