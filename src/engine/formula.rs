@@ -73,6 +73,12 @@ impl Operation {
 }
 
 impl Computation {
+    #[inline(always)]
+    pub(super) fn cast(output: Numeric, input: Numeric, work: Numeric) -> Self {
+        let types = [output, input, input, input];
+        Self { operation: Operation::Convert, work, types, scale: 0, rounding: Rounding::TowardZero }
+    }
+
     /// Whether it is a scaled conversion of integers that is done in as many bits as it takes. No other operation has a
     /// signed working type.
     pub(super) fn is_exact(&self) -> bool {
@@ -95,14 +101,7 @@ impl Formula {
 
     fn cast(to: DType, from: DType) -> Result<Self> {
         let (output, input) = castable(to, from)?;
-        let types = [output, input, input, input];
-        Ok(Self::Compute(Computation {
-            operation: Operation::Convert,
-            work: input,
-            types,
-            scale: 0,
-            rounding: Rounding::TowardZero,
-        }))
+        Ok(Self::Compute(Computation::cast(output, input, input)))
     }
 
     /// `src * scale + bias`, with either or both left out.

@@ -10,9 +10,8 @@ use super::argument::{Formula, THREADS};
 use super::launch_of;
 use crate::cuda::{Module, Queue};
 use crate::dtype::{DType, Numeric};
-use crate::engine::formula::{Computation, Operation};
+use crate::engine::formula::Computation;
 use crate::engine::nest::{Loop, Loops};
-use crate::engine::op::Rounding;
 use crate::engine::reduce::{Reduce, Reduction, SRC};
 use crate::error::Result;
 use crate::memory::Scratch;
@@ -83,13 +82,7 @@ pub(in crate::engine) unsafe fn reduce(queue: Queue<'_>, job: &Reduction) -> Res
     let output = if splits > 1 { partials.data() } else { job.dst };
 
     let [work, input] = [job.work, job.input].map(|dtype| dtype.numeric().unwrap_or(Numeric::F64));
-    let cast = Computation {
-        operation: Operation::Convert,
-        work,
-        types: [work, input, input, input],
-        scale: 0,
-        rounding: Rounding::TowardZero,
-    };
+    let cast = Computation::cast(work, input, work);
     let stage = Stage {
         addresses: [output, job.src, std::ptr::null_mut(), std::ptr::null_mut()],
         results: Walk::new(&job.kept),
