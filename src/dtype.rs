@@ -125,6 +125,10 @@ impl Numeric {
         matches!(self.unsigned(), Self::U8 | Self::U16 | Self::U32 | Self::U64)
     }
 
+    pub(crate) fn is_signed_integer(self) -> bool {
+        self != self.unsigned()
+    }
+
     /// Whether it is an integer or a bool.
     pub(crate) fn is_whole(self) -> bool {
         self.is_integer() || self == Self::Bool

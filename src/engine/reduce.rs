@@ -44,8 +44,8 @@ impl Reduce {
         let (input, output) = (real(src)?, real(dst)?);
         Ok(match input {
             _ if !input.is_whole() || (self.is_sum() && !output.is_whole()) => DType::F64,
-            _ if input == input.unsigned() => DType::U64,
-            _ => DType::I64,
+            _ if input.is_signed_integer() => DType::I64,
+            _ => DType::U64,
         })
     }
 }

@@ -36,7 +36,7 @@ impl Exact {
     /// The bits of the nearest value of an integer type, in 64 bits. For bool, they are zero only if the number is.
     #[inline(always)]
     pub(super) fn saturated(self, kind: Numeric) -> u64 {
-        let signed = kind != kind.unsigned() || kind == Numeric::Bool;
+        let signed = kind.is_signed_integer() || kind == Numeric::Bool;
         let highest = u64::MAX >> (64 - 8 * kind.size() + usize::from(signed));
         let deepest = if signed { highest + 1 } else { 0 };
         match self.negative {

@@ -79,7 +79,7 @@ impl Builder {
     fn operate_exactly(&mut self, computation: &Computation) -> Numeric {
         for input in 0..computation.operation.inputs() {
             let kind = computation.types[1 + input];
-            self.convert(input, if kind == kind.unsigned() { Numeric::U64 } else { Numeric::I64 }, kind);
+            self.convert(input, if kind.is_signed_integer() { Numeric::I64 } else { Numeric::U64 }, kind);
         }
         let (step, result) = Step::exact(computation, self.tier);
         self.push(Some(step), self.values, 0);

@@ -81,7 +81,7 @@ impl Step {
             Operation::Multiply => Self::of::<ExactMath<{ Operation::Multiply as usize }>>(tier),
             _ => Self::of::<ExactMath<{ Operation::MultiplyAdd as usize }>>(tier),
         };
-        let signed = inputs.map(|kind| kind != kind.unsigned());
+        let signed = inputs.map(Numeric::is_signed_integer);
         let integer = output.is_whole().then_some(output);
         let result = if output.is_whole() { Numeric::U64 } else { Numeric::F64 };
         (Self { constants: Constants { signed, integer, ..step.constants }, ..step }, result)
