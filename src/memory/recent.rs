@@ -31,6 +31,7 @@ struct Recent {
 }
 
 thread_local! {
+    /// It has no destructor, so `try_with` never fails. The hot paths use that because it inlines, and `with` may not.
     static RECENT: ManuallyDrop<RefCell<Recent>> = const {
         ManuallyDrop::new(RefCell::new(Recent { chunks: [const { Parked(None) }; _], ends_with_the_thread: false }))
     };
