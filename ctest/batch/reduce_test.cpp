@@ -101,3 +101,21 @@ TEST_P(SingleSums, DoNotOverflowOnTheWayToAFiniteTotal)
     ASSERT_OK(aether_view_reduce(total, AETHER_REDUCE_SUM, Operand(device, AETHER_F32, {1, HUGE_VAL}), nullptr, 0));
     EXPECT_TRUE(total.holds({HUGE_VAL}));
 }
+
+TEST_P(SingleSums, DoNotOverflowInAnyOneColumn)
+{
+    // Two whole vectors of columns, and a rest.
+    constexpr int64_t kRows = 8;
+    constexpr int64_t kColumns = 35;
+    for (int64_t column = 0; column < kColumns; ++column) {
+        SCOPED_TRACE(column);
+        Values terms(kRows * kColumns, 1);
+        for (int64_t row = 0; row < kRows; ++row) terms[row * kColumns + column] = row < 4 ? 0x1p127 : -0x1p127;
+        const Operand planes(device, AETHER_F32, {kRows, kColumns}, terms);
+        const Operand totals(device, AETHER_F32, {1, kColumns}, Values(kColumns, 7));
+        ASSERT_OK(aether_view_reduce(totals, AETHER_REDUCE_SUM, planes, nullptr, 0));
+        Values wanted(kColumns, kRows);
+        wanted[column] = 0;
+        EXPECT_TRUE(totals.holds(wanted));
+    }
+}

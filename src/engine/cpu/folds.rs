@@ -2,6 +2,7 @@
 //! bits.
 
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::lookahead::prefetch;
 use super::number::{Arithmetic, Number};
@@ -30,6 +31,12 @@ trait Fold {
     fn of_eight([a, b, c, d, e, f, g, h]: [Self::In; ROWS]) -> Self::Total {
         let pair = |first, second| Self::join(Self::lift(first), Self::lift(second));
         Self::join(Self::join(pair(a, b), pair(c, d)), Self::join(pair(e, f), pair(g, h)))
+    }
+
+    /// Whether a wider fold might give a better total. If it holds for one total, it holds for any join with that.
+    #[inline(always)]
+    fn may_have_overflowed(_: Self::Total) -> bool {
+        false
     }
 
     /// To the bits of the result.
@@ -91,6 +98,11 @@ impl Fold for NarrowSum {
     #[inline(always)]
     fn of_eight([a, b, c, d, e, f, g, h]: [f32; ROWS]) -> f64 {
         (((a + b) + (c + d)) + ((e + f) + (g + h))).into()
+    }
+
+    #[inline(always)]
+    fn may_have_overflowed(total: f64) -> bool {
+        !total.is_finite()
     }
 }
 
@@ -174,6 +186,8 @@ pub(super) struct Rows {
     pub count: usize,
     /// The input is beyond the cache, so fetching ahead pays.
     pub from_memory: bool,
+    /// Is set if a total is not finite, and might be with a wider fold.
+    pub may_have_overflowed: *const AtomicBool,
 }
 
 #[inline(always)]
@@ -230,19 +244,28 @@ impl<F: Fold, const N: usize> Kernel for Across<F, N> {
     type Args = Rows;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(&Rows { totals, src, step, rows, count, .. }: &Rows) {
+    unsafe fn run<V: Vector>(&Rows { totals, src, step, rows, count, may_have_overflowed, .. }: &Rows) {
         let totals = totals.cast::<F::Total>();
         let whole = count / N * N;
-        // SAFETY: every column is below `count`.
+        // Joining all totals and testing that costs far less than a test of each. It is no code where the test is false.
+        let mut all_joined = [F::EMPTY; N];
+        // SAFETY: every column is below `count`, and the flag outlives the call.
         unsafe {
             for column in (0..whole).step_by(N) {
                 let folded = fold_columns::<F, N>(src.add(column * size_of::<F::In>()), step, rows);
                 totals.add(column).cast::<[F::Total; N]>().write(folded);
+                all_joined = joined::<F, N>(all_joined, folded);
                 end_step();
             }
+            let mut rest_joined = F::EMPTY;
             for column in whole..count {
-                totals.add(column).write(fold_columns::<F, 1>(src.add(column * size_of::<F::In>()), step, rows)[0]);
+                let [folded] = fold_columns::<F, 1>(src.add(column * size_of::<F::In>()), step, rows);
+                totals.add(column).write(folded);
+                rest_joined = F::join(rest_joined, folded);
                 end_step();
+            }
+            if F::may_have_overflowed(all_joined.into_iter().fold(rest_joined, F::join)) {
+                (*may_have_overflowed).store(true, Relaxed);
             }
         }
     }
@@ -255,11 +278,11 @@ impl<F: Fold, const N: usize> Kernel for Along<F, N> {
     type Args = Rows;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(&Rows { totals, src, count, from_memory, .. }: &Rows) {
+    unsafe fn run<V: Vector>(&Rows { totals, src, count, from_memory, may_have_overflowed, .. }: &Rows) {
         let step = N * size_of::<F::In>();
         let rows = count / N;
         let mut lanes = [F::EMPTY; N];
-        // SAFETY: every element is below `count`.
+        // SAFETY: every element is below `count`, and the flag outlives the call.
         unsafe {
             for first in (0..rows).step_by(ROWS) {
                 if from_memory {
@@ -283,6 +306,9 @@ impl<F: Fold, const N: usize> Kernel for Along<F, N> {
                 }
             }
             totals.cast::<F::Total>().write(lanes[0]);
+            if F::may_have_overflowed(lanes[0]) {
+                (*may_have_overflowed).store(true, Relaxed);
+            }
         }
     }
 }
@@ -313,22 +339,20 @@ pub(super) struct Folds {
     pub across: Instance<Rows>,
     pub join: unsafe fn(earlier: *mut u8, later: *const u8, count: usize),
     pub finish: unsafe fn(totals: *mut u8, count: usize),
-    /// It is a [`NarrowSum`], so a total that is not finite may have overflowed needlessly.
-    pub is_narrow: bool,
 }
 
 impl Folds {
     fn of<F: Fold, const N: usize>(feed: DType, result: DType, tier: Tier) -> Self {
         const { assert!(N * size_of::<F::Total>() == LANES_BYTES) };
         let (along, across) = (tier.instance::<Along<F, N>>(), tier.instance::<Across<F, N>>());
-        Self { feed, result, along, across, join: join_into::<F>, finish: finish_all::<F>, is_narrow: false }
+        Self { feed, result, along, across, join: join_into::<F>, finish: finish_all::<F> }
     }
 
     /// The common inputs have kernels of their own. The others are cast to the feed of one.
     pub(super) fn new(&Reduction { op, input, work, output, .. }: &Reduction, may_be_narrow: bool, tier: Tier) -> Self {
         match op {
             Reduce::Sum if may_be_narrow && input == DType::F32 && output == input => {
-                Self { is_narrow: true, ..Self::of::<NarrowSum, 16>(input, work, tier) }
+                Self::of::<NarrowSum, 16>(input, work, tier)
             }
             Reduce::Min => Self::extreme::<false>(input, work, tier),
             Reduce::Max => Self::extreme::<true>(input, work, tier),

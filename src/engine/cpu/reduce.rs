@@ -12,7 +12,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::conveyor::{Conveyor, Spacing};
 use super::folds::{Folds, LEAF_BYTES, ROWS, Rows};
-use super::indexed::values;
 use super::pool::{Crew, Shared, split};
 use super::tuning::{FOLD_FETCH_BYTES, LONG_LOOP, Settings, TILE_COLUMNS};
 use super::vector::CACHE_LINE;
@@ -65,11 +64,6 @@ struct Plan<'a> {
 
 fn input_bytes(job: &Reduction) -> usize {
     (job.kept.iterations() * job.reduced.iterations()).saturating_mul(job.input.size())
-}
-
-/// Zero times a number is a zero, and times anything else NaN. That is vector code, where a test of each is not.
-fn are_finite(totals: &[f64]) -> bool {
-    f64::from_bits(totals.iter().fold(0, |bits, total| bits | (total * 0.0).to_bits())) == 0.0
 }
 
 /// Removes the first loop if that is long, and else the longest.
@@ -141,14 +135,16 @@ impl<'a> Plan<'a> {
         let (kernel, rows, count) =
             if self.across { (self.folds.across, terms, columns) } else { (self.folds.along, 1, terms) };
         let step = self.terms.along.strides[SRC];
+        let may_have_overflowed = &raw const self.may_have_overflowed;
+        let leaf = Rows { totals, src, step, rows, count, from_memory: self.from_memory, may_have_overflowed };
         // SAFETY: passed on from the caller; the stage has room for a leaf.
         unsafe {
             if self.load.changes_nothing() {
-                return kernel(&Rows { totals, src, step, rows, count, from_memory: self.from_memory });
+                return kernel(&leaf);
             }
             let pitch = count * self.folds.feed.size();
             (0..rows).for_each(|row| self.load.run(stage.add(row * pitch), src.offset(row as isize * step), count));
-            kernel(&Rows { totals, src: stage, step: pitch as isize, rows, count, from_memory: false });
+            kernel(&Rows { src: stage, step: pitch as isize, from_memory: false, ..leaf });
         }
     }
 
@@ -190,9 +186,6 @@ impl<'a> Plan<'a> {
         // SAFETY: passed on from the caller.
         unsafe {
             (self.folds.finish)(totals, tile.columns);
-            if self.folds.is_narrow && !are_finite(values(totals, tile.columns)) {
-                self.may_have_overflowed.store(true, Relaxed);
-            }
             self.store.run(tile.dst, totals, tile.columns);
         }
     }
