@@ -201,7 +201,9 @@ struct Tile {
 /// The job's memory is valid and on the host, and its output is apart from its input and from itself.
 pub(in crate::engine) unsafe fn reduce(job: &Reduction) -> Result {
     let settings = Settings::for_traffic(input_bytes(job), false);
-    let plan = Plan::new(job, job.reduced.iterations() >= ROWS, settings)?;
+    // Fewer terms make no eight, so a narrow sum would gain nothing and still pay for its check.
+    let may_be_narrow = job.reduced.iterations() >= ROWS;
+    let plan = Plan::new(job, may_be_narrow, settings)?;
     // SAFETY: the caller vouches for the job. Its input is as it was after the first run.
     unsafe {
         run(&plan, settings)?;
