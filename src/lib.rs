@@ -63,6 +63,8 @@ pub mod memory;
 
 mod view;
 
+mod threads;
+
 mod engine;
 
 mod item;
@@ -91,7 +93,7 @@ pub use batch::Batch;
 pub use cuda::{Event, Order, OwnedStream, Route, Stream, Texture};
 pub use device::{Device, DeviceKind};
 pub use dtype::{DType, Element};
-pub use engine::{Op, Reduce, Rounding, Scalar, broadcast, set_thread_count, thread_count, vector_tier};
+pub use engine::{Op, Reduce, Rounding, Scalar, broadcast, vector_tier};
 pub use error::{Error, ErrorKind, Result};
 pub use group::{Communicator, Group, Halo, Ticket};
 pub use half::{bf16, f16};
@@ -102,4 +104,5 @@ pub use item::Item;
 pub use memory::{Chunk, DEFAULT_ALIGNMENT};
 pub use record::{Field, RecordLayout};
 pub use residency::{Partition, PartitionedArray, ReplicaSet, Schedule, StreamTransport, Transport};
+pub use threads::{set_thread_count, thread_count};
 pub use view::{MAX_RANK, RawView, Strided, Typed, TypedView, TypedViewMut, View, ViewMut};

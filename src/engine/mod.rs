@@ -9,7 +9,6 @@ mod chunks;
 mod cpu;
 mod deposit;
 mod dispatch;
-mod float_mode;
 mod formula;
 mod gpu;
 mod indexed;
@@ -32,8 +31,8 @@ mod views;
 
 pub use chunks::broadcast;
 pub(crate) use chunks::{broadcast_shared, check_pair, copy_chunk, copy_if_small, fill_chunk};
+pub use cpu::vector_tier;
 pub(crate) use cpu::vector_tier_c_str;
-pub use cpu::{set_thread_count, thread_count, vector_tier};
 pub(crate) use deposit::{Tally, is_narrow_float};
 pub(crate) use gpu::can_reach as gpu_can_reach;
 pub(crate) use indexed::Movement;

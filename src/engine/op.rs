@@ -2,9 +2,9 @@
 
 use std::hint::black_box;
 
-use super::float_mode::DefaultFloatMode;
 use crate::dtype::Numeric;
 use crate::error::{Result, ensure, ensure_hot};
+use crate::threads::DefaultFloatMode;
 
 /// An elementwise operation on inputs `a` and `b` and a scale `s`.
 ///

@@ -8,13 +8,12 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::indexed::{Position, check_indices, values};
-use super::pool::{Crew, Shared, split};
 use super::tier::Tier;
 use super::tuning::Settings;
-use crate::engine::float_mode::DefaultFloatMode;
 use crate::engine::indices::Indices;
 use crate::error::{Result, checked_size};
 use crate::memory::Scratch;
+use crate::threads::{Crew, DefaultFloatMode, Shared, split};
 use crate::view::RawView;
 
 /// A list, cut for the threads.
@@ -30,8 +29,8 @@ impl Parts {
     /// Each entry costs as much as `traffic` bytes of a copy, and each part as much as `overhead` entries.
     pub(super) fn new(length: usize, traffic: usize, overhead: usize) -> Self {
         let settings = Settings::for_traffic(length.saturating_mul(traffic), false);
-        let count = Crew::new(settings, length / overhead.max(1)).threads;
-        Self { length, count, tier: settings.tier, crew: Crew::new(settings, count) }
+        let count = settings.crew(length / overhead.max(1)).threads;
+        Self { length, count, tier: settings.tier, crew: settings.crew(count) }
     }
 
     /// Calls `work` with the number and the entries of each part.

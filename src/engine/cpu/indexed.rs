@@ -14,14 +14,13 @@ use half::{bf16, f16};
 use super::bypass::{Aligned, Bytes, Writer};
 use super::lookahead::prefetch;
 use super::plan::move_bytes;
-use super::pool::{Crew, Shared, split};
 use super::tuning::{FAR_BYTES, INDEX_BLOCK, INDEXED_STRIP_BYTES, INDICES_AHEAD, Settings};
 use crate::dtype::Numeric;
-use crate::engine::float_mode::DefaultFloatMode;
 use crate::engine::indexed::{Indexed, Movement};
 use crate::engine::indices::Indices;
 use crate::engine::nest::Cursor;
 use crate::error::Result;
+use crate::threads::{DefaultFloatMode, Shared, split};
 
 /// The most positions in a group.
 const GROUP: usize = 64;
@@ -289,7 +288,7 @@ pub(in crate::engine) unsafe fn move_by_index(job: &Indexed<'_>) -> Result {
         let cutting = Shared(&Cutting::new(job, unsafe { values::<I>(job.indices.data(), job.indices.len()) }));
         let units = cutting.get().blocks() * job.nest.loops.iterations().div_ceil(cutting.get().group);
         let in_range = AtomicBool::new(true);
-        split(units, Crew::new(cutting.get().settings, units), &|_, units| {
+        split(units, cutting.get().settings.crew(units), &|_, units| {
             // SAFETY: passed on from the caller; no two units write the same cell.
             if !unsafe { cutting.get().run_units(units) } {
                 in_range.store(false, Relaxed);

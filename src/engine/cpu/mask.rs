@@ -7,9 +7,9 @@ use wide::u8x16;
 
 use super::counting::Parts;
 use super::indexed::{Position, values};
-use super::pool::Shared;
 use super::tier::Kernel;
 use super::vector::Vector;
+use crate::threads::Shared;
 use crate::view::RawView;
 
 /// The number of true entries in each part of a mask.

@@ -20,9 +20,7 @@ mod map;
 mod mask;
 mod matrices;
 mod number;
-mod openmp;
 mod plan;
-mod pool;
 mod program;
 mod records;
 mod reduce;
@@ -31,7 +29,6 @@ mod shuffle;
 mod sort;
 mod spans;
 mod step;
-mod threads;
 mod tier;
 mod tiles;
 mod tiling;
@@ -42,19 +39,19 @@ pub(super) use counting::bin;
 pub(super) use indexed::{check_indices, move_by_index};
 pub(super) use leaders::elect_leaders;
 pub(super) use mask::Census;
+#[cfg(test)]
+pub(super) use plan::{Nested, Trivial};
 pub(super) use plan::{Plan, move_bytes, run};
 pub(super) use records::convert_records;
 pub(super) use reduce::reduce;
 pub(super) use runs::broadcast;
 pub(super) use sort::argsort;
-pub use threads::{set_thread_count, thread_count};
+#[cfg(test)]
+pub(super) use tier::Tier;
 pub use tier::vector_tier;
 pub(crate) use tier::vector_tier_c_str;
+#[cfg(test)]
+pub(super) use tiling::Exit;
 pub(super) use tuning::is_small;
 #[cfg(test)]
-pub(super) use {
-    plan::{Nested, Trivial},
-    tier::Tier,
-    tiling::Exit,
-    tuning::{FORCED, Forced},
-};
+pub(super) use tuning::{FORCED, Forced};

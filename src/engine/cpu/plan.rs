@@ -11,11 +11,11 @@ use super::tiles::Tiles;
 use super::tiling::Tiling;
 use super::tuning::{self, Settings, is_small};
 use super::vector::CACHE_LINE;
-use crate::engine::float_mode::DefaultFloatMode;
 use crate::engine::formula::Formula;
 use crate::engine::job::{Job, Pointers};
 use crate::engine::nest::{Nest, shifted};
 use crate::error::Result;
+use crate::threads::DefaultFloatMode;
 use crate::view::RawView;
 
 #[derive(Clone, Copy, Debug)]

@@ -6,11 +6,10 @@
 use super::bypass::{Aligned, Bytes, Writer};
 use super::conveyor::{Conveyor, Spacing};
 use super::lookahead::prefetch;
-use super::pool::{Crew, Shared, split};
 use super::tuning::{RECORD_BLOCK, RECORD_BLOCK_BYTES, Settings};
 use super::vector::CACHE_LINE;
-use crate::engine::float_mode::DefaultFloatMode;
 use crate::engine::records::{Direction, Lane, Records};
+use crate::threads::{DefaultFloatMode, Shared, split};
 
 struct Route {
     lane: Lane,
@@ -41,7 +40,7 @@ pub(in crate::engine) unsafe fn convert_records(job: &Records<'_>) {
     let shared = Shared((job, &routes));
 
     let _mode = DefaultFloatMode::enter();
-    split(blocks, Crew::new(settings, blocks), &|_, blocks| {
+    split(blocks, settings.crew(blocks), &|_, blocks| {
         let (job, routes) = shared.get();
         let writer = Writer::new(settings.tier, settings.bypass);
         let mut strip = Aligned::<{ RECORD_BLOCK * size_of::<u64>() }>::NEW;

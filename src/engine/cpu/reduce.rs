@@ -12,15 +12,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::conveyor::{Conveyor, Spacing};
 use super::folds::{Folds, LEAF_BYTES, ROWS, Rows};
-use super::pool::{Crew, Shared, split};
 use super::tuning::{FOLD_FETCH_BYTES, LONG_LOOP, Settings, TILE_COLUMNS};
 use super::vector::CACHE_LINE;
-use crate::engine::float_mode::DefaultFloatMode;
 use crate::engine::formula::Formula;
 use crate::engine::nest::{Cursor, Loop, Loops};
 use crate::engine::reduce::{DST, Reduction, SRC};
 use crate::error::Result;
 use crate::memory::Scratch;
+use crate::threads::{DefaultFloatMode, Shared, split};
 
 /// A loop, taken `piece` steps at a time.
 #[derive(Clone, Copy)]
@@ -215,7 +214,7 @@ unsafe fn run(plan: &Plan<'_>, settings: Settings) -> Result {
     let (tiles, leaves) = (plan.tile_count(), plan.leaf_count());
     let chunk = leaves.div_ceil(settings.tasks.div_ceil(tiles)).next_power_of_two();
     let chunks = leaves.div_ceil(chunk);
-    let crew = Crew::new(settings, tiles * chunks);
+    let crew = settings.crew(tiles * chunks);
 
     let stack_bytes = ((leaves.ilog2() as usize + 2) * plan.totals_bytes).next_multiple_of(CACHE_LINE);
     let thread_bytes = stack_bytes + plan.stage_bytes();

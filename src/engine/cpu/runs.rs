@@ -2,12 +2,12 @@
 
 use super::bypass::{Bytes, Writer};
 use super::lookahead::prefetch;
-use super::pool::{self, Crew, Shared};
 use super::program::Program;
 use super::tuning::Settings;
 use super::vector::CACHE_LINE;
 use crate::engine::job::Pointers;
 use crate::engine::nest::{Cursor, Nest, shifted};
+use crate::threads::{Shared, split};
 
 /// How much of the next run is asked for ahead; the hardware takes over from there.
 const PREFETCH_BYTES: usize = 1024;
@@ -33,7 +33,7 @@ impl Runs<'_> {
     pub(super) unsafe fn run(&self) {
         let Self { nest, settings, .. } = *self;
         let elements = nest.run * nest.loops.iterations();
-        pool::split(elements, Crew::new(settings, elements), &|_, range| {
+        split(elements, settings.crew(elements), &|_, range| {
             let writer = Writer::new(settings.tier, settings.bypass);
             let mut cursor = Cursor::at(&nest.loops, range.start / nest.run);
             let mut first = range.start % nest.run;
@@ -80,7 +80,7 @@ pub(in crate::engine) unsafe fn broadcast(targets: &[*mut u8], src: *const u8, b
     let src = Shared(src);
     let settings = Settings::for_traffic(bytes.saturating_mul(targets.get().len() + 1), false);
     let blocks = bytes.div_ceil(BROADCAST_BLOCK_BYTES);
-    pool::split(blocks, Crew::new(settings, blocks), &|_, range| {
+    split(blocks, settings.crew(blocks), &|_, range| {
         let writer = Writer::new(settings.tier, settings.bypass);
         for start in range.map(|block| block * BROADCAST_BLOCK_BYTES) {
             let count = BROADCAST_BLOCK_BYTES.min(bytes - start);

@@ -10,12 +10,12 @@ use std::sync::Mutex;
 
 use super::counting::{Parts, distribute};
 use super::indexed::{Position, values};
-use super::pool::{Crew, Shared, split};
 use super::tuning::Settings;
 use crate::dtype::Numeric;
 use crate::error::{Result, checked_size};
 use crate::fork::lock;
 use crate::memory::Scratch;
+use crate::threads::{Shared, split};
 use crate::view::RawView;
 
 const DIGIT_BITS: u32 = 11;
@@ -158,7 +158,7 @@ unsafe fn argsort_as<P: Position>(order: &RawView, rank_at: impl Fn(usize) -> u6
     }
 
     let buckets = starts.len() - 1;
-    split(buckets, Crew::new(settings, buckets), &|_, buckets| {
+    split(buckets, settings.crew(buckets), &|_, buckets| {
         // The buckets of one task use the same spare room, which so stays in the cache.
         let spare = entry_at(length + starts[buckets.start] as usize);
         let mut cursors = Vec::new();

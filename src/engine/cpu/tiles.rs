@@ -7,7 +7,6 @@ use super::bypass::{self, Aligned};
 use super::cells::Move;
 use super::lookahead::{Lookahead, Progress};
 use super::matrices::{Axis, Shape};
-use super::pool::{self, Crew};
 use super::program::Program;
 use super::spans::{Carry, Spans, WriteSpans};
 use super::tiling::{Exit, Tiling};
@@ -19,6 +18,7 @@ use crate::engine::nest::{Nest, shifted};
 use crate::engine::region::{Region, volume};
 use crate::error::Result;
 use crate::memory::Scratch;
+use crate::threads::split;
 
 /// What the threads of one call share.
 pub(super) struct Tiles<'a> {
@@ -40,11 +40,11 @@ impl Tiles<'_> {
     pub(super) unsafe fn run(&self) -> Result {
         let whole = Region::whole(self.nest.loops.iter().map(|each| each.extent));
         let bands = whole.piece_count(&self.tiling.band);
-        let crew = Crew::new(self.settings, bands);
+        let crew = self.settings.crew(bands);
         let scratch_bytes = self.scratch_bytes();
         let heap = self.settings.large.then(|| Scratch::on_host(crew.threads * scratch_bytes)).transpose()?;
         let heap = heap.as_ref();
-        pool::split(bands, crew, &|thread, range| {
+        split(bands, crew, &|thread, range| {
             // SAFETY: passed on from the caller. No other thread has this scratch memory or these bands.
             unsafe {
                 match heap {

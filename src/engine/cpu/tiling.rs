@@ -14,12 +14,12 @@
 
 use std::array::from_fn;
 
-use super::threads::thread_count;
 use super::tuning::{self, Settings};
 use super::vector::CACHE_LINE;
 use crate::engine::formula::MAX_OPERANDS;
 use crate::engine::nest::{LoopOrder, MAX_LOOPS, Nest, Offsets};
 use crate::engine::region::{Extents, volume};
+use crate::threads::thread_count;
 use crate::view::nesting_key;
 
 /// How a strip reaches the output.

@@ -3,10 +3,9 @@
 //! Each was chosen by running `benches/sweep.py` on both sides of it, on two-core virtual machines with AMD processors
 //! and a 32 MiB last-level cache. *Traffic* is bytes read plus bytes written.
 
-use std::time::Duration;
-
 use super::tier::Tier;
 use crate::fork::Setting;
+use crate::threads::Crew;
 
 /// From this traffic on, a second thread gains if it is awake.
 const SHARED_TRAFFIC: usize = 256 << 10;
@@ -14,8 +13,6 @@ const SHARED_TRAFFIC: usize = 256 << 10;
 const WAKING_TRAFFIC: usize = 4 << 20;
 /// The traffic of one task of a large job: long enough to hide claiming it, short enough to balance the threads.
 const TASK_TRAFFIC: usize = 1 << 20;
-/// How long a thread with nothing to do stays awake: a few times what waking it costs.
-pub(super) const WATCH_TIME: Duration = Duration::from_micros(50);
 
 /// A run of this many bytes is worth a kernel call of its own.
 pub(super) const LONG_RUN_BYTES: usize = 512;
@@ -131,6 +128,12 @@ pub(in crate::engine) struct Settings {
 }
 
 impl Settings {
+    /// The threads for work that can be cut into so many units.
+    #[inline]
+    pub(super) fn crew(self, units: usize) -> Crew {
+        Crew::new(self.tasks.min(units), self.worth_waking)
+    }
+
     /// A `scattered` job writes in short pieces. The hardware does not fetch those ahead, so such a job counts as large
     /// from an eighth of the usual traffic.
     pub(super) fn for_traffic(traffic: usize, scattered: bool) -> Self {

@@ -4,13 +4,13 @@
 ///
 /// The compiler does not know that arithmetic depends on the mode, so the work must be behind a call that it cannot
 /// see through, such as a kernel's pointer.
-pub(super) struct DefaultFloatMode {
+pub(crate) struct DefaultFloatMode {
     earlier: Option<u64>,
 }
 
 impl DefaultFloatMode {
     #[inline(always)]
-    pub(super) fn enter() -> Self {
+    pub(crate) fn enter() -> Self {
         let current = register::read();
         if current & register::MODE_BITS == register::DEFAULT {
             return Self { earlier: None };

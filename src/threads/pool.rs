@@ -1,5 +1,9 @@
 //! The private thread pool.
 //!
+//! It is ours because we are a guest in someone else's process. A library's pool, such as rayon's, hangs in the child
+//! of a `fork`, inherits the CPUs and the signals of whoever starts it, aborts if memory is short, and makes callers
+//! queue for it. OpenMP would tie us to one runtime, and the program may have another.
+//!
 //! One call at a time has the pool, and works alongside it. A call that finds it taken, or that comes from inside an
 //! OpenMP region, stays on its own thread: so nothing waits for the pool, and threads do not multiply.
 //!
@@ -13,12 +17,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
+use super::float_mode::DefaultFloatMode;
 use super::openmp;
-use super::threads::{look_for_openmp, start_workers, thread_count};
-use super::tuning::{Settings, WATCH_TIME};
-use crate::engine::float_mode::DefaultFloatMode;
+use super::workers::{look_for_openmp, start_workers, thread_count};
 use crate::fork::{hold_across_fork, lock};
 
+/// How long a thread with nothing to do stays awake: a few times what waking it costs.
+const WATCH_TIME: Duration = Duration::from_micros(50);
 /// Looking reads the process's list of mappings, which may take a millisecond.
 const TIME_BETWEEN_LOOKS_FOR_OPENMP: Duration = Duration::from_secs(1);
 
@@ -26,26 +31,26 @@ static POOL: Mutex<Option<Pool>> = Mutex::new(None);
 
 /// The threads that one call may use.
 #[derive(Clone, Copy)]
-pub(super) struct Crew {
+pub(crate) struct Crew {
     pub threads: usize,
     tasks: usize,
     worth_waking: bool,
 }
 
 impl Crew {
-    /// A medium job has one task for each thread, so that a repeated one finds its part in the same core's cache.
+    /// For at most `tasks` tasks. A medium job, which is not `worth_waking` a thread for, has one task for each thread,
+    /// so that a repeated one finds its part in the same core's cache.
     #[inline]
-    pub(super) fn new(settings: Settings, units: usize) -> Self {
-        let most = settings.tasks.min(units);
-        let threads = if most > 1 { thread_count().min(most) } else { 1 };
-        Self { threads, tasks: if settings.worth_waking { most } else { threads }, worth_waking: settings.worth_waking }
+    pub(crate) fn new(tasks: usize, worth_waking: bool) -> Self {
+        let threads = if tasks > 1 { thread_count().min(tasks) } else { 1 };
+        Self { threads, tasks: if worth_waking { tasks } else { threads }, worth_waking }
     }
 }
 
 /// Calls `work(thread, range)` with ranges that together cover `0..units` once. `thread` is below `crew.threads`, and
 /// no two calls that run at once have the same. The caller has set the default floating-point mode; workers keep it.
 #[inline]
-pub(super) fn split(units: usize, crew: Crew, work: &(impl Fn(usize, Range<usize>) + Sync)) {
+pub(crate) fn split(units: usize, crew: Crew, work: &(impl Fn(usize, Range<usize>) + Sync)) {
     if crew.threads <= 1 || !try_in_parallel(units, crew, work) {
         work(0, 0..units);
     }
@@ -226,14 +231,14 @@ impl Board {
 }
 
 /// Memory that the threads of one job share, each with parts of its own.
-pub(super) struct Shared<T>(pub T);
+pub(crate) struct Shared<T>(pub T);
 
 // SAFETY: whoever makes one answers for how its threads use it.
 unsafe impl<T> Sync for Shared<T> {}
 
 impl<T: Copy> Shared<T> {
     #[inline(always)]
-    pub(super) fn get(&self) -> T {
+    pub(crate) fn get(&self) -> T {
         self.0
     }
 }
