@@ -24,26 +24,26 @@ struct Minifloat {
     u16 mantissaBits, bias, largest, overflow, nan, sign;
 };
 
-enum class Kind : u32 { Bool, Signed, Unsigned, F16, Bf16, Fp8, E8m0, F32, F64, Complex64, Complex128 };
+enum class NumberKind : u32 { Bool, Signed, Unsigned, F16, Bf16, Fp8, E8m0, F32, F64, Complex64, Complex128 };
 enum class Operation : u32 { Convert, Add, Sub, Scale, AddScaled, SubScaled, Multiply, MultiplyAdd };
 enum class Rounding : u32 { TowardZero, Nearest, Down };
 
 struct Type {
-    Kind kind;
+    NumberKind kind;
     u32 size;
     Minifloat format;
 };
 
-struct Formula {
+struct KernelFormula {
     u64 scale;
     Operation operation;
-    Kind work;
+    NumberKind work;
     u32 operands;
     Rounding rounding;
     Type types[kOperands];
 };
 
-struct Loop {
+struct KernelLoop {
     Divisor extent;
     i64 strides[kOperands];
 };
@@ -52,9 +52,9 @@ struct Addresses {
     char* of[kOperands];
 };
 
-struct Nest {
+struct KernelNest {
     Addresses origins;
-    Loop loops[kMaxLoops];
+    KernelLoop loops[kMaxLoops];
     u32 rank;
     u32 count;
 
@@ -76,8 +76,8 @@ struct Nest {
 };
 
 struct Direct {
-    Nest nest;
-    Formula formula;
+    KernelNest nest;
+    KernelFormula formula;
     u32 width;
     u32 packed;
 };
@@ -92,7 +92,7 @@ struct RowLoop {
     i64 stride;
 };
 
-struct Side {
+struct BoxSide {
     RowLoop loops[kMaxLoops];
     i64 start;
     u32 rank;
@@ -114,9 +114,9 @@ struct BoxLoop {
 };
 
 struct Tiled {
-    Nest boxes;
-    Formula formula;
-    Side sides[kOperands];
+    KernelNest boxes;
+    KernelFormula formula;
+    BoxSide sides[kOperands];
     BoxLoop loops[kMaxLoops];
     u32 rank;
     u32 rowRank;

@@ -10,7 +10,7 @@ template <class Bits> struct Move {
     using Raw = Bits;
     static constexpr int kInputs = 1;
 
-    template <int N> static INLINE Values<Raw, N> apply(const Formula&, const Inputs<Raw, N>& inputs)
+    template <int N> static INLINE Values<Raw, N> apply(const KernelFormula&, const Inputs<Raw, N>& inputs)
     {
         return inputs.of[0];
     }
@@ -22,7 +22,7 @@ template <class Numbers> struct Compute {
     using Work = typename Numbers::Work;
     static constexpr int kInputs = 3;
 
-    template <int N> static INLINE Values<Raw, N> apply(const Formula& formula, const Inputs<Raw, N>& inputs)
+    template <int N> static INLINE Values<Raw, N> apply(const KernelFormula& formula, const Inputs<Raw, N>& inputs)
     {
         const Numbers numbers{formula};
         const Operation operation = formula.operation;
@@ -53,7 +53,7 @@ template <class Bits, class Number> struct Builtin {
     using Raw = Bits;
     using Work = Number;
 
-    const Formula& formula;
+    const KernelFormula& formula;
 
     INLINE Work scale() const { return bitCast<Work>(static_cast<Raw>(formula.scale)); }
     INLINE Work add(Work a, Work b) const { return a + b; }
@@ -67,13 +67,13 @@ template <class Raw> struct Integers : Builtin<Raw, Raw> {
 
     template <int N> INLINE Values<Raw, N> decode(const Type& type, const Values<Raw, N>& raw) const
     {
-        if (type.kind == Kind::Signed) return raw.map([&](Raw bits) { return Raw(signExtend(bits, type.size)); });
+        if (type.kind == NumberKind::Signed) return raw.map([&](Raw bits) { return Raw(signExtend(bits, type.size)); });
         return encode(type, raw);
     }
 
     template <int N> INLINE Values<Raw, N> encode(const Type& type, const Values<Raw, N>& values) const
     {
-        return type.kind == Kind::Bool ? values.map([](Raw value) { return Raw(value != 0); }) : values;
+        return type.kind == NumberKind::Bool ? values.map([](Raw value) { return Raw(value != 0); }) : values;
     }
 };
 
@@ -85,14 +85,14 @@ template <class Raw, class Real> struct Reals : Builtin<Raw, Real> {
     {
         const auto each = [&](auto rule) { return raw.map([&](Raw bits) { return static_cast<Real>(rule(bits)); }); };
         switch (type.kind) {
-        case Kind::Bool: return each([](Raw bits) { return bits != 0; });
-        case Kind::Signed: return each([&](Raw bits) { return prepared(signExtend(bits, type.size)); });
-        case Kind::Unsigned: return each([&](Raw bits) { return prepared(bits); });
-        case Kind::F16: return each([](Raw bits) { return widenF16(static_cast<u16>(bits)); });
-        case Kind::Bf16: return each([](Raw bits) { return widenBf16(static_cast<u32>(bits)); });
-        case Kind::Fp8: return each([&](Raw bits) { return widenFp8(type.format, static_cast<u32>(bits)); });
-        case Kind::E8m0: return each([](Raw bits) { return widenE8m0(static_cast<u32>(bits)); });
-        case Kind::F32: return each([](Raw bits) { return bitCast<float>(static_cast<u32>(bits)); });
+        case NumberKind::Bool: return each([](Raw bits) { return bits != 0; });
+        case NumberKind::Signed: return each([&](Raw bits) { return prepared(signExtend(bits, type.size)); });
+        case NumberKind::Unsigned: return each([&](Raw bits) { return prepared(bits); });
+        case NumberKind::F16: return each([](Raw bits) { return widenF16(static_cast<u16>(bits)); });
+        case NumberKind::Bf16: return each([](Raw bits) { return widenBf16(static_cast<u32>(bits)); });
+        case NumberKind::Fp8: return each([&](Raw bits) { return widenFp8(type.format, static_cast<u32>(bits)); });
+        case NumberKind::E8m0: return each([](Raw bits) { return widenE8m0(static_cast<u32>(bits)); });
+        case NumberKind::F32: return each([](Raw bits) { return bitCast<float>(static_cast<u32>(bits)); });
         default: return each([](Raw bits) { return bitCast<Real>(bits); });
         }
     }
@@ -103,14 +103,14 @@ template <class Raw, class Real> struct Reals : Builtin<Raw, Real> {
             return values.map([&](Real value) { return static_cast<Raw>(rule(value)); });
         };
         switch (type.kind) {
-        case Kind::Bool: return each([](Real value) { return value != 0; });
-        case Kind::Signed:
-        case Kind::Unsigned: return whole(values).map([&](Real value) { return saturate<Raw>(value, type); });
-        case Kind::F16: return each([](Real value) { return roundToF16(sticky(value)); });
-        case Kind::Bf16: return each([](Real value) { return roundToBf16(sticky(value)); });
-        case Kind::Fp8: return each([&](Real value) { return roundToFp8(type.format, sticky(value)); });
-        case Kind::E8m0: return each([](Real value) { return roundToE8m0(sticky(value)); });
-        case Kind::F32: return each([](Real value) { return bitCast<u32>(static_cast<float>(value)); });
+        case NumberKind::Bool: return each([](Real value) { return value != 0; });
+        case NumberKind::Signed:
+        case NumberKind::Unsigned: return whole(values).map([&](Real value) { return saturate<Raw>(value, type); });
+        case NumberKind::F16: return each([](Real value) { return roundToF16(sticky(value)); });
+        case NumberKind::Bf16: return each([](Real value) { return roundToBf16(sticky(value)); });
+        case NumberKind::Fp8: return each([&](Real value) { return roundToFp8(type.format, sticky(value)); });
+        case NumberKind::E8m0: return each([](Real value) { return roundToE8m0(sticky(value)); });
+        case NumberKind::F32: return each([](Real value) { return bitCast<u32>(static_cast<float>(value)); });
         default: return each([](Real value) { return bitCast<Raw>(value); });
         }
     }
@@ -127,9 +127,9 @@ private:
     template <class Integer> INLINE Integer prepared(Integer value) const
     {
         if constexpr (kDouble) {
-            const Formula& formula = this->formula;
-            const Kind output = formula.types[0].kind;
-            const bool narrows = output != Kind::F64 && output != Kind::Complex128;
+            const KernelFormula& formula = this->formula;
+            const NumberKind output = formula.types[0].kind;
+            const bool narrows = output != NumberKind::F64 && output != NumberKind::Complex128;
             if (formula.operation == Operation::Convert && narrows) return sticky(value);
         }
         return value;
@@ -145,7 +145,7 @@ struct Complexes {
     };
     static constexpr bool kMultiplyAdd = true;
 
-    const Formula& formula;
+    const KernelFormula& formula;
 
     INLINE Work scale() const { return {bitCast<double>(formula.scale), 0}; }
     INLINE Work add(Work a, Work b) const { return {rounded(a.real + b.real), rounded(a.imaginary + b.imaginary)}; }
@@ -154,15 +154,15 @@ struct Complexes {
     INLINE Work multiply(Work a, Work b) const
     {
         const Work byReal{rounded(a.real * b.real), rounded(a.real * b.imaginary)};
-        if (formula.work == Kind::F32 || formula.work == Kind::F64) return {byReal.real, 0};
+        if (formula.work == NumberKind::F32 || formula.work == NumberKind::F64) return {byReal.real, 0};
         return add(byReal, {-rounded(a.imaginary * b.imaginary), rounded(a.imaginary * b.real)});
     }
 
     template <int N> INLINE Values<Work, N> decode(const Type& type, const Values<Raw, N>& raw) const
     {
-        if (type.kind == Kind::Complex128) return raw.map([](Raw bits) { return bitCast<Work>(bits); });
+        if (type.kind == NumberKind::Complex128) return raw.map([](Raw bits) { return bitCast<Work>(bits); });
         const auto low = raw.map([](Raw bits) { return bits.low; });
-        if (type.kind == Kind::Complex64) {
+        if (type.kind == NumberKind::Complex64) {
             return low.map([](u64 bits) {
                 return Work{bitCast<float>(static_cast<u32>(bits)), bitCast<float>(static_cast<u32>(bits >> 32))};
             });
@@ -172,7 +172,7 @@ struct Complexes {
 
     template <int N> INLINE Values<Raw, N> encode(const Type& type, const Values<Work, N>& values) const
     {
-        if (type.kind == Kind::Complex128) return values.map([](Work value) { return bitCast<Raw>(value); });
+        if (type.kind == NumberKind::Complex128) return values.map([](Work value) { return bitCast<Raw>(value); });
         const auto bitsOf = [](double part) { return u64{bitCast<u32>(static_cast<float>(part))}; };
         return values.map([&](Work value) { return Raw{bitsOf(value.real) | bitsOf(value.imaginary) << 32, 0}; });
     }
@@ -180,6 +180,7 @@ struct Complexes {
 private:
     INLINE double rounded(double value) const
     {
-        return formula.work == Kind::F32 || formula.work == Kind::Complex64 ? static_cast<float>(value) : value;
+        return formula.work == NumberKind::F32 || formula.work == NumberKind::Complex64 ? static_cast<float>(value)
+                                                                                        : value;
     }
 };

@@ -12,7 +12,7 @@ struct Exactly {
     };
     static constexpr bool kMultiplyAdd = true;
 
-    const Formula& formula;
+    const KernelFormula& formula;
 
     INLINE Work scale() const { return {formula.scale, false}; }
     INLINE Work subtract(Work a, Work b) const { return add(a, {b.magnitude, !b.negative}); }
@@ -33,15 +33,15 @@ struct Exactly {
     template <int N> INLINE Values<Work, N> decode(const Type& type, const Values<Raw, N>& raw) const
     {
         return Integers<u64>{{formula}}.decode(type, raw).map([&](u64 bits) {
-            const bool negative = type.kind == Kind::Signed && static_cast<i64>(bits) < 0;
+            const bool negative = type.kind == NumberKind::Signed && static_cast<i64>(bits) < 0;
             return Work{negative ? 0 - bits : bits, negative};
         });
     }
 
     template <int N> INLINE Values<Raw, N> encode(const Type& type, const Values<Work, N>& values) const
     {
-        if (type.kind == Kind::Bool) return values.map([](Work value) { return Raw{value.magnitude != 0}; });
-        if (type.kind == Kind::Signed || type.kind == Kind::Unsigned)
+        if (type.kind == NumberKind::Bool) return values.map([](Work value) { return Raw{value.magnitude != 0}; });
+        if (type.kind == NumberKind::Signed || type.kind == NumberKind::Unsigned)
             return values.map([&](Work value) { return saturated(value, type); });
         return Reals<u64, double>{{formula}}.encode(type, values.map([](Work value) { return toDouble(value); }));
     }
@@ -49,7 +49,7 @@ struct Exactly {
 private:
     static INLINE Raw saturated(Work value, const Type& type)
     {
-        const bool isSigned = type.kind == Kind::Signed;
+        const bool isSigned = type.kind == NumberKind::Signed;
         const u64 highest = ~u64{0} >> (64 - 8 * type.size + (isSigned ? 1 : 0));
         const u64 deepest = isSigned ? highest + 1 : 0;
         const u64 limit = value.negative ? deepest : highest;

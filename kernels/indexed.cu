@@ -13,7 +13,7 @@ struct IndexRange {
 };
 
 struct Indexed {
-    Nest nest;
+    KernelNest nest;
     char* gate;
     i64 step;
     IndexRange range;
@@ -118,8 +118,8 @@ INLINE void addNarrow(char* address, const Type& type, u32 term)
     changeAtomically<u32>(address - offset, [&](u32 word) {
         const u32 old = word >> 8 * offset & mask;
         u32 sum = old + term;
-        if (type.kind == Kind::F16) sum = roundToF16(widenF16(old) + widenF16(term));
-        if (type.kind == Kind::Bf16) sum = roundToBf16(widenBf16(old) + widenBf16(term));
+        if (type.kind == NumberKind::F16) sum = roundToF16(widenF16(old) + widenF16(term));
+        if (type.kind == NumberKind::Bf16) sum = roundToBf16(widenBf16(old) + widenBf16(term));
         return word ^ ((old ^ sum) & mask) << 8 * offset;
     });
 }
@@ -131,9 +131,9 @@ INLINE void addTo(char* address, const Type& type, u64 term)
     const auto plusSingle = [&](u32 old) {
         return bitCast<u32>(bitCast<float>(old) + bitCast<float>(static_cast<u32>(term)));
     };
-    if (type.kind == Kind::F64)
+    if (type.kind == NumberKind::F64)
         changeAtomically<u64>(address, plusTerm);
-    else if (type.kind == Kind::F32)
+    else if (type.kind == NumberKind::F32)
         changeAtomically<u32>(address, plusSingle);
     else if (type.size == 8)
         addAtomically(address, term);

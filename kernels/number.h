@@ -99,7 +99,7 @@ template <class Real> INLINE Real toWhole(Real value, Rounding rounding)
 // Truncates to an integer of the type, or gives the nearest end of its range; NaN gives 0.
 template <class Unsigned, class Real> INLINE Unsigned saturate(Real value, const Type& type)
 {
-    const bool isSigned = type.kind == Kind::Signed;
+    const bool isSigned = type.kind == NumberKind::Signed;
     const Unsigned highest = ~Unsigned{0} >> (8 * (sizeof(Unsigned) - type.size) + (isSigned ? 1 : 0));
     const Real beyond = static_cast<Real>((highest >> 1) + 1) * 2;
     if (value >= beyond) return highest;

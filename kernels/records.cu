@@ -13,7 +13,7 @@ enum class Conversion : u32 { None, Integers, Reals };
 struct Lane {
     char* row;
     i64 step;
-    Formula formula;
+    KernelFormula formula;
     u32 offset, storedBytes, heldBytes, swapped;
     Conversion conversion;
 };

@@ -28,10 +28,10 @@ struct Walk {
     }
 };
 
-struct Stage {
+struct ReduceStage {
     Addresses addresses;
     Walk results, terms;
-    Formula formula;
+    KernelFormula formula;
     u64 splits;
     u32 width, lanes, lanesFirst;
     Reduce op;
@@ -41,7 +41,7 @@ using Terms = Values<u64, kTermsAtOnce>;
 
 // On the bits of doubles, or of 64-bit integers.
 template <bool kReal> struct Joiner {
-    const Stage& job;
+    const ReduceStage& job;
 
     INLINE bool isSum() const { return job.op == Reduce::Sum || job.op == Reduce::SumSquares; }
 
@@ -50,7 +50,7 @@ template <bool kReal> struct Joiner {
     {
         constexpr u64 kSign = u64{1} << 63;
         if (kReal) return (bits & kSign) != 0 ? ~bits : bits | kSign;
-        return job.formula.work == Kind::Signed ? bits ^ kSign : bits;
+        return job.formula.work == NumberKind::Signed ? bits ^ kSign : bits;
     }
 
     INLINE u64 join(u64 a, u64 b) const
@@ -121,7 +121,7 @@ template <bool kReal> struct Joiner {
     }
 };
 
-template <bool kReal> INLINE void reduceStage(const Stage& job)
+template <bool kReal> INLINE void reduceStage(const ReduceStage& job)
 {
     const Joiner<kReal> joiner{job};
     const u32 column = job.lanesFirst != 0 ? threadIdx.x / job.lanes : threadIdx.x % job.width;
@@ -144,5 +144,5 @@ template <bool kReal> INLINE void reduceStage(const Stage& job)
     }
 }
 
-KERNEL(real_stage, Stage, reduceStage<true>)
-KERNEL(integer_stage, Stage, reduceStage<false>)
+KERNEL(real_stage, ReduceStage, reduceStage<true>)
+KERNEL(integer_stage, ReduceStage, reduceStage<false>)

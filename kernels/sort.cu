@@ -19,7 +19,7 @@ struct Listing {
     u32 shift;
     u32 bins;
     u32 outputBytes;
-    Kind kind;
+    NumberKind kind;
 
     INLINE u32 endOf(u32 segment) const
     {
@@ -29,12 +29,12 @@ struct Listing {
 };
 
 // The unsigned integer that orders as the key does, with NaN last and the two zeros as one.
-template <class Key> INLINE Key rankOf(Key key, Kind kind)
+template <class Key> INLINE Key rankOf(Key key, NumberKind kind)
 {
     constexpr Key kSign = Key{1} << (8 * sizeof(Key) - 1);
     constexpr Key kInfinity = static_cast<Key>(sizeof(Key) == 4 ? 0x7f800000 : 0x7ff0000000000000);
-    if (kind == Kind::Unsigned) return key;
-    if (kind == Kind::Signed) return key ^ kSign;
+    if (kind == NumberKind::Unsigned) return key;
+    if (kind == NumberKind::Signed) return key ^ kSign;
     const Key magnitude = key & ~kSign;
     if (magnitude > kInfinity) return ~Key{0};
     return key == magnitude ? kSign + magnitude : kSign - magnitude;

@@ -26,7 +26,7 @@ struct Access {
 
 // An operand's part of one box.
 struct Rows {
-    const Side& side;
+    const BoxSide& side;
     char* origin;
     u32 size;
 
@@ -67,7 +67,7 @@ struct Rows {
 
 // Where a byte of an input's part of the box is kept. A gap at regular intervals keeps the threads of a warp, which
 // pick elements a stride apart, from meeting in one bank.
-INLINE char* staged(const Side& side, u32 byte)
+INLINE char* staged(const BoxSide& side, u32 byte)
 {
     return sharedMemory() + side.stage + byte + (byte >> side.skewShift) * side.skew;
 }
@@ -75,7 +75,7 @@ INLINE char* staged(const Side& side, u32 byte)
 template <class Raw> INLINE void stageRows(const Rows& rows, Pass pass)
 {
     constexpr int kDepth = 32 / sizeof(Raw);
-    const Side& side = rows.side;
+    const BoxSide& side = rows.side;
     const u32 width = rows.width(pass);
     for (u32 first = 0; first < rows.accesses(pass); first += kDepth * kThreads) {
         Raw words[kDepth];

@@ -13,7 +13,7 @@ use crate::{Error, Order, Result, Stream};
 
 /// A thread's last failure.
 #[derive(Default)]
-pub(super) struct Messages {
+pub(super) struct LastFailure {
     /// It starts with the name of the C function.
     pub whole: CString,
     /// Without that name, unless there is no other for the operation.
@@ -22,10 +22,10 @@ pub(super) struct Messages {
 }
 
 thread_local! {
-    static LAST: ManuallyDrop<RefCell<Option<Messages>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+    static LAST: ManuallyDrop<RefCell<Option<LastFailure>>> = const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
-pub(super) fn last_message(pick: fn(&Messages) -> &CString) -> *const c_char {
+pub(super) fn last_message(pick: fn(&LastFailure) -> &CString) -> *const c_char {
     LAST.with(|last| last.borrow().as_ref().map_or(c"".as_ptr(), |messages| pick(messages).as_ptr()))
 }
 
@@ -36,7 +36,7 @@ pub(super) fn report(name: &str, error: Error) -> aether_status {
     let error = error.during(name);
     let message = error.to_string();
     let whole = if message.starts_with(name) { text(&message) } else { text(&format!("{name}: {message}")) };
-    let messages = Messages { whole, for_cpp: text(&message), cause: text(error.cause()) };
+    let messages = LastFailure { whole, for_cpp: text(&message), cause: text(error.cause()) };
     LAST.with(|last| last.replace(Some(messages)));
     at_thread_exit!(|| drop(LAST.with(|last| last.take())));
     error.kind() as aether_status

@@ -43,15 +43,15 @@ pub struct aether_allocator {
     pub context: *mut c_void,
 }
 
-struct Custom {
+struct CustomAllocator {
     functions: aether_allocator,
     _owner: Callback,
 }
 
 // SAFETY: whoever gives us an allocator accepts that any threads may call it.
-unsafe impl Send for Custom {}
+unsafe impl Send for CustomAllocator {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Custom {}
+unsafe impl Sync for CustomAllocator {}
 
 impl From<&Request<'_>> for aether_request {
     fn from(&Request { device, bytes, alignment, stream }: &Request<'_>) -> Self {
@@ -61,7 +61,7 @@ impl From<&Request<'_>> for aether_request {
 }
 
 // SAFETY: the C functions have the same contract.
-unsafe impl Allocator for Custom {
+unsafe impl Allocator for CustomAllocator {
     fn allocate(&self, request: &Request<'_>) -> Option<NonNull<u8>> {
         // SAFETY: the function and its context were given for this.
         NonNull::new(unsafe { self.functions.allocate?(self.functions.context, &request.into()) }.cast())
@@ -83,13 +83,14 @@ pub unsafe extern "C" fn aether_memory_set_allocator(
     allocator: *const aether_allocator,
 ) -> aether_status {
     // SAFETY: the conventions.
-    let custom = unsafe { allocator.as_ref() }.map(|given| Custom {
+    let custom = unsafe { allocator.as_ref() }.map(|given| CustomAllocator {
         functions: aether_allocator { ..*given },
         _owner: Callback { context: given.context, function: given.deleter },
     });
     guard("aether_memory_set_allocator", || {
-        let complete =
-            custom.iter().all(|Custom { functions, .. }| functions.allocate.and(functions.deallocate).is_some());
+        let complete = custom
+            .iter()
+            .all(|CustomAllocator { functions, .. }| functions.allocate.and(functions.deallocate).is_some());
         ensure!(complete, InvalidArgument, "`allocate` or `deallocate` is null");
         memory::set_allocator(device, custom.map(|custom| Arc::new(custom) as _))
     })

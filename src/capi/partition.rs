@@ -7,7 +7,7 @@ use super::transport::{aether_transport, with_transport};
 use super::types::{aether_flags, aether_status, aether_stream};
 use crate::memory::Init;
 use crate::memory::check_backend;
-use crate::residency::{Direction, check_part_count};
+use crate::residency::{Spreading, check_part_count};
 use crate::{Device, Item, Partition, PartitionedArray, RawView, Schedule, Stream};
 
 /// A batch of items split over devices. Each part is a block of its own, with the pitch between its components and
@@ -147,7 +147,7 @@ pub unsafe extern "C" fn aether_partition_scatter(
 ) -> aether_status {
     // SAFETY: the conventions.
     guard("aether_partition_scatter", || unsafe {
-        input_mut(partition, "partition")?.0.distribute(Direction::Scatter, src.as_ref(), order(stream, flags)?.into())
+        input_mut(partition, "partition")?.0.distribute(Spreading::Scatter, src.as_ref(), order(stream, flags)?.into())
     })
 }
 
@@ -161,7 +161,7 @@ pub unsafe extern "C" fn aether_partition_gather(
 ) -> aether_status {
     // SAFETY: the conventions.
     guard("aether_partition_gather", || unsafe {
-        input_mut(partition, "partition")?.0.distribute(Direction::Gather, dst.as_ref(), order(stream, flags)?.into())
+        input_mut(partition, "partition")?.0.distribute(Spreading::Gather, dst.as_ref(), order(stream, flags)?.into())
     })
 }
 
@@ -194,7 +194,7 @@ pub unsafe extern "C" fn aether_partition_scatter_streams(
     // SAFETY: the conventions.
     guard("aether_partition_scatter_streams", || unsafe {
         input_mut(partition, "partition")?.0.distribute(
-            Direction::Scatter,
+            Spreading::Scatter,
             src.as_ref(),
             per_part(streams, count, flags)?,
         )
@@ -213,7 +213,7 @@ pub unsafe extern "C" fn aether_partition_gather_streams(
     // SAFETY: the conventions.
     guard("aether_partition_gather_streams", || unsafe {
         input_mut(partition, "partition")?.0.distribute(
-            Direction::Gather,
+            Spreading::Gather,
             dst.as_ref(),
             per_part(streams, count, flags)?,
         )

@@ -39,16 +39,16 @@ pub struct aether_tracer {
     pub context: *mut c_void,
 }
 
-struct Custom {
+struct CustomHook {
     begin: aether_span_function,
     end: aether_span_function,
     owner: Callback,
 }
 
 // SAFETY: whoever gives us a tracer accepts that any threads may call it.
-unsafe impl Sync for Custom {}
+unsafe impl Sync for CustomHook {}
 
-impl Custom {
+impl CustomHook {
     fn call(&self, function: aether_span_function, &Span { operation, dst, src, bytes }: &Span) {
         if let Some(function) = function {
             // SAFETY: the function and its context were given for this.
@@ -57,7 +57,7 @@ impl Custom {
     }
 }
 
-impl Tracer for Custom {
+impl Tracer for CustomHook {
     fn begin(&self, span: &Span) {
         self.call(self.begin, span);
     }
@@ -71,7 +71,7 @@ impl Tracer for Custom {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_set_tracer(tracer: *const aether_tracer) {
     // SAFETY: the conventions.
-    let custom = unsafe { tracer.as_ref() }.map(|&aether_tracer { begin, end, deleter, context }| Custom {
+    let custom = unsafe { tracer.as_ref() }.map(|&aether_tracer { begin, end, deleter, context }| CustomHook {
         begin,
         end,
         owner: Callback { context, function: deleter },

@@ -14,7 +14,7 @@ use crate::residency::check_part_count;
 use crate::{Chunk, Device, Event, Order, ReplicaSet, Result, StreamTransport, Transport};
 
 /// A way of moving whole chunks: the built-in one, or the caller's.
-pub struct aether_transport(Kind);
+pub struct aether_transport(TransportChoice);
 
 /// One chunk of the same size on each of a list of devices.
 pub struct aether_replicas(ReplicaSet);
@@ -43,17 +43,17 @@ pub const AETHER_ROUTE_STAGED: aether_route = 2;
 /// At least one end is not a GPU.
 pub const AETHER_ROUTE_HOST: aether_route = 3;
 
-enum Kind {
+enum TransportChoice {
     BuiltIn(StreamTransport),
-    Custom(Custom),
+    Custom(CustomTransport),
 }
 
-struct Custom {
+struct CustomTransport {
     copy: aether_copy_function,
     owner: Callback,
 }
 
-impl Transport for Custom {
+impl Transport for CustomTransport {
     fn copy(&mut self, dst: &mut Chunk, src: &Chunk, order: Order<'_>) -> Result {
         let flags = if order.blocking { 0 } else { AETHER_ASYNC } | if order.host_only { AETHER_HOST_ONLY } else { 0 };
         let copy = self.copy.ok_or_else(|| error!(InvalidArgument, "`copy` is null"))?;
@@ -83,8 +83,8 @@ pub(super) unsafe fn with_transport(
     // SAFETY: passed on from the caller.
     match unsafe { handle.as_mut() } {
         None => work(&mut StreamTransport::default()),
-        Some(aether_transport(Kind::BuiltIn(transport))) => work(transport),
-        Some(aether_transport(Kind::Custom(transport))) => work(transport),
+        Some(aether_transport(TransportChoice::BuiltIn(transport))) => work(transport),
+        Some(aether_transport(TransportChoice::Custom(transport))) => work(transport),
     }
 }
 
@@ -114,7 +114,7 @@ pub unsafe extern "C" fn aether_transport_create(
     // SAFETY: the conventions.
     unsafe {
         produce("aether_transport_create", out, || {
-            Ok(boxed(aether_transport(Kind::BuiltIn(StreamTransport::new(force_staging)))))
+            Ok(boxed(aether_transport(TransportChoice::BuiltIn(StreamTransport::new(force_staging)))))
         })
     }
 }
@@ -132,7 +132,7 @@ pub unsafe extern "C" fn aether_transport_create_custom(
     unsafe {
         produce("aether_transport_create_custom", out, || {
             ensure!(copy.is_some(), InvalidArgument, "`copy` is null");
-            Ok(boxed(aether_transport(Kind::Custom(Custom { copy, owner }))))
+            Ok(boxed(aether_transport(TransportChoice::Custom(CustomTransport { copy, owner }))))
         })
     }
 }
@@ -171,8 +171,10 @@ pub unsafe extern "C" fn aether_transport_last_event(
     // SAFETY: the conventions.
     unsafe {
         produce("aether_transport_last_event", out, || match &input(transport, "transport")?.0 {
-            Kind::BuiltIn(transport) => Ok(transport.last_event().map_or(std::ptr::null_mut(), Event::as_raw)),
-            Kind::Custom(_) => Err(error!(Unsupported, "only the built-in transport records events")),
+            TransportChoice::BuiltIn(transport) => {
+                Ok(transport.last_event().map_or(std::ptr::null_mut(), Event::as_raw))
+            }
+            TransportChoice::Custom(_) => Err(error!(Unsupported, "only the built-in transport records events")),
         })
     }
 }
@@ -182,8 +184,8 @@ pub unsafe extern "C" fn aether_transport_last_event(
 pub unsafe extern "C" fn aether_transport_fence(transport: *mut aether_transport) -> aether_status {
     // SAFETY: the conventions.
     guard("aether_transport_fence", || match &mut unsafe { input_mut(transport, "transport") }?.0 {
-        Kind::BuiltIn(transport) => transport.fence(),
-        Kind::Custom(_) => Err(error!(Unsupported, "only the built-in transport records events")),
+        TransportChoice::BuiltIn(transport) => transport.fence(),
+        TransportChoice::Custom(_) => Err(error!(Unsupported, "only the built-in transport records events")),
     })
 }
 

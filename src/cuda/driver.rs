@@ -183,12 +183,12 @@ fn open() -> std::result::Result<Driver, String> {
 
 /// A driver handle. The driver lets any thread use one.
 #[derive(Debug)]
-pub(super) struct Shared<T>(pub *mut T);
+pub(super) struct Handle<T>(pub *mut T);
 
 // SAFETY: the pointer is only ever passed back to the driver, which does its own locking.
-unsafe impl<T> Send for Shared<T> {}
+unsafe impl<T> Send for Handle<T> {}
 // SAFETY: as for `Send`.
-unsafe impl<T> Sync for Shared<T> {}
+unsafe impl<T> Sync for Handle<T> {}
 
 /// Fills `cell` on the first success; a failure is not remembered. `lock` keeps two threads from both making a value.
 pub(super) fn try_once<'a, T>(

@@ -5,33 +5,33 @@ use std::ptr::null_mut;
 
 use cudarc::driver::sys::{CUevent_flags, CUevent_st};
 
-use super::driver::{NOT_READY, Shared, call, driver};
+use super::driver::{Handle, NOT_READY, call, driver};
 use super::gpu::{Gpu, relaxed};
 use crate::error::Result;
 
 /// A point in a stream's work, made by [`Stream::record`](crate::Stream::record).
 #[derive(Debug)]
-pub struct Event(pub(super) Shared<CUevent_st>);
+pub struct Event(pub(super) Handle<CUevent_st>);
 
 impl Event {
     pub(super) fn in_current_context() -> Result<Self> {
         let mut event = null_mut();
         // SAFETY: the output is a live local.
         unsafe { call!(cuEventCreate(&mut event, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32)) }?;
-        Ok(Self(Shared(event)))
+        Ok(Self(Handle(event)))
     }
 
     /// An event that `cudaEventElapsedTime` accepts.
     pub(crate) fn timed(gpu: Gpu) -> Result<Self> {
         let mut event = null_mut();
         // SAFETY: the output is a live local.
-        gpu.enter(|| unsafe { call!(cuEventCreate(&mut event, 0)) }).map(|()| Self(Shared(event)))
+        gpu.enter(|| unsafe { call!(cuEventCreate(&mut event, 0)) }).map(|()| Self(Handle(event)))
     }
 
     /// # Safety
     /// `raw` is an event that outlives the result, and that nothing else destroys if the result is dropped.
     pub(crate) unsafe fn from_raw(raw: *mut c_void) -> Self {
-        Self(Shared(raw.cast()))
+        Self(Handle(raw.cast()))
     }
 
     /// The `cudaEvent_t`.

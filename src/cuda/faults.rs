@@ -1,4 +1,4 @@
-//! Records in pinned memory, where a queued kernel notes a bad index for the next wait to report.
+//! FaultRecords in pinned memory, where a queued kernel notes a bad index for the next wait to report.
 //!
 //! Each stream has one. A graph may be launched on any stream, so all graphs share another, which every wait reads.
 
@@ -19,9 +19,9 @@ const RECORDS_PER_PAGE: usize = 256;
 
 /// The address of a [`Fault`]. It is never freed, since a kernel may outlive its stream.
 #[derive(Clone, Copy)]
-struct Record(usize);
+struct FaultRecord(usize);
 
-impl Record {
+impl FaultRecord {
     /// Reads it and clears it.
     fn take(self) -> Fault {
         // SAFETY: it stays allocated, and a kernel writes both words in one store.
@@ -32,38 +32,43 @@ impl Record {
 }
 
 /// A handle, and the thread if it stands for a different stream in each. Both are reused.
-type Name = (usize, libc::pthread_t);
+type StreamKey = (usize, libc::pthread_t);
 
-struct Records {
+struct FaultRecords {
     /// With the serial number of the stream that had the name last.
-    of_streams: BTreeMap<Name, (Record, u64)>,
+    of_streams: BTreeMap<StreamKey, (FaultRecord, u64)>,
     /// That of the stream on which an event was recorded, by the event's handle.
-    of_events: BTreeMap<usize, Record>,
-    of_graphs: Option<Record>,
-    spare: Vec<Record>,
+    of_events: BTreeMap<usize, FaultRecord>,
+    of_graphs: Option<FaultRecord>,
+    spare: Vec<FaultRecord>,
 }
 
-static RECORDS: Mutex<Records> =
-    Mutex::new(Records { of_streams: BTreeMap::new(), of_events: BTreeMap::new(), of_graphs: None, spare: Vec::new() });
+static RECORDS: Mutex<FaultRecords> = Mutex::new(FaultRecords {
+    of_streams: BTreeMap::new(),
+    of_events: BTreeMap::new(),
+    of_graphs: None,
+    spare: Vec::new(),
+});
 
-impl Records {
+impl FaultRecords {
     fn stock_up(&mut self) -> Result {
         if self.spare.is_empty() {
             let page = allocate_pinned(RECORDS_PER_PAGE * size_of::<Fault>())?.cast::<Fault>();
             // SAFETY: the page is new, and has this many records.
             unsafe { page.write_bytes(0, RECORDS_PER_PAGE) };
-            self.spare.extend((0..RECORDS_PER_PAGE).map(|index| Record(page.wrapping_add(index).expose_provenance())));
+            self.spare
+                .extend((0..RECORDS_PER_PAGE).map(|index| FaultRecord(page.wrapping_add(index).expose_provenance())));
         }
         Ok(())
     }
 
-    fn fresh(&mut self) -> Result<Record> {
+    fn fresh(&mut self) -> Result<FaultRecord> {
         self.stock_up()?;
         Ok(self.spare.pop().expect("it has been stocked"))
     }
 
     /// The record of a stream that is not being captured, without what an earlier stream of that name has left.
-    fn find(&mut self, stream: Stream<'_>) -> Result<Option<Record>> {
+    fn find(&mut self, stream: Stream<'_>) -> Result<Option<FaultRecord>> {
         let Some((record, owner)) = self.of_streams.get_mut(&stream.name()) else { return Ok(None) };
         let serial = stream.serial()?;
         if std::mem::replace(owner, serial) != serial {
@@ -72,8 +77,8 @@ impl Records {
         Ok(Some(*record))
     }
 
-    fn report(&self, own: Option<Record>) -> Result {
-        let mut faults = own.into_iter().chain(self.of_graphs).map(Record::take);
+    fn report(&self, own: Option<FaultRecord>) -> Result {
+        let mut faults = own.into_iter().chain(self.of_graphs).map(FaultRecord::take);
         faults.try_for_each(report).map_err(|error| error.during("a queued call"))
     }
 }
@@ -84,7 +89,7 @@ pub(super) fn prepare() -> Result {
 }
 
 impl Stream<'_> {
-    fn name(self) -> Name {
+    fn name(self) -> StreamKey {
         let handle = if self.is_default() { 0 } else { self.as_raw().addr() };
         // SAFETY: no arguments.
         (handle, if self == Self::PER_THREAD { unsafe { libc::pthread_self() } } else { 0 })

@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock};
 
 use cudarc::driver::sys::{CUcontext, CUctx_st, CUdevice, CUdevice_attribute, CUstreamCaptureMode};
 
-use super::driver::{Shared, call, try_once};
+use super::driver::{Handle, call, try_once};
 use crate::device::Device;
 use crate::error::{Result, ensure};
 
@@ -106,12 +106,12 @@ impl Gpu {
 
     /// The primary context, retained once and never released: the last release would reset it.
     pub(super) fn context(self) -> Result<CUcontext> {
-        static CONTEXTS: [OnceLock<Shared<CUctx_st>>; MAX_GPUS] = [const { OnceLock::new() }; MAX_GPUS];
+        static CONTEXTS: [OnceLock<Handle<CUctx_st>>; MAX_GPUS] = [const { OnceLock::new() }; MAX_GPUS];
         static RETAINING: Mutex<()> = Mutex::new(());
         let context = try_once(&CONTEXTS[self.index()], &RETAINING, || {
             let (device, mut context) = (self.handle()?, null_mut());
             // SAFETY: the output is a live local.
-            unsafe { call!(cuDevicePrimaryCtxRetain(&mut context, device)) }.map(|()| Shared(context))
+            unsafe { call!(cuDevicePrimaryCtxRetain(&mut context, device)) }.map(|()| Handle(context))
         })?;
         Ok(context.0)
     }

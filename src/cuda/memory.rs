@@ -5,13 +5,13 @@ use std::sync::{Mutex, OnceLock};
 
 use cudarc::driver::sys::*;
 
-use super::driver::{Shared, call, try_once};
+use super::driver::{Handle, call, try_once};
 use super::gpu::{Gpu, GpuSet, MAX_GPUS};
 use super::queue::{Queue, address};
 use crate::error::{Result, ensure};
 
 /// A pool of our own on each GPU, so that our settings never change the program's default pool.
-static POOLS: [OnceLock<Shared<CUmemPoolHandle_st>>; MAX_GPUS] = [const { OnceLock::new() }; MAX_GPUS];
+static POOLS: [OnceLock<Handle<CUmemPoolHandle_st>>; MAX_GPUS] = [const { OnceLock::new() }; MAX_GPUS];
 
 /// Allocates pinned memory that every context sees as pinned.
 pub(crate) fn allocate_pinned(bytes: usize) -> Result<*mut u8> {
@@ -64,7 +64,7 @@ impl Gpu {
             };
             let mut pool = null_mut();
             // SAFETY: both arguments are live locals.
-            self.enter_relaxed(|| unsafe { call!(cuMemPoolCreate(&mut pool, &properties)) }).map(|()| Shared(pool))
+            self.enter_relaxed(|| unsafe { call!(cuMemPoolCreate(&mut pool, &properties)) }).map(|()| Handle(pool))
         })?;
         Ok(pool.0)
     }

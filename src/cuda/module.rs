@@ -6,12 +6,12 @@ use std::sync::{Mutex, OnceLock};
 
 use cudarc::driver::sys::{CUfunc_st, CUmodule};
 
-use super::driver::{Shared, call, try_once};
+use super::driver::{Handle, call, try_once};
 use super::gpu::{Gpu, MAX_GPUS};
 use super::queue::Queue;
 use crate::error::{Result, error};
 
-type Functions = Vec<(&'static str, Shared<CUfunc_st>)>;
+type Functions = Vec<(&'static str, Handle<CUfunc_st>)>;
 
 /// A file of `kernels/`. The driver compiles each at its first use, so a job loads only its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,7 +103,7 @@ fn resolve(module: CUmodule, ptx: &'static str) -> Result<Functions> {
             let (symbol, mut function) = (CString::new(name).unwrap_or_default(), null_mut());
             // SAFETY: the module is loaded, and the other arguments are live locals.
             unsafe { call!(cuModuleGetFunction(&mut function, module, symbol.as_ptr())) }?;
-            Ok((name, Shared(function)))
+            Ok((name, Handle(function)))
         })
         .collect()
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use cudarc::driver::sys::{CUstream_flags, CUstream_st};
 
-use super::driver::{Shared, call, driver};
+use super::driver::{Handle, call, driver};
 use super::gpu::Gpu;
 use super::queue::Queue;
 use super::stream::Stream;
@@ -28,7 +28,7 @@ impl Gpu {
 
 /// A stream that is destroyed on drop. It does not synchronise with the default stream.
 #[derive(Debug)]
-pub struct OwnedStream(Shared<CUstream_st>);
+pub struct OwnedStream(Handle<CUstream_st>);
 
 impl OwnedStream {
     /// Makes a stream on the GPU with this ordinal.
@@ -38,7 +38,7 @@ impl OwnedStream {
         // SAFETY: the output is a live local.
         gpu.enter_relaxed(|| unsafe { call!(cuStreamCreate(&mut stream, flags)) })?;
         lock(&OWNED).push(Queue::new(gpu, Stream::of(stream)));
-        Ok(Self(Shared(stream)))
+        Ok(Self(Handle(stream)))
     }
 
     /// Borrows the stream.
@@ -49,7 +49,7 @@ impl OwnedStream {
     /// # Safety
     /// `raw` is a stream that nothing else destroys.
     pub(crate) unsafe fn from_raw(raw: *mut c_void) -> Self {
-        Self(Shared(raw.cast()))
+        Self(Handle(raw.cast()))
     }
 }
 

@@ -7,7 +7,7 @@ use std::array::from_fn;
 
 use super::formula::Formula;
 use super::job::Job;
-use super::overlap::{Schedule, Step};
+use super::overlap::{PieceStep, SafeOrder};
 use super::transfer::{self, Peering};
 use super::{cpu, gpu};
 use crate::cuda::{self, Gpu, GpuSet, Order, Queues};
@@ -135,7 +135,7 @@ impl Place<'_> {
             // SAFETY: passed on from the caller; the element is read before the launch.
             return unsafe { self.run(job) };
         }
-        let schedule = Schedule::new(job, self.piece_bytes(), self.gpu.is_none())?;
+        let schedule = SafeOrder::new(job, self.piece_bytes(), self.gpu.is_none())?;
         let scratch = match self.gpu {
             Some(gpu) => Scratch::on_gpu(self.queues.on(gpu)?, schedule.scratch_bytes),
             None => Scratch::on_host(schedule.scratch_bytes),
@@ -155,12 +155,12 @@ impl Place<'_> {
         if self.gpu.is_some() { GPU_PIECE_BYTES } else { HOST_PIECE_BYTES }
     }
 
-    unsafe fn take_step(&self, job: &Job<'_>, step: &Step, scratch: &Scratch<'_>) -> Result {
-        let (Step::Save(piece) | Step::Run(piece)) = step;
+    unsafe fn take_step(&self, job: &Job<'_>, step: &PieceStep, scratch: &Scratch<'_>) -> Result {
+        let (PieceStep::Save(piece) | PieceStep::Run(piece)) = step;
         let copy = |input| piece.copy(job, input, scratch.data(), scratch.device());
         // SAFETY: passed on from the caller.
         unsafe {
-            if let Step::Save(_) = step {
+            if let PieceStep::Save(_) = step {
                 let mut inputs = (1..job.formula.operands()).filter(|&input| piece.saved[input]);
                 return inputs
                     .try_for_each(|input| self.run(&Job::copy(&copy(input), &piece.original(job, input).distinct())?));

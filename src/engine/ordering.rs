@@ -87,7 +87,7 @@ impl<'a> Site<'a> {
                     Ok(())
                 });
             };
-            let census = gpu::Census::new(queue, &mask.view)?;
+            let census = gpu::SegmentCounts::new(queue, &mask.view)?;
             let mut counts = vec![0u32; census.segments()];
             self.download(&mut counts, census.counts())?;
             write_found(counts.iter().sum::<u32>() as usize, &|found| census.write(found))

@@ -10,7 +10,7 @@
 
 use super::formula::{Formula, MAX_OPERANDS};
 use super::job::Job;
-use super::region::Region;
+use super::region::IndexBox;
 use crate::device::Device;
 use crate::error::Result;
 use crate::view::{Aliasing, RawView};
@@ -21,7 +21,7 @@ const WIDEST_ACCESS: usize = 16;
 /// A part of the job.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Piece {
-    pub region: Region,
+    pub region: IndexBox,
     /// By operand: which inputs are read from scratch memory.
     pub saved: [bool; MAX_OPERANDS],
     /// Where they start there.
@@ -29,40 +29,40 @@ pub(super) struct Piece {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Step {
+pub(super) enum PieceStep {
     Save(Piece),
     Run(Piece),
 }
 
 /// The whole order of work, so that scratch memory can be allocated before anything is written.
-pub(super) struct Schedule {
-    pub steps: Vec<Step>,
+pub(super) struct SafeOrder {
+    pub steps: Vec<PieceStep>,
     pub scratch_bytes: usize,
 }
 
 /// Two parts of a region in a safe order, and the slab between them, if there must be one.
 struct Cut {
-    first: Region,
-    second: Region,
-    slab: Option<Region>,
+    first: IndexBox,
+    second: IndexBox,
+    slab: Option<IndexBox>,
 }
 
-impl Schedule {
+impl SafeOrder {
     /// A piece that saves at most `small` bytes is not cut further. On the host, a contiguous copy saves nothing.
     #[inline(never)]
     pub(super) fn new(job: &Job<'_>, small: usize, on_host: bool) -> Result<Self> {
         enum Task {
-            Divide { region: Region, offset: usize },
+            Divide { region: IndexBox, offset: usize },
             Finish(Piece),
         }
-        let whole = Region::whole(job.views[0].shape().iter().map(|&extent| extent as usize));
+        let whole = IndexBox::whole(job.views[0].shape().iter().map(|&extent| extent as usize));
         let mut schedule = Self { steps: Vec::new(), scratch_bytes: 0 };
         let mut tasks = vec![Task::Divide { region: whole, offset: 0 }];
         while let Some(task) = tasks.pop() {
             let (region, mut offset) = match task {
                 Task::Divide { region, offset } => (region, offset),
                 Task::Finish(slab) => {
-                    schedule.steps.push(Step::Run(slab));
+                    schedule.steps.push(PieceStep::Run(slab));
                     continue;
                 }
             };
@@ -73,7 +73,7 @@ impl Schedule {
             let divisible = !job.serial && piece.scratch_bytes(job) > small;
             let Some(cut) = divisible.then(|| find_cut(job, &region, small)).flatten() else {
                 schedule.save(job, piece);
-                schedule.steps.push(Step::Run(piece));
+                schedule.steps.push(PieceStep::Run(piece));
                 continue;
             };
             if let Some(region) = cut.slab {
@@ -91,7 +91,7 @@ impl Schedule {
     fn save(&mut self, job: &Job<'_>, piece: Piece) -> usize {
         let end = piece.offset + piece.scratch_bytes(job);
         if end > piece.offset {
-            self.steps.push(Step::Save(piece));
+            self.steps.push(PieceStep::Save(piece));
             self.scratch_bytes = self.scratch_bytes.max(end);
         }
         end
@@ -120,7 +120,7 @@ impl Piece {
     }
 }
 
-fn part_of(view: &RawView, region: &Region) -> RawView {
+fn part_of(view: &RawView, region: &IndexBox) -> RawView {
     let mut part = *view;
     for mode in 0..view.rank() {
         let skipped = region.start[mode] as isize * view.strides[mode] as isize;
@@ -131,14 +131,14 @@ fn part_of(view: &RawView, region: &Region) -> RawView {
 }
 
 /// Whether writing one region of the output may overwrite what another region reads.
-fn harms(job: &Job<'_>, written: &Region, read: &Region) -> bool {
+fn harms(job: &Job<'_>, written: &IndexBox, read: &IndexBox) -> bool {
     let out = part_of(job.views[0], written);
     let mut endangered = (1..MAX_OPERANDS).filter(|&input| job.endangered[input]);
     endangered.any(|input| may_overlap(&out, &[&part_of(job.views[input], read)]).unwrap_or(true))
 }
 
 /// Prefers a thin slab to a thick one, and then the output's outermost mode.
-fn find_cut(job: &Job<'_>, region: &Region, small: usize) -> Option<Cut> {
+fn find_cut(job: &Job<'_>, region: &IndexBox, small: usize) -> Option<Cut> {
     let out = job.views[0];
     let mut modes: Vec<_> = (0..out.rank()).filter(|&mode| region.extents[mode] > 1).collect();
     modes.sort_unstable_by_key(|&mode| std::cmp::Reverse(out.strides[mode].unsigned_abs()));

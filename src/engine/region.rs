@@ -10,12 +10,12 @@ pub(super) fn volume(extents: &Extents) -> usize {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Region {
+pub(super) struct IndexBox {
     pub start: [usize; MAX_LOOPS],
     pub extents: Extents,
 }
 
-impl Region {
+impl IndexBox {
     pub(super) fn whole(extents: impl IntoIterator<Item = usize>) -> Self {
         let mut region = Self { start: [0; MAX_LOOPS], extents: [1; MAX_LOOPS] };
         region.extents.iter_mut().zip(extents).for_each(|(slot, extent)| *slot = extent);
@@ -86,10 +86,10 @@ impl Region {
 /// Changes its piece in place, and so is no `Iterator`: a copy of what was just written would wait for every store
 /// before it, which after stores that bypass the cache takes longer than a strip.
 pub(super) struct Pieces<'a> {
-    whole: &'a Region,
+    whole: &'a IndexBox,
     size: &'a Extents,
     order: &'a [usize],
-    pub current: Region,
+    pub current: IndexBox,
 }
 
 impl Pieces<'_> {

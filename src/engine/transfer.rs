@@ -57,7 +57,7 @@ fn as_rows(job: &Job<'_>) -> Option<Rows> {
 
 /// The way from the first input to the output. Each end is worked on by a queue, or without one by the host.
 #[derive(Clone, Copy)]
-struct Way<'a> {
+struct Passage<'a> {
     from: Option<Queue<'a>>,
     to: Option<Queue<'a>>,
     /// The data passes through pinned buffers. If not, both ends are the same.
@@ -66,7 +66,7 @@ struct Way<'a> {
     computes_first: bool,
 }
 
-impl<'a> Way<'a> {
+impl<'a> Passage<'a> {
     fn new(job: &Job<'_>, gpu: Gpu, queues: &Queues<'a>, peering: Peering) -> Result<Self> {
         let [dst, src, ..] = job.views;
         // A scale or a bias is cheap for the host to use only if it is pageable.
@@ -108,7 +108,7 @@ impl<'a> Way<'a> {
 /// The job's memory is valid until its work is done, and each input is the output or apart from it.
 #[inline(never)]
 pub(super) unsafe fn run(job: &Job<'_>, gpu: Gpu, queues: &Queues<'_>, peering: Peering) -> Result {
-    let way = Way::new(job, gpu, queues, peering)?;
+    let way = Passage::new(job, gpu, queues, peering)?;
     let [dst, src, ..] = job.views;
     if way.from.is_none() && src.device.kind == DeviceKind::CUDA_HOST {
         queues.on(gpu)?.synchronize()?;
@@ -206,7 +206,7 @@ unsafe fn leg(buffer: &mut Staging<'_>, formula: Formula, views: &Views, end: Op
     }
 }
 
-unsafe fn pipeline(job: &Job<'_>, views: Views, way: Way<'_>, queues: &Queues<'_>) -> Result {
+unsafe fn pipeline(job: &Job<'_>, views: Views, way: Passage<'_>, queues: &Queues<'_>) -> Result {
     ensure!(
         !queues.capturing,
         Unsupported,

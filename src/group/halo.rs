@@ -12,7 +12,7 @@ use super::intents::{Intent, Intents};
 use super::messages::Messages;
 use super::pairs::{PairLists, Pairs};
 use super::parcels::{Manifest, Parcels, Picks};
-use super::routes::{HostList, List, Share, among, placed, total, widest};
+use super::routes::{DeviceList, HostList, Share, among, placed, total, widest};
 use super::tags::Lease;
 use super::totals::Totals;
 use crate::batch::{Batch, Store};
@@ -38,12 +38,12 @@ pub struct Halo {
     /// For the ghosts that others hold of our samples.
     exports: Parcels,
     /// Those samples, by rank and then by pair.
-    exported: List,
+    exported: DeviceList,
     totals: Option<Totals>,
     /// For the ghosts that we hold.
     imports: Parcels,
-    ranks: List,
-    labels: List,
+    ranks: DeviceList,
+    labels: DeviceList,
     owned: usize,
     stamp: u64,
 }

@@ -6,7 +6,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::halo::Way;
-use super::messages::{Messages, Region};
+use super::messages::{Messages, Payload};
 use super::parcels::Manifest;
 use crate::device::Device;
 use crate::error::{Result, ensure};
@@ -39,7 +39,7 @@ impl Intents {
     }
 
     /// One for each peer.
-    pub(super) fn regions(&mut self) -> impl Iterator<Item = Region> + use<> {
+    pub(super) fn regions(&mut self) -> impl Iterator<Item = Payload> + use<> {
         let first = self.notes.as_mut_ptr();
         (1..self.notes.len()).map(move |index| region_of(first.wrapping_add(index)))
     }
@@ -71,6 +71,6 @@ impl Intents {
     }
 }
 
-fn region_of(note: *mut Intent) -> Region {
-    Region { data: note.cast(), bytes: size_of::<Intent>(), device: Device::CPU }
+fn region_of(note: *mut Intent) -> Payload {
+    Payload { data: note.cast(), bytes: size_of::<Intent>(), device: Device::CPU }
 }

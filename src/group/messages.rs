@@ -7,7 +7,7 @@ use crate::error::{Result, ensure};
 
 /// Bytes that the communicator reaches.
 #[derive(Clone, Copy)]
-pub(super) struct Region {
+pub(super) struct Payload {
     pub data: *mut u8,
     pub bytes: usize,
     pub device: Device,
@@ -52,9 +52,9 @@ fn in_context(gpu: Option<Gpu>, mut call: impl FnMut() -> Result) -> Result {
 
 impl Group {
     /// The parts of a region that each fit a message.
-    fn pieces(&self, region: Region) -> impl ExactSizeIterator<Item = Region> + use<> {
+    fn pieces(&self, region: Payload) -> impl ExactSizeIterator<Item = Payload> + use<> {
         let largest = self.0.largest_message;
-        (0..region.bytes).step_by(largest).map(move |start| Region {
+        (0..region.bytes).step_by(largest).map(move |start| Payload {
             data: region.data.wrapping_add(start),
             bytes: largest.min(region.bytes - start),
             ..region
@@ -63,9 +63,9 @@ impl Group {
 
     /// # Safety
     /// The region is valid, and nothing else uses it during the call.
-    pub(super) unsafe fn broadcast_region(&self, root: usize, region: Region) -> Result {
+    pub(super) unsafe fn broadcast_region(&self, root: usize, region: Payload) -> Result {
         // SAFETY: passed on from the caller.
-        let broadcast = |piece: Region| unsafe { self.communicator().broadcast(root, piece.data, piece.bytes) };
+        let broadcast = |piece: Payload| unsafe { self.communicator().broadcast(root, piece.data, piece.bytes) };
         in_context(gpu_of(region.device), || self.pieces(region).try_for_each(broadcast))
     }
 }
@@ -76,7 +76,7 @@ impl Messages {
     }
 
     /// Afterwards, sending and receiving all of these regions allocates nothing.
-    pub(super) fn reserve_for(&mut self, regions: impl Iterator<Item = Region>) {
+    pub(super) fn reserve_for(&mut self, regions: impl Iterator<Item = Payload>) {
         let pieces = regions.map(|region| self.group.pieces(region).len()).sum();
         self.sends.reserve(pieces);
         self.receives.reserve(pieces);
@@ -87,7 +87,7 @@ impl Messages {
     ///
     /// # Safety
     /// The region stays valid and unchanged until the messages have been waited for.
-    pub(super) unsafe fn send(&mut self, to: usize, region: Region, used: usize) -> Result {
+    pub(super) unsafe fn send(&mut self, to: usize, region: Payload, used: usize) -> Result {
         self.gpu = gpu_of(region.device).or(self.gpu);
         let mut left = used;
         in_context(self.gpu, || {
@@ -105,7 +105,7 @@ impl Messages {
     ///
     /// # Safety
     /// The region stays valid and unused until the messages have been waited for.
-    pub(super) unsafe fn receive(&mut self, from: usize, region: Region, expected: usize) -> Result {
+    pub(super) unsafe fn receive(&mut self, from: usize, region: Payload, expected: usize) -> Result {
         self.gpu = gpu_of(region.device).or(self.gpu);
         let mut left = expected;
         in_context(self.gpu, || {

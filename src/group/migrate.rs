@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::messages::Messages;
 use super::parcels::{Manifest, Parcels, Picks};
-use super::routes::{HostList, Integers, List, Share, Sorter, check_countable, total};
+use super::routes::{DeviceList, HostList, Integers, Share, Sorter, check_countable, total};
 use super::tags::DATA_TAG;
 use super::{Group, settle};
 use crate::batch::{Batch, Ghosts};
@@ -26,7 +26,7 @@ struct Departure {
     kept: usize,
     /// Which they are: from this one on, unless there is a list.
     first_kept: usize,
-    kept_list: Option<List>,
+    kept_list: Option<DeviceList>,
     /// Arrivals from the ranks below this one go before the samples that stay, and the others after them.
     first_rank_behind: usize,
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::messages::{Messages, Region};
+use super::messages::{Messages, Payload};
 use super::routes::{HostList, Integers, Share, Sorter, check_countable, placed};
 use super::tags::DATA_TAG;
 use super::{Group, settle};
@@ -72,7 +72,7 @@ impl Pairs {
     pub(super) fn trade_labels(&mut self, group: &Group, senders: &[Share], received: &mut [i64]) -> Result {
         let region = |labels: &mut [i64], range: Range<usize>| {
             let bytes = range.len() * size_of::<i64>();
-            Region { data: labels.as_mut_ptr().wrapping_add(range.start).cast(), bytes, device: Device::CPU }
+            Payload { data: labels.as_mut_ptr().wrapping_add(range.start).cast(), bytes, device: Device::CPU }
         };
         let incoming: Vec<_> = placed(senders).map(|(peer, range)| (peer, region(received, range))).collect();
         let outgoing: Vec<_> =

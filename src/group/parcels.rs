@@ -10,8 +10,8 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::Group;
-use super::messages::{Messages, Region};
-use super::routes::{List, Share, placed, total};
+use super::messages::{Messages, Payload};
+use super::routes::{DeviceList, Share, placed, total};
 use crate::batch::{Batch, Column, Store};
 use crate::cuda::Order;
 use crate::device::Device;
@@ -63,7 +63,7 @@ pub(super) enum Picks<'a> {
     /// Consecutive ones, from this one on.
     From(usize),
     /// Those that a list names. They are among the first `extent` samples.
-    Listed { list: &'a List, extent: usize },
+    Listed { list: &'a DeviceList, extent: usize },
 }
 
 impl Picks<'_> {
@@ -135,10 +135,10 @@ impl Parcels {
     }
 
     /// The room of each parcel.
-    pub(super) fn regions(&self) -> impl Iterator<Item = Region> {
+    pub(super) fn regions(&self) -> impl Iterator<Item = Payload> {
         let mut next = self.chunk.data();
         self.rooms.iter().map(move |&bytes| {
-            let region = Region { data: next, bytes, device: self.device() };
+            let region = Payload { data: next, bytes, device: self.device() };
             next = next.wrapping_add(region.bytes.next_multiple_of(DEFAULT_ALIGNMENT));
             region
         })

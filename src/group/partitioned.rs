@@ -92,7 +92,11 @@ impl DistributedArray {
             let order = settle(&[old.device], order)?;
             let Some(partner) = partner else { return Ok(None) };
             let block = Planes::new(self.block.item, self.block.pitch, old.device, Init::Untouched)?;
-            Ok(Some(Swap { relay: Relay::new(group, old.dtype, &[old], Stage::default(), order)?, block, partner }))
+            Ok(Some(BlockTrade {
+                relay: Relay::new(group, old.dtype, &[old], Stage::default(), order)?,
+                block,
+                partner,
+            }))
         };
         let swap = group.agree_on(operation, (a, b, self.facts()), prepare())?;
         let received = swap.map(|swap| swap.run(group.rank(), &old)).transpose();
@@ -104,13 +108,13 @@ impl DistributedArray {
 }
 
 /// One process's part in an exchange.
-struct Swap<'a> {
+struct BlockTrade<'a> {
     relay: Relay<'a>,
     block: Planes,
     partner: usize,
 }
 
-impl Swap<'_> {
+impl BlockTrade<'_> {
     /// A staged send waits for its receive, so the lower rank sends first and the higher one receives first.
     fn run(mut self, rank: usize, old: &RawView) -> Result<Planes> {
         let new = self.block.chunk.bytes();

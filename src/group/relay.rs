@@ -8,7 +8,7 @@
 //! whole.
 
 use super::Group;
-use super::messages::{Messages, Region};
+use super::messages::{Messages, Payload};
 use super::stage::Stage;
 use super::tags::DATA_TAG;
 use crate::cuda::Order;
@@ -92,10 +92,10 @@ impl<'a> Relay<'a> {
     }
 
     /// The messages of a window whose components are runs, and that has no gaps if it goes whole.
-    fn regions<'w>(&self, window: &'w RawView) -> impl Iterator<Item = Region> + use<'w> {
+    fn regions<'w>(&self, window: &'w RawView) -> impl Iterator<Item = Payload> + use<'w> {
         let run_bytes = samples_of(window) * self.wire.size();
         let (count, bytes) = if self.goes_whole(window) { (1, window.packed_bytes()) } else { (usize::MAX, run_bytes) };
-        window.rows().take(count).map(move |data| Region { data, bytes, device: window.device })
+        window.rows().take(count).map(move |data| Payload { data, bytes, device: window.device })
     }
 
     /// Calls `step` for each window of the view.

@@ -76,12 +76,12 @@ impl<T: Element> HostList<T> {
     }
 
     /// The same values where a batch on `device` can use them.
-    pub(super) fn place_for(self, device: Device, order: Order<'_>) -> Result<List> {
-        let here = List { chunk: self.chunk, dtype: T::DTYPE };
+    pub(super) fn place_for(self, device: Device, order: Order<'_>) -> Result<DeviceList> {
+        let here = DeviceList { chunk: self.chunk, dtype: T::DTYPE };
         if device == Device::CPU {
             return Ok(here);
         }
-        let there = List { chunk: Chunk::for_call(device, here.chunk.size(), order)?, dtype: T::DTYPE };
+        let there = DeviceList { chunk: Chunk::for_call(device, here.chunk.size(), order)?, dtype: T::DTYPE };
         // SAFETY: both lists are ours alone.
         unsafe { there.chunk.bytes().copy_from(&here.chunk.bytes(), order) }.map(|()| there)
     }
@@ -110,12 +110,12 @@ impl<T> DerefMut for HostList<T> {
 }
 
 /// Values on a batch's device.
-pub(super) struct List {
+pub(super) struct DeviceList {
     chunk: Chunk,
     dtype: DType,
 }
 
-impl List {
+impl DeviceList {
     pub(super) fn view(&self, range: Range<usize>) -> Result<RawView> {
         let data = self.chunk.data().wrapping_add(range.start * self.dtype.size());
         RawView::unchecked(data.cast(), self.dtype, self.chunk.device(), &[range.len() as i64], None)

@@ -2,7 +2,7 @@
 //! plan keeps.
 
 use super::parcels::Slot;
-use super::routes::{HostList, List};
+use super::routes::{DeviceList, HostList};
 use crate::batch::Batch;
 use crate::cuda::Order;
 use crate::device::Device;
@@ -15,7 +15,7 @@ use crate::view::RawView;
 
 pub(super) struct Totals {
     /// For each exported entry, the first that is of the same sample.
-    leaders: List,
+    leaders: DeviceList,
     /// For each component of each entry: an `f64`, and then two rooms of an `f32` each.
     memory: Chunk,
 }

@@ -105,7 +105,7 @@ pub(super) enum Keeper {
     Parent(Buffer),
 }
 
-pub(crate) struct Record {
+pub(crate) struct BufferState {
     view: RawView,
     access: Access,
     assumed_writable: bool,
@@ -115,23 +115,23 @@ pub(crate) struct Record {
 }
 
 // SAFETY: a record never changes, and its keeper is `Send` and is only touched on drop.
-unsafe impl Send for Record {}
+unsafe impl Send for BufferState {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Record {}
+unsafe impl Sync for BufferState {}
 
 /// A view that shares ownership of its memory, with its access rights and its origin. It is what DLPack imports
 /// give and exports take. Clones and exports keep the memory alive, and any thread may drop the last one.
 #[derive(Clone)]
-pub struct Buffer(pub(crate) Arc<Record>);
+pub struct Buffer(pub(crate) Arc<BufferState>);
 
 impl Buffer {
     /// `view` is valid.
     pub(super) fn assemble(view: RawView, access: Access, owner: &str, producer: &str, keeper: Keeper) -> Result<Self> {
         let (owner, producer) = (Name::new(owner)?, Name::new(producer)?);
-        Ok(Self::seal(Record { view, access, assumed_writable: false, owner, producer, keeper }))
+        Ok(Self::seal(BufferState { view, access, assumed_writable: false, owner, producer, keeper }))
     }
 
-    fn seal(mut record: Record) -> Self {
+    fn seal(mut record: BufferState) -> Self {
         record.view.flags = if record.access.allows_writes(record.assumed_writable) { 0 } else { READ_ONLY };
         Self(Arc::new(record))
     }
@@ -211,8 +211,8 @@ impl Buffer {
     }
 
     fn derive(&self, view: RawView, access: Access, assumed_writable: bool) -> Self {
-        let Record { owner, producer, .. } = *self.0;
-        Self::seal(Record { view, access, assumed_writable, owner, producer, keeper: self.keeper() })
+        let BufferState { owner, producer, .. } = *self.0;
+        Self::seal(BufferState { view, access, assumed_writable, owner, producer, keeper: self.keeper() })
     }
 
     /// Another view of the same memory. A read-only view of a writable buffer gives a read-only buffer.

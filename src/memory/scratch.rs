@@ -12,9 +12,9 @@ use crate::error::Result;
 
 /// It counts in the statistics. On a GPU it is ordered on the call's queue, so that releasing it waits for nothing and
 /// a graph can capture it.
-pub(crate) struct Scratch<'a>(Source<'a>);
+pub(crate) struct Scratch<'a>(Supply<'a>);
 
-enum Source<'a> {
+enum Supply<'a> {
     Chunk(Chunk),
     Pool {
         queue: Queue<'a>,
@@ -48,11 +48,11 @@ impl<'a> Scratch<'a> {
                 return Self::for_graph(queue, bytes);
             }
             let bytes = if is_lent { bytes } else { cache::size_class(bytes) };
-            return Ok(Self(Source::Marked { queue, buffer: Staging::new(space, bytes, queue)? }));
+            return Ok(Self(Supply::Marked { queue, buffer: Staging::new(space, bytes, queue)? }));
         }
         let data = deferred::retry_after_trim(|| queue.allocate(bytes, cache::limit(space)))?;
         space.count_allocation(bytes);
-        Ok(Self(Source::Pool { queue, data, bytes }))
+        Ok(Self(Supply::Pool { queue, data, bytes }))
     }
 
     /// A block that the graph keeps, since every launch of it uses the block again.
@@ -60,25 +60,25 @@ impl<'a> Scratch<'a> {
         let mut chunk = Chunk::new(queue.gpu.device(), bytes, DEFAULT_ALIGNMENT, Timing::InCapture, Init::Untouched)?;
         chunk.set_users(Users::Graph);
         queue.give_to_graph(chunk.share())?;
-        Ok(Self(Source::Chunk(chunk)))
+        Ok(Self(Supply::Chunk(chunk)))
     }
 
     fn chunk(device: Device, bytes: usize) -> Result<Self> {
-        Ok(Self(Source::Chunk(Chunk::new(device, bytes, DEFAULT_ALIGNMENT, Timing::Plain, Init::Untouched)?)))
+        Ok(Self(Supply::Chunk(Chunk::new(device, bytes, DEFAULT_ALIGNMENT, Timing::Plain, Init::Untouched)?)))
     }
 
     pub(crate) fn data(&self) -> *mut u8 {
         match self.0 {
-            Source::Chunk(ref chunk) => chunk.data(),
-            Source::Pool { data, .. } => data,
-            Source::Marked { ref buffer, .. } => buffer.data(),
+            Supply::Chunk(ref chunk) => chunk.data(),
+            Supply::Pool { data, .. } => data,
+            Supply::Marked { ref buffer, .. } => buffer.data(),
         }
     }
 
     pub(crate) fn device(&self) -> Device {
         match self.0 {
-            Source::Chunk(ref chunk) => chunk.device(),
-            Source::Pool { queue, .. } | Source::Marked { queue, .. } => queue.gpu.device(),
+            Supply::Chunk(ref chunk) => chunk.device(),
+            Supply::Pool { queue, .. } | Supply::Marked { queue, .. } => queue.gpu.device(),
         }
     }
 }
@@ -86,16 +86,16 @@ impl<'a> Scratch<'a> {
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
         match self.0 {
-            Source::Chunk(_) => {}
-            Source::Pool { queue, data, bytes } => {
+            Supply::Chunk(_) => {}
+            Supply::Pool { queue, data, bytes } => {
                 Space::Gpu(queue.gpu).count_release(bytes);
                 // SAFETY: it came from this queue's pool, and every use of it is queued there.
                 let free = || unsafe { queue.free(data) };
                 // No failure can be reported from here, so the free gets a second try.
                 _ = free().or_else(|_| free());
             }
-            Source::Marked { ref buffer, .. } if buffer.is_lent() => {}
-            Source::Marked { queue, ref mut buffer } => _ = buffer.use_on(queue, || Ok(())),
+            Supply::Marked { ref buffer, .. } if buffer.is_lent() => {}
+            Supply::Marked { queue, ref mut buffer } => _ = buffer.use_on(queue, || Ok(())),
         }
     }
 }

@@ -7,7 +7,7 @@ mod retired;
 mod transport;
 
 pub use partition::Partition;
-pub(crate) use partitioned::{Direction, check_part_count};
 pub use partitioned::{PartitionedArray, Schedule};
+pub(crate) use partitioned::{Spreading, check_part_count};
 pub use replicas::ReplicaSet;
 pub use transport::{StreamTransport, Transport};

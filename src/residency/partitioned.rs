@@ -45,7 +45,7 @@ impl<'a> From<Order<'a>> for Schedule<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Direction {
+pub(crate) enum Spreading {
     Scatter,
     Gather,
 }
@@ -157,32 +157,32 @@ impl PartitionedArray {
     /// Copies the host copy to the parts, on all their devices at once.
     pub fn scatter<'a>(&mut self, schedule: impl Into<Schedule<'a>>) -> Result {
         // SAFETY: the array is borrowed; a queued order extends that by its own contract.
-        unsafe { self.distribute(Direction::Scatter, None, schedule.into()) }
+        unsafe { self.distribute(Spreading::Scatter, None, schedule.into()) }
     }
 
     /// Copies the parts to the host copy.
     pub fn gather<'a>(&mut self, schedule: impl Into<Schedule<'a>>) -> Result {
         // SAFETY: as in `scatter`.
-        unsafe { self.distribute(Direction::Gather, None, schedule.into()) }
+        unsafe { self.distribute(Spreading::Gather, None, schedule.into()) }
     }
 
     /// Scatters straight from a view with the item's modes and then the samples, in any layout, dtype and place.
     pub fn scatter_from<'a>(&mut self, src: View<'_>, schedule: impl Into<Schedule<'a>>) -> Result {
         // SAFETY: as in `scatter`; the view is borrowed too.
-        unsafe { self.distribute(Direction::Scatter, Some(src.raw()), schedule.into()) }
+        unsafe { self.distribute(Spreading::Scatter, Some(src.raw()), schedule.into()) }
     }
 
     /// Gathers straight into a view.
     pub fn gather_into<'a>(&mut self, dst: ViewMut<'_>, schedule: impl Into<Schedule<'a>>) -> Result {
         // SAFETY: as in `scatter`; the view is borrowed too.
-        unsafe { self.distribute(Direction::Gather, Some(dst.raw()), schedule.into()) }
+        unsafe { self.distribute(Spreading::Gather, Some(dst.raw()), schedule.into()) }
     }
 
     /// # Safety
     /// The array and `whole` are not used in a conflicting way until the work is done.
     pub(crate) unsafe fn distribute(
         &mut self,
-        direction: Direction,
+        direction: Spreading,
         whole: Option<&RawView>,
         schedule: Schedule<'_>,
     ) -> Result {
@@ -200,7 +200,7 @@ impl PartitionedArray {
             }
             let pairs = self.pairs(direction, whole)?;
             let _span = trace::begin(|| Span {
-                operation: if direction == Direction::Scatter { c"scatter" } else { c"gather" },
+                operation: if direction == Spreading::Scatter { c"scatter" } else { c"gather" },
                 dst: pairs[0].0.device,
                 src: pairs[0].1.device,
                 bytes: pairs.iter().map(|(dst, _)| dst.packed_bytes()).sum(),
@@ -215,7 +215,7 @@ impl PartitionedArray {
             }
             // SAFETY: passed on from the caller.
             unsafe { run_pairs(&pairs, schedule) }?;
-            if direction == Direction::Scatter && self.padding_is_stale {
+            if direction == Spreading::Scatter && self.padding_is_stale {
                 for part in 0..parts {
                     let stream = schedule.streams.map_or(schedule.order.stream, |streams| streams[part]);
                     self.zero_padding(part, Order { stream, ..schedule.order })?;
@@ -225,7 +225,7 @@ impl PartitionedArray {
             Ok(())
         };
         let name =
-            if direction == Direction::Scatter { "PartitionedArray::scatter" } else { "PartitionedArray::gather" };
+            if direction == Spreading::Scatter { "PartitionedArray::scatter" } else { "PartitionedArray::gather" };
         run().map_err(|error: Error| error.on(name, format_args!("{parts} parts")))
     }
 
@@ -234,7 +234,7 @@ impl PartitionedArray {
     }
 
     /// Between the host copy and the parts, with plans that are kept: for small parts, making them is most of the work.
-    unsafe fn distribute_on_host(&mut self, direction: Direction) -> Result {
+    unsafe fn distribute_on_host(&mut self, direction: Spreading) -> Result {
         let used = self.partition.samples().div_ceil(self.partition.pitch().max(1));
         if self.prepared[direction as usize].is_none() {
             let pairs = self.pairs(direction, None)?;
@@ -248,7 +248,7 @@ impl PartitionedArray {
                 let (piece, block) = (host.start(part * self.partition.pitch()), block.start(0));
                 // SAFETY: passed on from the caller. All blocks are laid out alike, and only the last is not full.
                 unsafe {
-                    if direction == Direction::Scatter { copy.run(block, piece) } else { copy.run(piece, block) }
+                    if direction == Spreading::Scatter { copy.run(block, piece) } else { copy.run(piece, block) }
                 }?;
             }
         }
@@ -256,7 +256,7 @@ impl PartitionedArray {
     }
 
     /// The destination and the source of each part's copy.
-    fn pairs(&self, direction: Direction, whole: Option<&RawView>) -> Result<Vec<(RawView, RawView)>> {
+    fn pairs(&self, direction: Spreading, whole: Option<&RawView>) -> Result<Vec<(RawView, RawView)>> {
         if let Some(whole) = whole {
             self.check_whole(whole, direction)?;
         }
@@ -266,17 +266,17 @@ impl PartitionedArray {
                 Some(whole) => (whole.narrow(whole.rank() - 1, range.clone())?, block.view(0..range.len())?),
                 None => (self.host()?.bytes(range.clone()), block.bytes(0..range.len())),
             };
-            Ok(if direction == Direction::Scatter { (block, piece) } else { (piece, block) })
+            Ok(if direction == Spreading::Scatter { (block, piece) } else { (piece, block) })
         };
         self.blocks.iter().enumerate().map(pair).collect()
     }
 
-    fn check_whole(&self, whole: &RawView, direction: Direction) -> Result {
+    fn check_whole(&self, whole: &RawView, direction: Spreading) -> Result {
         let (footprint, samples) = (whole.validate()?, self.partition.samples());
         let wanted = self.blocks[0].item.view(std::ptr::null_mut(), whole.device, samples, 0)?;
         let (ours, theirs) = (Tuple(wanted.shape()), Tuple(whole.shape()));
         ensure!(whole.same_shape(&wanted), InvalidArgument, "shape mismatch: the view is {theirs}, the array {ours}");
-        let distinct = direction == Direction::Scatter || whole.self_overlap(footprint) != SelfOverlap::Proven;
+        let distinct = direction == Spreading::Scatter || whole.self_overlap(footprint) != SelfOverlap::Proven;
         ensure!(distinct, InvalidArgument, "the output overlaps itself: {whole}");
         for block in &self.blocks {
             let apart = footprint.is_apart_from(block.chunk.bytes().validate()?);

@@ -178,7 +178,7 @@ macro_rules! float_extremes {
 float_extremes!(f32 as i32, f64 as i64);
 
 /// Rows of `count` adjacent inputs, `step` bytes apart, and where their totals go.
-pub(super) struct Rows {
+pub(super) struct FoldRows {
     pub totals: *mut u8,
     pub src: *const u8,
     pub step: isize,
@@ -241,10 +241,10 @@ unsafe fn fold_columns<F: Fold, const N: usize>(src: *const u8, step: isize, row
 struct Across<F, const N: usize>(PhantomData<F>);
 
 impl<F: Fold, const N: usize> Kernel for Across<F, N> {
-    type Args = Rows;
+    type Args = FoldRows;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(&Rows { totals, src, step, rows, count, may_have_overflowed, .. }: &Rows) {
+    unsafe fn run<V: Vector>(&FoldRows { totals, src, step, rows, count, may_have_overflowed, .. }: &FoldRows) {
         let totals = totals.cast::<F::Total>();
         let whole = count / N * N;
         // Joining all totals and testing that costs far less than a test of each. It is no code where the test is false.
@@ -275,10 +275,10 @@ impl<F: Fold, const N: usize> Kernel for Across<F, N> {
 struct Along<F, const N: usize>(PhantomData<F>);
 
 impl<F: Fold, const N: usize> Kernel for Along<F, N> {
-    type Args = Rows;
+    type Args = FoldRows;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(&Rows { totals, src, count, from_memory, may_have_overflowed, .. }: &Rows) {
+    unsafe fn run<V: Vector>(&FoldRows { totals, src, count, from_memory, may_have_overflowed, .. }: &FoldRows) {
         let step = N * size_of::<F::In>();
         let rows = count / N;
         let mut lanes = [F::EMPTY; N];
@@ -335,8 +335,8 @@ pub(super) struct Folds {
     pub feed: DType,
     /// What a finished total is.
     pub result: DType,
-    pub along: Instance<Rows>,
-    pub across: Instance<Rows>,
+    pub along: Instance<FoldRows>,
+    pub across: Instance<FoldRows>,
     pub join: unsafe fn(earlier: *mut u8, later: *const u8, count: usize),
     pub finish: unsafe fn(totals: *mut u8, count: usize),
 }

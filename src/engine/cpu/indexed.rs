@@ -79,9 +79,9 @@ trait Action {
 }
 
 /// Copies cells of `BYTES` bytes, or of any size if that is 0.
-struct Carry<const BYTES: usize, const TAKES: bool>;
+struct Copying<const BYTES: usize, const TAKES: bool>;
 
-impl<const BYTES: usize, const TAKES: bool> Action for Carry<BYTES, TAKES> {
+impl<const BYTES: usize, const TAKES: bool> Action for Copying<BYTES, TAKES> {
     #[inline(always)]
     unsafe fn apply(plain: *mut u8, indexed: *mut u8, bytes: usize) {
         let (to, from) = if TAKES { (plain, indexed) } else { (indexed, plain) };
@@ -127,7 +127,7 @@ impl Action for Widening {
 }
 
 /// One block of indices at one position.
-struct Line<'a, I> {
+struct IndexedLine<'a, I> {
     plain: *mut u8,
     plain_step: isize,
     indexed: *mut u8,
@@ -140,10 +140,10 @@ struct Line<'a, I> {
 }
 
 /// Stops at an index that is out of range, and returns false.
-type LineKernel<I> = unsafe fn(&Line<'_, I>) -> bool;
+type LineKernel<I> = unsafe fn(&IndexedLine<'_, I>) -> bool;
 
-unsafe fn run_line<I: Position, A: Action>(line: &Line<'_, I>) -> bool {
-    let Line { mut plain, plain_step, indexed, indexed_step, cell, limit, indices, upcoming } = *line;
+unsafe fn run_line<I: Position, A: Action>(line: &IndexedLine<'_, I>) -> bool {
+    let IndexedLine { mut plain, plain_step, indexed, indexed_step, cell, limit, indices, upcoming } = *line;
     let locate = |index: I| indexed.wrapping_offset((index.get() as isize).wrapping_mul(indexed_step));
     let mut apply = |&index: &I| {
         let inside = index.into() < limit;
@@ -168,11 +168,11 @@ unsafe fn run_line<I: Position, A: Action>(line: &Line<'_, I>) -> bool {
 fn kernel_for<I: Position>(job: &Indexed<'_>) -> LineKernel<I> {
     fn carrying<I: Position, const TAKES: bool>(cell: usize) -> LineKernel<I> {
         match cell {
-            1 => run_line::<I, Carry<1, TAKES>>,
-            2 => run_line::<I, Carry<2, TAKES>>,
-            4 => run_line::<I, Carry<4, TAKES>>,
-            8 => run_line::<I, Carry<8, TAKES>>,
-            _ => run_line::<I, Carry<0, TAKES>>,
+            1 => run_line::<I, Copying<1, TAKES>>,
+            2 => run_line::<I, Copying<2, TAKES>>,
+            4 => run_line::<I, Copying<4, TAKES>>,
+            8 => run_line::<I, Copying<8, TAKES>>,
+            _ => run_line::<I, Copying<0, TAKES>>,
         }
     }
     match (job.movement, job.dtype.numeric().map(Numeric::unsigned)) {
@@ -254,7 +254,7 @@ impl<'a, I: Position> Cutting<'a, I> {
             let mut cursor = Cursor::at(&nest.loops, first_position);
             for _ in first_position..positions.min(first_position + self.group) {
                 let start = plain.wrapping_offset(cursor.offsets[0] + first as isize * axis.strides[0]);
-                let line = Line {
+                let line = IndexedLine {
                     plain: if self.bypass { strip.data() } else { start },
                     plain_step: axis.strides[0],
                     indexed: indexed.wrapping_offset(cursor.offsets[1]),

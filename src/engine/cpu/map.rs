@@ -22,7 +22,7 @@ pub(super) struct Constants {
     pub integer: Option<Numeric>,
 }
 
-pub(super) struct Span {
+pub(super) struct Elements {
     /// The output and the inputs. Each input is the output or apart from it; none need be aligned.
     pub pointers: Pointers,
     pub count: usize,
@@ -265,10 +265,10 @@ impl<const OPERATION: usize> Rule for ExactMath<OPERATION> {
 pub(super) struct Map<R>(PhantomData<R>);
 
 impl<R: Rule> Kernel for Map<R> {
-    type Args = Span;
+    type Args = Elements;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(span: &Span) {
+    unsafe fn run<V: Vector>(span: &Elements) {
         // SAFETY: passed on from the caller.
         unsafe {
             let widest = size_of::<R::In>().max(size_of::<R::Out>());
@@ -282,8 +282,8 @@ impl<R: Rule> Kernel for Map<R> {
 /// Does whole blocks of `N` elements from `done` on, and returns where it stopped. A block is read before it is
 /// written, which lets the compiler vectorise it even though the output may be an input.
 #[inline(always)]
-unsafe fn blocks<V: Vector, R: Rule, const N: usize>(span: &Span, mut done: usize) -> usize {
-    let Span { pointers, count, constants } = *span;
+unsafe fn blocks<V: Vector, R: Rule, const N: usize>(span: &Elements, mut done: usize) -> usize {
+    let Elements { pointers, count, constants } = *span;
     while count - done >= N {
         // SAFETY: the block lies within `count` elements. Memory that C never initialised may hold any value, but is
         // only ever turned into another value.

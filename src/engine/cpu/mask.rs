@@ -53,7 +53,7 @@ impl<'a> Census<'a> {
         let found = Shared(found.data.cast::<P>());
         let kernel = self.parts.tier.instance::<ListTrue<P>>();
         self.parts.for_each(|part, entries| {
-            let share = Share {
+            let share = MaskPart {
                 mask: &self.mask[entries.clone()],
                 first: entries.start,
                 list: found.get().wrapping_add(self.before(part)),
@@ -66,7 +66,7 @@ impl<'a> Census<'a> {
 }
 
 /// One part of a mask, which starts at index `first`, and room for the indices of its true entries.
-struct Share<P> {
+struct MaskPart<P> {
     mask: *const [u8],
     first: usize,
     list: *mut P,
@@ -95,10 +95,10 @@ static PLACES: [[u32; 8]; 256] = {
 struct ListTrue<P>(PhantomData<P>);
 
 impl<P: Position> Kernel for ListTrue<P> {
-    type Args = Share<P>;
+    type Args = MaskPart<P>;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(&Share { mask, first, list, trues }: &Share<P>) {
+    unsafe fn run<V: Vector>(&MaskPart { mask, first, list, trues }: &MaskPart<P>) {
         // SAFETY: passed on from the caller.
         let mask = unsafe { &*mask };
         let mut seen = 0;

@@ -200,12 +200,12 @@ pub(in crate::engine) unsafe fn move_bytes(dst: *mut u8, src: *const u8, bytes: 
     /// For `N` to `2 * N` bytes: the first and the last `N`, both read before either is written.
     #[inline(always)]
     unsafe fn ends<const N: usize>(dst: *mut u8, src: *const u8, bytes: usize) {
-        type Bytes<const N: usize> = std::mem::MaybeUninit<[u8; N]>;
+        type End<const N: usize> = std::mem::MaybeUninit<[u8; N]>;
         // SAFETY: both ends lie within the spans.
         unsafe {
-            let (first, last) = (src.cast::<Bytes<N>>().read(), src.add(bytes - N).cast::<Bytes<N>>().read());
-            dst.cast::<Bytes<N>>().write(first);
-            dst.add(bytes - N).cast::<Bytes<N>>().write(last);
+            let (first, last) = (src.cast::<End<N>>().read(), src.add(bytes - N).cast::<End<N>>().read());
+            dst.cast::<End<N>>().write(first);
+            dst.add(bytes - N).cast::<End<N>>().write(last);
         }
     }
     // SAFETY: passed on from the caller.

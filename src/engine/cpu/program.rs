@@ -19,14 +19,14 @@ const REGISTERS: usize = MAX_OPERANDS;
 const MAX_INSTRUCTIONS: usize = 12;
 
 /// An operand by its number, or from `MAX_OPERANDS` on, a register.
-type Place = u8;
-const OUTPUT: Place = 0;
+type Location = u8;
+const OUTPUT: Location = 0;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Instruction {
     step: Option<Step>,
     /// Of the step's output and inputs.
-    places: [Place; MAX_OPERANDS],
+    places: [Location; MAX_OPERANDS],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,15 +41,15 @@ pub(in crate::engine) struct Program {
 struct Builder {
     instructions: List<Instruction, MAX_INSTRUCTIONS>,
     /// Where the value of each input is now. Once the operation has run, the first is its result.
-    values: [Place; MAX_OPERANDS - 1],
+    values: [Location; MAX_OPERANDS - 1],
     widest: usize,
     tier: Tier,
 }
 
 impl Builder {
     /// Adds a step whose result replaces one of the values.
-    fn push(&mut self, step: Option<Step>, inputs: [Place; MAX_OPERANDS - 1], value: usize) {
-        let registers = (MAX_OPERANDS..MAX_OPERANDS + REGISTERS).map(|place| place as Place);
+    fn push(&mut self, step: Option<Step>, inputs: [Location; MAX_OPERANDS - 1], value: usize) {
+        let registers = (MAX_OPERANDS..MAX_OPERANDS + REGISTERS).map(|place| place as Location);
         let free = registers.into_iter().find(|register| !self.values.contains(register)).unwrap_or(OUTPUT);
         self.instructions.push(Instruction { step, places: [free, inputs[0], inputs[1], inputs[2]] });
         self.values[value] = free;

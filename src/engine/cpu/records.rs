@@ -11,13 +11,13 @@ use super::vector::CACHE_LINE;
 use crate::engine::records::{Direction, Lane, Records};
 use crate::threads::{DefaultFloatMode, Shared, split};
 
-struct Route {
+struct LaneRoute {
     lane: Lane,
     conveyor: Conveyor,
     bypass: bool,
 }
 
-impl Route {
+impl LaneRoute {
     fn new(lane: Lane, job: &Records<'_>, settings: Settings) -> Self {
         let stored = Spacing { bytes: lane.stored_bytes, step: job.size as isize, swapped: lane.swapped };
         let held = Spacing { bytes: lane.held_bytes, step: lane.step, swapped: false };
@@ -32,7 +32,7 @@ impl Route {
 pub(in crate::engine) unsafe fn convert_records(job: &Records<'_>) {
     let held_bytes: usize = job.lanes.iter().map(|lane| lane.held_bytes).sum();
     let settings = Settings::for_traffic(job.count.saturating_mul(job.size + held_bytes), false);
-    let routes: Vec<_> = job.lanes.iter().map(|&lane| Route::new(lane, job, settings)).collect();
+    let routes: Vec<_> = job.lanes.iter().map(|&lane| LaneRoute::new(lane, job, settings)).collect();
     // A whole number of cache lines of each lane.
     let block = (RECORD_BLOCK_BYTES / job.size).clamp(CACHE_LINE, RECORD_BLOCK) / CACHE_LINE * CACHE_LINE;
     let lines_per_lane = (block * job.size).min(RECORD_BLOCK_BYTES).div_ceil(CACHE_LINE * routes.len());
@@ -49,7 +49,7 @@ pub(in crate::engine) unsafe fn convert_records(job: &Records<'_>) {
             let records = job.data.wrapping_add(first * job.size);
             let mut upcoming =
                 (0..).map(|line| records.wrapping_add(block * job.size + line * CACHE_LINE).cast_const());
-            for Route { lane, conveyor, bypass } in routes {
+            for LaneRoute { lane, conveyor, bypass } in routes {
                 upcoming.by_ref().take(if settings.large { lines_per_lane } else { 0 }).for_each(prefetch);
                 let stored = records.wrapping_add(lane.offset);
                 let held = lane.row.wrapping_offset(first as isize * lane.step);

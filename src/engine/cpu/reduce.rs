@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::conveyor::{Conveyor, Spacing};
-use super::folds::{Folds, LEAF_BYTES, ROWS, Rows};
+use super::folds::{FoldRows, Folds, LEAF_BYTES, ROWS};
 use super::tuning::{FOLD_FETCH_BYTES, LONG_LOOP, Settings, TILE_COLUMNS};
 use super::vector::CACHE_LINE;
 use crate::engine::formula::Formula;
@@ -23,12 +23,12 @@ use crate::threads::{DefaultFloatMode, Shared, split};
 
 /// A loop, taken `piece` steps at a time.
 #[derive(Clone, Copy)]
-struct Cut {
+struct CutLoop {
     along: Loop,
     piece: usize,
 }
 
-impl Cut {
+impl CutLoop {
     fn pieces(self) -> usize {
         self.along.extent.div_ceil(self.piece)
     }
@@ -42,16 +42,16 @@ impl Cut {
     }
 }
 
-struct Plan<'a> {
+struct ReducePlan<'a> {
     job: &'a Reduction,
     folds: Folds,
     /// Whether the vectors run along `columns`, and not along `terms`.
     across: bool,
     /// The kept loop within a tile, and the others.
-    columns: Cut,
+    columns: CutLoop,
     tiles: Loops,
     /// The reduced loop within a leaf, and the others.
-    terms: Cut,
+    terms: CutLoop,
     leaves: Loops,
     load: Conveyor,
     store: Conveyor,
@@ -71,7 +71,7 @@ fn take_best(loops: &mut Loops) -> Loop {
     longest.map_or(Loop::ONCE, |level| loops.remove(level))
 }
 
-impl<'a> Plan<'a> {
+impl<'a> ReducePlan<'a> {
     fn new(job: &'a Reduction, may_be_narrow: bool, settings: Settings) -> Result<Self> {
         let folds = Folds::new(job, may_be_narrow, settings.tier);
         let (mut tiles, mut leaves) = (job.kept, job.reduced);
@@ -80,9 +80,9 @@ impl<'a> Plan<'a> {
         let across = if both_long { job.keeps_the_innermost_loop() } else { kept.extent > reduced.extent };
         let total = folds.result.size();
         let (columns, terms) = if across {
-            (Cut { along: kept, piece: TILE_COLUMNS.min(kept.extent) }, Cut { along: reduced, piece: ROWS })
+            (CutLoop { along: kept, piece: TILE_COLUMNS.min(kept.extent) }, CutLoop { along: reduced, piece: ROWS })
         } else {
-            (Cut { along: kept, piece: 1 }, Cut { along: reduced, piece: LEAF_BYTES / total })
+            (CutLoop { along: kept, piece: 1 }, CutLoop { along: reduced, piece: LEAF_BYTES / total })
         };
         let input_step = if across { kept.strides[SRC] } else { reduced.strides[SRC] };
         let input = Spacing { step: input_step, ..Spacing::dense(job.input.size()) };
@@ -135,7 +135,7 @@ impl<'a> Plan<'a> {
             if self.across { (self.folds.across, terms, columns) } else { (self.folds.along, 1, terms) };
         let step = self.terms.along.strides[SRC];
         let may_have_overflowed = &raw const self.may_have_overflowed;
-        let leaf = Rows { totals, src, step, rows, count, from_memory: self.from_memory, may_have_overflowed };
+        let leaf = FoldRows { totals, src, step, rows, count, from_memory: self.from_memory, may_have_overflowed };
         // SAFETY: passed on from the caller; the stage has room for a leaf.
         unsafe {
             if self.load.changes_nothing() {
@@ -143,7 +143,7 @@ impl<'a> Plan<'a> {
             }
             let pitch = count * self.folds.feed.size();
             (0..rows).for_each(|row| self.load.run(stage.add(row * pitch), src.offset(row as isize * step), count));
-            kernel(&Rows { src: stage, step: pitch as isize, from_memory: false, ..leaf });
+            kernel(&FoldRows { src: stage, step: pitch as isize, from_memory: false, ..leaf });
         }
     }
 
@@ -202,15 +202,19 @@ pub(in crate::engine) unsafe fn reduce(job: &Reduction) -> Result {
     let settings = Settings::for_traffic(input_bytes(job), false);
     // Fewer terms make no eight, so a narrow sum would gain nothing and still pay for its check.
     let may_be_narrow = job.reduced.iterations() >= ROWS;
-    let plan = Plan::new(job, may_be_narrow, settings)?;
+    let plan = ReducePlan::new(job, may_be_narrow, settings)?;
     // SAFETY: the caller vouches for the job. Its input is as it was after the first run.
     unsafe {
         run(&plan, settings)?;
-        if plan.may_have_overflowed.load(Relaxed) { run(&Plan::new(job, false, settings)?, settings) } else { Ok(()) }
+        if plan.may_have_overflowed.load(Relaxed) {
+            run(&ReducePlan::new(job, false, settings)?, settings)
+        } else {
+            Ok(())
+        }
     }
 }
 
-unsafe fn run(plan: &Plan<'_>, settings: Settings) -> Result {
+unsafe fn run(plan: &ReducePlan<'_>, settings: Settings) -> Result {
     let (tiles, leaves) = (plan.tile_count(), plan.leaf_count());
     let chunk = leaves.div_ceil(settings.tasks.div_ceil(tiles)).next_power_of_two();
     let chunks = leaves.div_ceil(chunk);

@@ -12,12 +12,12 @@ use super::tier::Kernel;
 use super::tuning::PACE_BYTES;
 use super::vector::{CACHE_LINE, Vector};
 
-type Line = [u64; CACHE_LINE / 8];
+type CacheLine = [u64; CACHE_LINE / 8];
 
 #[repr(C)]
 pub(super) struct Carry {
     /// Starts with the bytes that are held.
-    line: Line,
+    line: CacheLine,
     /// Where they end in the output; null if nothing is held.
     end: *mut u8,
 }
@@ -25,10 +25,10 @@ pub(super) struct Carry {
 /// The first `count` bytes of one line with the rest of another. It works in registers, because reading back what
 /// several stores have just written would wait for all the stores that are still on their way past the cache.
 #[inline(always)]
-fn join(first: &Line, count: usize, rest: &Line) -> Line {
+fn join(first: &CacheLine, count: usize, rest: &CacheLine) -> CacheLine {
     static MASKS: [[u8; CACHE_LINE]; 2] = [[0xff; CACHE_LINE], [0; CACHE_LINE]];
     // SAFETY: with `count` below a line, a whole line follows.
-    let mask = unsafe { MASKS.as_ptr().cast::<u8>().add(CACHE_LINE - count).cast::<Line>().read_unaligned() };
+    let mask = unsafe { MASKS.as_ptr().cast::<u8>().add(CACHE_LINE - count).cast::<CacheLine>().read_unaligned() };
     let mut joined = [0; _];
     for word in 0..joined.len() {
         joined[word] = (first[word] & mask[word]) | (rest[word] & !mask[word]);
@@ -63,7 +63,7 @@ impl Carry {
         // SAFETY: the held bytes come right before the span.
         unsafe {
             if self.end == dst {
-                let joined = join(&self.line, held, &src.sub(held).cast::<Line>().read_unaligned());
+                let joined = join(&self.line, held, &src.sub(held).cast::<CacheLine>().read_unaligned());
                 write_line::<V>(dst.sub(held), joined.as_ptr().cast());
                 self.end = std::ptr::null_mut();
                 return CACHE_LINE - held;
@@ -122,7 +122,7 @@ impl Kernel for WriteSpans {
                     }
                 }
                 if done < bytes && padded {
-                    carry.line = src.add(done).cast::<Line>().read_unaligned();
+                    carry.line = src.add(done).cast::<CacheLine>().read_unaligned();
                     carry.end = dst.add(bytes);
                 } else if done < bytes {
                     copy_nonoverlapping(src.add(done), dst.add(done), bytes - done);

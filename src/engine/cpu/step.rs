@@ -1,7 +1,7 @@
 //! Chooses the kernel of `map` for one conversion or operation.
 
 use super::map::{
-    Bf16, Cast, CastComplex, Constants, ExactMath, F16, FromE8m0, FromFp8, Map, Math, Round, Rule, Span, ToComplex,
+    Bf16, Cast, CastComplex, Constants, Elements, ExactMath, F16, FromE8m0, FromFp8, Map, Math, Round, Rule, ToComplex,
     ToE8m0, ToFp8, ToWhole, Widen,
 };
 use super::number::{Bool, Complex, Number, Sticky};
@@ -15,7 +15,7 @@ use crate::engine::op::Rounding;
 /// A kernel with its constants.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::engine) struct Step {
-    kernel: Instance<Span>,
+    kernel: Instance<Elements>,
     constants: Constants,
 }
 
@@ -30,7 +30,7 @@ impl Step {
     #[inline(always)]
     pub(super) unsafe fn run(self, pointers: Pointers, count: usize) {
         // SAFETY: passed on from the caller.
-        unsafe { (self.kernel)(&Span { pointers, count, constants: self.constants }) }
+        unsafe { (self.kernel)(&Elements { pointers, count, constants: self.constants }) }
     }
 
     /// The one step that does a whole computation, if there is one.

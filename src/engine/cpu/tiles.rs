@@ -15,7 +15,7 @@ use super::vector::CACHE_LINE;
 use crate::engine::formula::MAX_OPERANDS;
 use crate::engine::job::Pointers;
 use crate::engine::nest::{Nest, shifted};
-use crate::engine::region::{Region, volume};
+use crate::engine::region::{IndexBox, volume};
 use crate::error::Result;
 use crate::memory::Scratch;
 use crate::threads::split;
@@ -38,7 +38,7 @@ impl Tiles<'_> {
     /// # Safety
     /// The nest's memory is host-accessible and valid, and each input is the output or apart from it.
     pub(super) unsafe fn run(&self) -> Result {
-        let whole = Region::whole(self.nest.loops.iter().map(|each| each.extent));
+        let whole = IndexBox::whole(self.nest.loops.iter().map(|each| each.extent));
         let bands = whole.piece_count(&self.tiling.band);
         let crew = self.settings.crew(bands);
         let scratch_bytes = self.scratch_bytes();
@@ -58,7 +58,7 @@ impl Tiles<'_> {
 
     /// For a job that fits the cache. Neither this nor the next is inlined, so that their frames do not add up.
     #[inline(never)]
-    unsafe fn run_strips(&self, whole: &Region, range: Range<usize>) {
+    unsafe fn run_strips(&self, whole: &IndexBox, range: Range<usize>) {
         let mut scratch = Aligned::<{ STACK_STRIP_BYTES + MAX_OPERANDS * CACHE_LINE }>::NEW;
         let mut worker = Worker::new(self, scratch.data(), None);
         let mut strips = whole.pieces(&self.tiling.strip, &self.tiling.order, range.start);
@@ -70,7 +70,7 @@ impl Tiles<'_> {
     }
 
     #[inline(never)]
-    unsafe fn run_bands(&self, whole: &Region, range: Range<usize>, scratch: *mut u8) {
+    unsafe fn run_bands(&self, whole: &IndexBox, range: Range<usize>, scratch: *mut u8) {
         // SAFETY: the scratch memory is this thread's. A carry may read any of it, and a line before the first stage.
         unsafe { scratch.write_bytes(0, self.stages_bytes() + 2 * CACHE_LINE) };
         let mut ahead = Lookahead::new(self.tiling.prefetched);
@@ -99,7 +99,7 @@ impl Tiles<'_> {
     }
 
     #[inline(always)]
-    fn pointers_at(&self, region: &Region) -> Pointers {
+    fn pointers_at(&self, region: &IndexBox) -> Pointers {
         let mut pointers = self.origins;
         for (each, &index) in self.nest.loops.iter().zip(&region.start) {
             pointers = shifted(pointers, each.strides.map(|stride| stride * index as isize));
@@ -136,7 +136,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    unsafe fn band(&mut self, band: &Region) {
+    unsafe fn band(&mut self, band: &IndexBox) {
         let Tiles { nest, tiling, .. } = self.tiles;
         let mut panels = band.pieces(&tiling.panel, &tiling.order, 0);
         let turned = (1..nest.operands).filter(|&input| tiling.staged[input] && tiling.prefetched[input]);
@@ -165,7 +165,7 @@ impl<'a> Worker<'a> {
     }
 
     #[inline(never)]
-    unsafe fn strip(&mut self, strip: &Region, band: &Region) {
+    unsafe fn strip(&mut self, strip: &IndexBox, band: &IndexBox) {
         let Tiles { nest, tiling, program, .. } = *self.tiles;
         let operands = self.tiles.pointers_at(strip);
         let pointers = from_fn(|operand| if tiling.staged[operand] { self.stages[operand] } else { operands[operand] });
@@ -195,7 +195,7 @@ impl<'a> Worker<'a> {
     }
 
     #[inline(always)]
-    unsafe fn gather(&mut self, strip: &Region, input: usize, src: *mut u8) {
+    unsafe fn gather(&mut self, strip: &IndexBox, input: usize, src: *mut u8) {
         let Tiles { nest, tiling, .. } = self.tiles;
         if self.held[input] == src {
             return;
@@ -213,7 +213,7 @@ impl<'a> Worker<'a> {
     #[inline(always)]
     unsafe fn move_cells(
         &self,
-        strip: &Region,
+        strip: &IndexBox,
         operand: usize,
         dst: *mut u8,
         src: *const u8,
@@ -236,13 +236,13 @@ impl<'a> Worker<'a> {
     }
 
     #[inline(always)]
-    fn span_elements(&self, strip: &Region) -> usize {
+    fn span_elements(&self, strip: &IndexBox) -> usize {
         strip.extents[..self.tiles.tiling.span_loops].iter().fold(self.tiles.nest.run, |count, extent| count * extent)
     }
 
     /// Applies the program, or without one copies, span by span. `pointers` has each operand's stage, if it has one.
     #[inline(always)]
-    unsafe fn compute(&self, strip: &Region, pointers: Pointers) {
+    unsafe fn compute(&self, strip: &IndexBox, pointers: Pointers) {
         let Tiles { nest, tiling, program, .. } = self.tiles;
         let mut count = self.span_elements(strip);
         let mut levels = &tiling.across_spans[..];
@@ -272,7 +272,14 @@ impl<'a> Worker<'a> {
 
     /// `src` is where operand `result` has the finished strip.
     #[inline(always)]
-    unsafe fn write_past_cache(&mut self, strip: &Region, band: &Region, dst: *mut u8, src: *const u8, result: usize) {
+    unsafe fn write_past_cache(
+        &mut self,
+        strip: &IndexBox,
+        band: &IndexBox,
+        dst: *mut u8,
+        src: *const u8,
+        result: usize,
+    ) {
         let Tiles { nest, tiling, settings, .. } = self.tiles;
         let strides = |level: usize| {
             [nest.loops[level].strides[0], tiling.strides[level][result], tiling.carry_strides[level] as isize, 0]

@@ -64,8 +64,8 @@ impl Tiling {
     /// `computes` is false for a copy.
     pub(super) fn new(nest: &Nest, computes: bool, settings: Settings) -> Self {
         let crossing = (1..nest.operands).find(|&input| nest.loops.crosses(input));
-        let output = Side::of(nest, 0);
-        let input = crossing.map_or(output, |input| Side::of(nest, input));
+        let output = Operand::of(nest, 0);
+        let input = crossing.map_or(output, |input| Operand::of(nest, input));
         let mut tiling = Self {
             strip: [1; MAX_LOOPS],
             panel: [1; MAX_LOOPS],
@@ -113,7 +113,7 @@ impl Tiling {
         }
     }
 
-    fn shape_strip(&mut self, output: Side<'_>, input: Side<'_>, large: bool) {
+    fn shape_strip(&mut self, output: Operand<'_>, input: Operand<'_>, large: bool) {
         let nest = output.nest;
         let staged = (0..nest.operands).filter(|&operand| self.staged[operand]);
         let staged_cell: usize = staged.map(|operand| nest.cell(operand)).sum();
@@ -163,7 +163,7 @@ impl Tiling {
         }
     }
 
-    fn shape_panel_and_band(&mut self, output: Side<'_>, input: Side<'_>) {
+    fn shape_panel_and_band(&mut self, output: Operand<'_>, input: Operand<'_>) {
         let nest = output.nest;
         let panel_cells = tuning::PANEL_BYTES / nest.widest_cell();
         input.grow(&mut self.panel, tuning::PANEL_STRETCH_BYTES, panel_cells, Some(&self.strip));
@@ -177,7 +177,7 @@ impl Tiling {
         // Against a few streams, the hardware loses only to requests that are spread finely over the writes. That takes
         // the writer that bypasses the cache, and about as much to write as to read.
         for operand in 0..nest.operands {
-            let scattered = Side::of(nest, operand).stretches(&self.panel) > tuning::HARDWARE_STREAMS;
+            let scattered = Operand::of(nest, operand).stretches(&self.panel) > tuning::HARDWARE_STREAMS;
             let narrows = !self.staged[operand] && nest.cell(operand) > nest.cell(0);
             let wanted = if self.exit == Exit::Bypass { operand > 0 && !narrows } else { scattered };
             self.prefetched[operand] = wanted && nest.bytes(operand) > tuning::PANEL_BYTES;
@@ -223,14 +223,14 @@ fn choose_exit(nest: &Nest, computes: bool, settings: Settings) -> Exit {
 
 /// An operand, as something to grow a box along.
 #[derive(Clone, Copy)]
-struct Side<'a> {
+struct Operand<'a> {
     nest: &'a Nest,
     operand: usize,
     order: LoopOrder,
     cell: usize,
 }
 
-impl<'a> Side<'a> {
+impl<'a> Operand<'a> {
     fn of(nest: &'a Nest, operand: usize) -> Self {
         Self { nest, operand, order: nest.loops.order_of(operand), cell: nest.cell(operand) }
     }

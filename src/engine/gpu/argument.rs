@@ -32,7 +32,7 @@ impl Divisor {
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(u32)]
-pub(super) enum Kind {
+pub(super) enum NumberKind {
     Bool,
     Signed,
     #[default]
@@ -47,7 +47,7 @@ pub(super) enum Kind {
     Complex128,
 }
 
-impl Kind {
+impl NumberKind {
     pub(super) fn of(numeric: Numeric) -> Self {
         match numeric {
             Numeric::Bool => Self::Bool,
@@ -68,9 +68,9 @@ impl Kind {
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub(super) struct Type {
-    kind: Kind,
+    kind: NumberKind,
     pub size: u32,
-    /// Only for [`Kind::Fp8`].
+    /// Only for [`NumberKind::Fp8`].
     format: Minifloat,
 }
 
@@ -81,7 +81,7 @@ impl Type {
 
     pub(super) fn of(numeric: Numeric) -> Self {
         Self {
-            kind: Kind::of(numeric),
+            kind: NumberKind::of(numeric),
             size: numeric.size() as u32,
             format: Minifloat::of_fp8(numeric).unwrap_or_default(),
         }
@@ -90,16 +90,16 @@ impl Type {
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub(super) struct Formula {
+pub(super) struct KernelFormula {
     scale: u64,
     operation: u32,
-    work: Kind,
+    work: NumberKind,
     operands: u32,
     rounding: u32,
     types: [Type; MAX_OPERANDS],
 }
 
-impl Formula {
+impl KernelFormula {
     pub(super) fn moving(word: usize) -> Self {
         Self { operands: 2, types: [Type::raw(word); MAX_OPERANDS], ..Self::default() }
     }
@@ -110,7 +110,7 @@ impl Formula {
         Self {
             scale,
             operation: operation as u32,
-            work: Kind::of(work),
+            work: NumberKind::of(work),
             operands,
             rounding: rounding as u32,
             types: types.map(Type::of),
@@ -120,7 +120,7 @@ impl Formula {
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-struct Loop {
+struct KernelLoop {
     extent: Divisor,
     strides: nest::Offsets,
 }
@@ -128,16 +128,16 @@ struct Loop {
 /// Loops whose iterations are numbered, the innermost fastest.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(super) struct Nest {
+pub(super) struct KernelNest {
     origins: [usize; MAX_OPERANDS],
-    loops: [Loop; MAX_LOOPS],
+    loops: [KernelLoop; MAX_LOOPS],
     rank: u32,
     pub count: u32,
 }
 
-impl Nest {
+impl KernelNest {
     pub(super) fn new(origins: Pointers, loops: &nest::Loops) -> Self {
-        let describe = |each: &nest::Loop| Loop { extent: Divisor::new(each.extent), strides: each.strides };
+        let describe = |each: &nest::Loop| KernelLoop { extent: Divisor::new(each.extent), strides: each.strides };
         Self {
             origins: origins.map(|origin| origin.expose_provenance()),
             loops: from_fn(|level| loops.get(level).map(describe).unwrap_or_default()),
@@ -151,8 +151,8 @@ impl Nest {
 #[repr(C)]
 pub(super) struct Direct {
     /// Over accesses. The innermost loop is padded.
-    pub nest: Nest,
-    pub formula: Formula,
+    pub nest: KernelNest,
+    pub formula: KernelFormula,
     /// The extent of that loop without its padding.
     pub width: u32,
     /// Whether an access is a pack of elements, or one.
@@ -177,7 +177,7 @@ pub(super) struct RowLoop {
 /// One operand's part of a box, as rows of adjacent bytes.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub(super) struct Side {
+pub(super) struct BoxSide {
     /// Over the rows, in ascending order of address.
     pub loops: [RowLoop; MAX_LOOPS],
     /// From the box's origin to the first row.
@@ -212,9 +212,9 @@ pub(super) struct BoxLoop {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(super) struct Tiled {
-    pub boxes: Nest,
-    pub formula: Formula,
-    pub sides: [Side; MAX_OPERANDS],
+    pub boxes: KernelNest,
+    pub formula: KernelFormula,
+    pub sides: [BoxSide; MAX_OPERANDS],
     /// Within a box, in the output's order.
     pub loops: [BoxLoop; MAX_LOOPS],
     pub rank: u32,
@@ -234,7 +234,7 @@ fn every_kernel_takes_an_argument_of_our_size() {
             Some("indexed") => size_of::<super::indexed::IndexedArgument>(),
             Some("leaders") => size_of::<super::indexed::ElectionArgument>(),
             Some("listing") => size_of::<super::sort::Listing>(),
-            Some("stage") => size_of::<super::reduce::Stage>(),
+            Some("stage") => size_of::<super::reduce::ReduceStage>(),
             Some("window") => size_of::<super::records::Window>(),
             _ => size_of::<Fill>(),
         };

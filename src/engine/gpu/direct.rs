@@ -1,6 +1,6 @@
 //! Plans the launches of `kernels/direct.h`.
 
-use super::argument::{Direct, Formula, Nest, THREADS};
+use super::argument::{Direct, KernelFormula, KernelNest, THREADS};
 use super::layout::{Layout, PACK_BYTES, alignment, padded};
 use crate::error::Result;
 
@@ -48,7 +48,7 @@ fn packs_in_a_row(layout: &Layout, lanes: usize) -> usize {
 /// Gives `launch` each argument with the number of blocks that it needs. `raw_bytes` is the kernel's widest element.
 pub(super) fn for_each_launch(
     layout: &Layout,
-    formula: Formula,
+    formula: KernelFormula,
     raw_bytes: usize,
     launch: &mut dyn FnMut(Direct, usize) -> Result,
 ) -> Result {
@@ -58,7 +58,7 @@ pub(super) fn for_each_launch(
         let narrowest = part.sizes[..part.operands].iter().min().map_or(1, |size| size * step);
         part.loops[0].extent = padded(width, narrowest);
         part.loops[0].strides = part.loops[0].strides.map(|stride| stride * step as isize);
-        let nest = Nest::new(part.origins, &part.loops);
+        let nest = KernelNest::new(part.origins, &part.loops);
         let per_block = THREADS * PACKS_PER_THREAD * lanes / step;
         let argument = Direct { nest, formula, width: width as u32, packed: (step > 1).into() };
         launch(argument, part.loops.iterations().div_ceil(per_block))

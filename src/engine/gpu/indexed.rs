@@ -1,6 +1,6 @@
 //! Plans the launches of `kernels/indexed.cu`.
 
-use super::argument::{Nest, THREADS, Type};
+use super::argument::{KernelNest, THREADS, Type};
 use super::layout::Layout;
 use super::{for_each_part, launch_of, word_of};
 use crate::cuda::{Module, Queue};
@@ -32,7 +32,7 @@ impl IndexRange {
 #[repr(C)]
 pub(super) struct IndexedArgument {
     /// Over words. The operands are the plain side, the indexed side at index 0, the indices, and a record for a fault.
-    nest: Nest,
+    nest: KernelNest,
     /// Null, or a record. If that holds a fault, the kernel does nothing.
     gate: *mut u8,
     /// The indexed side's bytes for one unit of an index.
@@ -140,7 +140,8 @@ unsafe fn launch_moves(
 
     let gate = if let Trust::Gated(gate) = &job.indices.trust { gate.data() } else { std::ptr::null_mut() };
     for_each_part(&layout, &mut |part| {
-        let argument = IndexedArgument { nest: Nest::new(part.origins, &part.loops), gate, step, range, word, total };
+        let argument =
+            IndexedArgument { nest: KernelNest::new(part.origins, &part.loops), gate, step, range, word, total };
         let blocks = part.loops.iterations().div_ceil(WORDS_PER_BLOCK);
         // SAFETY: passed on from the caller; each launch covers a part of the job.
         unsafe { queue.launch(launch_of(Module::Indexed, kernel, blocks, 0), &argument) }

@@ -11,12 +11,12 @@ mod reduce;
 mod sort;
 mod tiled;
 
-use argument::{Direct, Fill, PATTERN_BYTES, THREADS, Tiled};
+use argument::{Direct, Fill, KernelFormula, PATTERN_BYTES, THREADS, Tiled};
 pub(super) use indexed::{check_indices, copy_where_in_range, elect_leaders, move_by_index};
 use layout::{Layout, PACK_BYTES, alignment};
 pub(super) use records::convert_records;
 pub(super) use reduce::reduce;
-pub(super) use sort::{Census, argsort, bin};
+pub(super) use sort::{SegmentCounts, argsort, bin};
 
 use super::formula::{Computation, Formula, Operation};
 use super::job::{Job, Pointers};
@@ -141,7 +141,7 @@ fn fill(nest: &Nest, dst: *mut u8, element: &[u8], serial: bool, launch: &mut La
     let mut pattern = [0; PATTERN_BYTES];
     pattern[..element.len()].copy_from_slice(element);
     for_each_part(&Layout::new(nest, origins, word), &mut |part| {
-        direct::for_each_launch(part, argument::Formula::moving(word), raw_bytes, &mut |direct, blocks| {
+        direct::for_each_launch(part, KernelFormula::moving(word), raw_bytes, &mut |direct, blocks| {
             launch(direct_launch(module, kernel, blocks, serial), &Argument::Fill(Fill { direct, pattern }))
         })
     })
@@ -167,11 +167,11 @@ fn for_each_launch(job: &Job<'_>, nest: &Nest, origins: Pointers, launch: &mut L
                 Unsupported,
                 "a GPU cannot cast or compute with elements that are not aligned to their size"
             );
-            (Family::computing(computation), argument::Formula::computing(computation), 1)
+            (Family::computing(computation), KernelFormula::computing(computation), 1)
         }
         Formula::Copy | Formula::Fill => {
             let word = word_of(nest, origins);
-            (Family::moving(word), argument::Formula::moving(word), word)
+            (Family::moving(word), KernelFormula::moving(word), word)
         }
     };
     let Family { module, raw_bytes, .. } = family;
@@ -260,15 +260,10 @@ mod tests {
             let Formula::Compute(computation) = job.formula else { unreachable!() };
             let Family { module, direct: kernel, raw_bytes, .. } = Family::computing(&computation);
             let layout = Layout::new(&Nest::new(job), job.pointers(), 1);
-            direct::for_each_launch(
-                &layout,
-                argument::Formula::computing(&computation),
-                raw_bytes,
-                &mut |job, blocks| {
-                    // SAFETY: the job's chunks outlive the wait for it.
-                    unsafe { queue.launch(direct_launch(module, kernel, blocks, false), &job) }
-                },
-            )
+            direct::for_each_launch(&layout, KernelFormula::computing(&computation), raw_bytes, &mut |job, blocks| {
+                // SAFETY: the job's chunks outlive the wait for it.
+                unsafe { queue.launch(direct_launch(module, kernel, blocks, false), &job) }
+            })
         };
         assert!(share_of_sectors_read(always_direct)? < 0.5);
         // SAFETY: as above.

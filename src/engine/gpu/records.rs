@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::argument::{Divisor, Formula, THREADS};
+use super::argument::{Divisor, KernelFormula, THREADS};
 use super::launch_of;
 use crate::cuda::{Module, Queue};
 use crate::dtype::Numeric;
@@ -28,7 +28,7 @@ enum Conversion {
 struct LaneArgument {
     row: usize,
     step: isize,
-    formula: Formula,
+    formula: KernelFormula,
     /// In the window.
     offset: u32,
     stored_bytes: u32,
@@ -47,7 +47,7 @@ impl LaneArgument {
         Self {
             row: lane.row.expose_provenance(),
             step: lane.step,
-            formula: lane.cast.as_ref().map(Formula::computing).unwrap_or_default(),
+            formula: lane.cast.as_ref().map(KernelFormula::computing).unwrap_or_default(),
             offset: (lane.offset - window_start) as u32,
             stored_bytes: lane.stored_bytes as u32,
             held_bytes: lane.held_bytes as u32,

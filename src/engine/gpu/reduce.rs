@@ -6,7 +6,7 @@
 
 use std::array::from_fn;
 
-use super::argument::{Formula, THREADS};
+use super::argument::{KernelFormula, THREADS};
 use super::launch_of;
 use crate::cuda::{Module, Queue};
 use crate::dtype::{DType, Numeric};
@@ -41,12 +41,12 @@ impl Walk {
 }
 
 #[repr(C)]
-pub(super) struct Stage {
+pub(super) struct ReduceStage {
     /// The output, which has a row of totals for each split, and the input.
     addresses: [*mut u8; 4],
     results: Walk,
     terms: Walk,
-    formula: Formula,
+    formula: KernelFormula,
     splits: usize,
     width: u32,
     lanes: u32,
@@ -83,11 +83,11 @@ pub(in crate::engine) unsafe fn reduce(queue: Queue<'_>, job: &Reduction) -> Res
 
     let [work, input] = [job.work, job.input].map(|dtype| dtype.numeric().unwrap_or(Numeric::F64));
     let cast = Computation::cast(work, input, work);
-    let stage = Stage {
+    let stage = ReduceStage {
         addresses: [output, job.src, std::ptr::null_mut(), std::ptr::null_mut()],
         results: Walk::new(&job.kept),
         terms: Walk::new(&job.reduced),
-        formula: Formula::computing(&cast),
+        formula: KernelFormula::computing(&cast),
         splits,
         width: width as u32,
         lanes: lanes as u32,

@@ -5,7 +5,7 @@
 
 use std::ptr::null_mut;
 
-use super::argument::{Kind, THREADS};
+use super::argument::{NumberKind, THREADS};
 use super::launch_of;
 use crate::cuda::{Module, Queue};
 use crate::engine::indices::Indices;
@@ -41,7 +41,7 @@ pub(super) struct Listing {
     bins: u32,
     /// Of the index of a true entry.
     output_bytes: u32,
-    kind: Kind,
+    kind: NumberKind,
 }
 
 impl Listing {
@@ -60,7 +60,7 @@ impl Listing {
             shift: 0,
             bins: 0,
             output_bytes: 0,
-            kind: Kind::Unsigned,
+            kind: NumberKind::Unsigned,
         }
     }
 
@@ -113,7 +113,7 @@ unsafe fn sort(
 
 /// `order` has 32-bit entries.
 pub(in crate::engine) unsafe fn argsort(queue: Queue<'_>, order: *mut u8, keys: &RawView) -> Result {
-    let listing = Listing { kind: keys.dtype.numeric().map(Kind::of).unwrap_or_default(), ..Listing::new(keys) };
+    let listing = Listing { kind: keys.dtype.numeric().map(NumberKind::of).unwrap_or_default(), ..Listing::new(keys) };
     // SAFETY: passed on from the caller.
     unsafe { sort(queue, order, listing, keys.dtype.size(), keys.dtype.bits.into(), None) }
 }
@@ -135,13 +135,13 @@ pub(in crate::engine) unsafe fn bin(queue: Queue<'_>, order: *mut u8, offsets: *
 }
 
 /// The number of true entries in each segment of a mask.
-pub(in crate::engine) struct Census<'a> {
+pub(in crate::engine) struct SegmentCounts<'a> {
     queue: Queue<'a>,
     listing: Listing,
     _counts: Scratch<'a>,
 }
 
-impl<'a> Census<'a> {
+impl<'a> SegmentCounts<'a> {
     pub(in crate::engine) unsafe fn new(queue: Queue<'a>, mask: &RawView) -> Result<Self> {
         let mut listing = Listing::new(mask);
         let counts = Scratch::on_gpu(queue, listing.segments as usize * 4)?;

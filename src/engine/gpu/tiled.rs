@@ -3,7 +3,7 @@
 //! The box grows by doubling, always for the operand whose rows are shortest, until shared memory is full. Where it
 //! does not divide a loop, the remainder gets a launch of its own, so that the kernel needs no test for edges.
 
-use super::argument::{BoxLoop, Divisor, Formula, Nest, RowLoop, Side, Tiled};
+use super::argument::{BoxLoop, BoxSide, Divisor, KernelFormula, KernelNest, RowLoop, Tiled};
 use super::layout::{Layout, PACK_BYTES, alignment, padded};
 use crate::engine::formula::MAX_OPERANDS;
 use crate::engine::nest::{Cursor, Loop, Loops, MAX_LOOPS};
@@ -22,7 +22,7 @@ const BANK_ROW_BYTES: usize = BANKS * WORD_BYTES;
 /// Gives `launch` each argument with the shared memory that it needs.
 pub(super) fn for_each_launch(
     layout: &Layout,
-    formula: Formula,
+    formula: KernelFormula,
     launch: &mut dyn FnMut(Tiled, usize) -> Result,
 ) -> Result {
     let extents = choose_box(layout);
@@ -91,7 +91,7 @@ fn choose_box(layout: &Layout) -> Extents {
 }
 
 /// The argument for a layout that is a whole number of boxes, and its bytes of shared memory.
-fn describe(layout: &Layout, extents: &Extents, formula: Formula) -> (Tiled, usize) {
+fn describe(layout: &Layout, extents: &Extents, formula: KernelFormula) -> (Tiled, usize) {
     let mut inner = Loops::new();
     let mut outer = Loops::new();
     for (each, &extent) in layout.loops.iter().zip(extents) {
@@ -100,7 +100,7 @@ fn describe(layout: &Layout, extents: &Extents, formula: Formula) -> (Tiled, usi
         outer.push_merged(Loop { extent: each.extent / extent, strides });
     }
     let mut tiled = Tiled {
-        boxes: Nest::new(layout.origins, &outer),
+        boxes: KernelNest::new(layout.origins, &outer),
         formula,
         sides: Default::default(),
         loops: Default::default(),
@@ -133,8 +133,14 @@ fn describe(layout: &Layout, extents: &Extents, formula: Formula) -> (Tiled, usi
 }
 
 /// Also sets the operand's slots in `box_loops`.
-fn describe_side(inner: &Loops, operand: usize, size: usize, box_alignment: usize, box_loops: &mut [BoxLoop]) -> Side {
-    let mut side = Side { rows: 1, ..Side::default() };
+fn describe_side(
+    inner: &Loops,
+    operand: usize,
+    size: usize,
+    box_alignment: usize,
+    box_loops: &mut [BoxLoop],
+) -> BoxSide {
+    let mut side = BoxSide { rows: 1, ..BoxSide::default() };
     let mut row_bytes = size;
     let mut elements = 1;
     let mut address_bits = box_alignment;

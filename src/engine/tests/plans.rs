@@ -3,7 +3,7 @@
 use crate::engine::cpu::{Exit, Nested, Plan, Trivial};
 use crate::engine::formula::Formula;
 use crate::engine::job::Job;
-use crate::engine::overlap::Schedule;
+use crate::engine::overlap::SafeOrder;
 use crate::{DType, Device, Op, RawView, Scalar};
 
 const OUTPUT: usize = 1 << 44;
@@ -92,7 +92,7 @@ fn frames_are_converted_in_one_pass_of_three_steps() {
 fn overlap_saves_only_what_no_order_can_protect() {
     const PIECE: usize = 1 << 19;
     const COUNT: i64 = 1 << 24;
-    let scratch = |job: Job<'_>| Schedule::new(&job, PIECE, true).unwrap().scratch_bytes;
+    let scratch = |job: Job<'_>| SafeOrder::new(&job, PIECE, true).unwrap().scratch_bytes;
     let planes = |first: usize| view(OUTPUT + 4 * first, DType::F32, &[4, COUNT - 2], &[COUNT, 1]);
     let (left, middle, right) = (planes(0), planes(1), planes(2));
 
