@@ -1,32 +1,90 @@
-// The arguments of the kernels. src/engine/gpu/argument.rs has the same structs, and says what each field means.
+// cbindgen writes this file from src/engine/launch/arguments.rs, which explains it.
+
 #pragma once
 
 #include "device.h"
 
 constexpr int kOperands = 4;
 constexpr int kMaxLoops = 9;
-constexpr int kPatternBytes = 256;
+constexpr int kMaxRank = 8;
+constexpr int kMaxLanes = 24;
+constexpr int kPatternWords = 64;
+constexpr int kWindowMasks = 4;
 
-// Divides numbers below 2^31 with one multiplication.
+enum class Operation : u32 {
+    Convert,
+    Add,
+    Sub,
+    Scale,
+    AddScaled,
+    SubScaled,
+    Multiply,
+    MultiplyAdd,
+};
+
+enum class NumberKind : u32 {
+    Bool,
+    Signed,
+    Unsigned,
+    F16,
+    Bf16,
+    Fp8,
+    E8m0,
+    F32,
+    F64,
+    Complex64,
+    Complex128,
+};
+
+enum class Rounding : u32 {
+    TowardZero,
+    Nearest,
+    Down,
+};
+
+enum class Conversion : u32 {
+    None,
+    Integers,
+    Reals,
+};
+
+enum class Reduce : u32 {
+    Sum = 1,
+    Min = 2,
+    Max = 3,
+    SumSquares = 4,
+};
+
+struct Addresses {
+    char *of[kOperands];
+};
+
 struct Divisor {
-    u32 value, multiplier, shift;
+    u32 value;
+    u32 multiplier;
+    u32 shift;
+};
 
-    // Removes the lowest digit of `number` in this base, and returns it.
-    INLINE u32 takeDigit(u32& number) const
-    {
-        const u32 whole = number;
-        number = (highProduct(whole, multiplier) + whole) >> shift;
-        return whole - number * value;
-    }
+struct KernelLoop {
+    Divisor extent;
+    i64 strides[kOperands];
+};
+
+struct KernelNest {
+    Addresses origins;
+    KernelLoop loops[kMaxLoops];
+    u32 rank;
+    u32 count;
 };
 
 struct Minifloat {
-    u16 mantissaBits, bias, largest, overflow, nan, sign;
+    u16 mantissaBits;
+    u16 bias;
+    u16 largest;
+    u16 overflow;
+    u16 nan;
+    u16 sign;
 };
-
-enum class NumberKind : u32 { Bool, Signed, Unsigned, F16, Bf16, Fp8, E8m0, F32, F64, Complex64, Complex128 };
-enum class Operation : u32 { Convert, Add, Sub, Scale, AddScaled, SubScaled, Multiply, MultiplyAdd };
-enum class Rounding : u32 { TowardZero, Nearest, Down };
 
 struct Type {
     NumberKind kind;
@@ -43,38 +101,6 @@ struct KernelFormula {
     Type types[kOperands];
 };
 
-struct KernelLoop {
-    Divisor extent;
-    i64 strides[kOperands];
-};
-
-struct Addresses {
-    char* of[kOperands];
-};
-
-struct KernelNest {
-    Addresses origins;
-    KernelLoop loops[kMaxLoops];
-    u32 rank;
-    u32 count;
-
-    // Where an iteration of the loops from `first` on is.
-    INLINE Addresses at(u32 iteration, u32 first) const
-    {
-        Addresses addresses = origins;
-#pragma unroll 1
-        for (u32 level = first; level < rank; ++level) step(addresses, level, loops[level].extent.takeDigit(iteration));
-        return addresses;
-    }
-
-    INLINE void step(Addresses& addresses, u32 level, u32 steps) const
-    {
-#pragma unroll
-        for (int operand = 0; operand < kOperands; ++operand)
-            addresses.of[operand] += steps * loops[level].strides[operand];
-    }
-};
-
 struct Direct {
     KernelNest nest;
     KernelFormula formula;
@@ -84,7 +110,7 @@ struct Direct {
 
 struct Fill {
     Direct direct;
-    u32 pattern[kPatternBytes / 4];
+    u32 pattern[kPatternWords];
 };
 
 struct RowLoop {
@@ -120,4 +146,95 @@ struct Tiled {
     BoxLoop loops[kMaxLoops];
     u32 rank;
     u32 rowRank;
+};
+
+struct IndexRange {
+    u64 limit;
+    u64 tag;
+    u32 bytes;
+};
+
+struct IndexedArgument {
+    KernelNest nest;
+    char *gate;
+    i64 step;
+    IndexRange range;
+    Type word;
+    Type total;
+};
+
+struct ElectionArgument {
+    char *indices;
+    char *table;
+    char *leaders;
+    char *unused;
+    u32 count;
+    u32 indexBytes;
+    u32 slotBits;
+};
+
+struct IndexCheck {
+    char *indices;
+    char *gate;
+    char *record;
+    char *unused;
+    u64 count;
+    IndexRange range;
+};
+
+struct LaneArgument {
+    char *row;
+    i64 step;
+    KernelFormula formula;
+    u32 offset;
+    u32 storedBytes;
+    u32 heldBytes;
+    u32 swapped;
+    Conversion conversion;
+};
+
+struct Window {
+    Addresses addresses;
+    u64 count;
+    u64 recordBytes;
+    Divisor words;
+    u32 wordBytes;
+    u32 pitch;
+    u32 laneCount;
+    u32 used[kWindowMasks];
+    LaneArgument lanes[kMaxLanes];
+};
+
+struct Walk {
+    u64 extents[kMaxRank];
+    i64 strides[kMaxRank];
+    u64 count;
+    u32 rank;
+};
+
+struct ReduceStage {
+    Addresses addresses;
+    Walk results;
+    Walk terms;
+    KernelFormula formula;
+    u64 splits;
+    u32 width;
+    u32 lanes;
+    u32 lanesFirst;
+    Reduce op;
+};
+
+struct Listing {
+    char *keys;
+    char *order;
+    char *sortedKeys;
+    char *sortedOrder;
+    char *counts;
+    u32 count;
+    u32 segments;
+    u32 segmentKeys;
+    u32 shift;
+    u32 bins;
+    u32 outputBytes;
+    NumberKind kind;
 };

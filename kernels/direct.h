@@ -5,8 +5,8 @@
 // every operand is aligned for that, else as single elements a block apart.
 #pragma once
 
-#include "argument.h"
 #include "bits.h"
+#include "loops.h"
 
 template <class Raw> constexpr int kPackLanes = 16 / sizeof(Raw);
 constexpr int kPacksPerThread = 2;
@@ -21,9 +21,9 @@ struct Place {
 INLINE Place locate(const Direct& job, u32 index)
 {
     const bool counted = index < job.nest.count;
-    const u32 column = job.nest.loops[0].extent.takeDigit(index);
-    Addresses addresses = job.nest.at(index, 1);
-    job.nest.step(addresses, 0, column);
+    const u32 column = takeDigit(job.nest.loops[0].extent, index);
+    Addresses addresses = addressesAt(job.nest, index, 1);
+    advance(job.nest, addresses, 0, column);
     return {addresses, counted && column < job.width};
 }
 

@@ -7,30 +7,6 @@
 constexpr int kPlainSide = 0, kIndexedSide = 1, kIndexList = 2, kFaultRecord = 3;
 constexpr int kWordsPerThread = 4;
 
-struct IndexRange {
-    u64 limit, tag;
-    u32 bytes;
-};
-
-struct Indexed {
-    KernelNest nest;
-    char* gate;
-    i64 step;
-    IndexRange range;
-    Type word, total;
-};
-
-struct Election {
-    char *indices, *table, *leaders, *unused;
-    u32 count, indexBytes, slotBits;
-};
-
-struct IndexCheck {
-    char *indices, *gate, *record, *unused;
-    u64 count;
-    IndexRange range;
-};
-
 INLINE void noteFault(char* record, const IndexRange& range, u64 index, bool isBad)
 {
     store<Space::Global>(record, Bytes16{index, range.tag}, isBad && record != nullptr);
@@ -55,7 +31,7 @@ INLINE void checkIndices(const IndexCheck& job)
 }
 
 // Calls `move` with the addresses of a few words on both sides. One that takes no part has null on the indexed side.
-template <class Move> INLINE void forEachWord(const Indexed& job, Move move)
+template <class Move> INLINE void forEachWord(const IndexedArgument& job, Move move)
 {
     if (load<Space::Global, Bytes16>(job.gate, job.gate != nullptr).high != 0) return;
     const u32 perBlock = blockDim.x * kWordsPerThread;
@@ -65,7 +41,7 @@ template <class Move> INLINE void forEachWord(const Indexed& job, Move move)
 #pragma unroll
         for (u32 each = 0; each < kWordsPerThread; ++each) {
             const u32 number = first + each * blockDim.x + threadIdx.x;
-            const Addresses addresses = job.nest.at(number, 0);
+            const Addresses addresses = addressesAt(job.nest, number, 0);
             const bool inside = number < job.nest.count;
             plain.at[each] = addresses.of[kPlainSide];
             indexed.at[each] = inside ? addresses.of[kIndexedSide] : nullptr;
@@ -85,7 +61,7 @@ template <class Move> INLINE void forEachWord(const Indexed& job, Move move)
 
 using Words = Values<char*, kWordsPerThread>;
 
-template <bool kTakes> INLINE void carry(const Indexed& job)
+template <bool kTakes> INLINE void carry(const IndexedArgument& job)
 {
     forEachWord(job, [&](const Words& plain, const Words& indexed) {
         withWord<Bytes16>(job.word.size, [&](auto word) {
@@ -143,7 +119,7 @@ INLINE void addTo(char* address, const Type& type, u64 term)
         addNarrow(address, type, static_cast<u32>(term));
 }
 
-INLINE void putAdding(const Indexed& job)
+INLINE void putAdding(const IndexedArgument& job)
 {
     forEachWord(job, [&](const Words& plain, const Words& indexed) {
         Values<u64, kWordsPerThread> terms;
@@ -159,7 +135,7 @@ INLINE void putAdding(const Indexed& job)
 }
 
 // src/engine/deposit.rs explains the table. Whichever entry claims a slot first is the leader.
-INLINE void electLeaders(const Election& job)
+INLINE void electLeaders(const ElectionArgument& job)
 {
     const auto indexOf = [&](u32 entry) {
         return loadSized<Space::Global, u64>(job.indices + u64{entry} * job.indexBytes, job.indexBytes, true);
@@ -177,7 +153,7 @@ INLINE void electLeaders(const Election& job)
 }
 
 KERNEL(indices_check, IndexCheck, checkIndices)
-KERNEL(elect_leaders, Election, electLeaders)
-KERNEL(take_indexed, Indexed, carry<true>)
-KERNEL(put_indexed, Indexed, carry<false>)
-KERNEL(add_indexed, Indexed, putAdding)
+KERNEL(elect_leaders, ElectionArgument, electLeaders)
+KERNEL(take_indexed, IndexedArgument, carry<true>)
+KERNEL(put_indexed, IndexedArgument, carry<false>)
+KERNEL(add_indexed, IndexedArgument, putAdding)

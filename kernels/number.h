@@ -2,8 +2,8 @@
 // explain them.
 #pragma once
 
-#include "argument.h"
 #include "bits.h"
+#include "loops.h"
 
 constexpr u32 kSingleInfinity = 0x7f800000, kSingleNan = 0x7fc00000, kSingleSign = 0x80000000;
 

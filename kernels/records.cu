@@ -6,29 +6,9 @@
 #include "block.h"
 #include "compute.h"
 
-constexpr u32 kWindowBytes = 128, kMaxLanes = 24, kWindowWordsAtOnce = 4;
+constexpr u32 kWindowWordsAtOnce = 4;
 
-enum class Conversion : u32 { None, Integers, Reals };
-
-struct Lane {
-    char* row;
-    i64 step;
-    KernelFormula formula;
-    u32 offset, storedBytes, heldBytes, swapped;
-    Conversion conversion;
-};
-
-struct Window {
-    Addresses addresses;
-    u64 count, recordBytes;
-    Divisor words;
-    u32 wordBytes, pitch, laneCount;
-    // A bit for each byte that belongs to a lane.
-    u32 used[kWindowBytes / 32];
-    Lane lanes[kMaxLanes];
-};
-
-INLINE u64 convertLane(const Lane& lane, u64 bits)
+INLINE u64 convertLane(const LaneArgument& lane, u64 bits)
 {
     const Values<u64, 1> raw{{bits}};
     const Type &to = lane.formula.types[0], &from = lane.formula.types[1];
@@ -40,7 +20,7 @@ INLINE u64 convertLane(const Lane& lane, u64 bits)
 }
 
 // Where a byte of this thread's lane is, counting from the least significant.
-INLINE char* byteOfLane(const Window& job, const Lane& lane, u32 byte)
+INLINE char* byteOfLane(const Window& job, const LaneArgument& lane, u32 byte)
 {
     const u32 offset = lane.offset + (lane.swapped != 0 ? lane.storedBytes - 1 - byte : byte);
     return sharedMemory() + threadIdx.x * job.pitch + offset;
@@ -54,7 +34,7 @@ struct Spot {
 
     INLINE Spot(const Window& job, u64 tile, u32 number)
     {
-        offset = job.words.takeDigit(number) * job.wordBytes;
+        offset = takeDigit(job.words, number) * job.wordBytes;
         global = job.addresses.of[0] + (tile + number) * job.recordBytes + offset;
         shared = sharedMemory() + number * job.pitch + offset;
         inside = number < kThreads && tile + number < job.count;
@@ -103,7 +83,7 @@ INLINE void toColumns(const Window& job)
         const u64 record = tile + threadIdx.x;
 #pragma unroll 1
         for (u32 number = 0; number < job.laneCount; ++number) {
-            const Lane& lane = job.lanes[number];
+            const LaneArgument& lane = job.lanes[number];
             u64 bits = 0;
             for (u32 byte = 0; byte < lane.storedBytes; ++byte)
                 bits |= u64{load<Space::Shared, u8>(byteOfLane(job, lane, byte), true)} << 8 * byte;
@@ -120,7 +100,7 @@ INLINE void toRecords(const Window& job)
         const u64 record = tile + threadIdx.x;
 #pragma unroll 1
         for (u32 number = 0; number < job.laneCount; ++number) {
-            const Lane& lane = job.lanes[number];
+            const LaneArgument& lane = job.lanes[number];
             const char* const held = lane.row + static_cast<i64>(record) * lane.step;
             const u64 bits = convertLane(lane, loadSized<Space::Global, u64>(held, lane.heldBytes, record < job.count));
             for (u32 byte = 0; byte < lane.storedBytes; ++byte)

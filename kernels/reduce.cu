@@ -7,35 +7,17 @@
 
 constexpr u32 kTermsAtOnce = 8, kRounds = 8;
 
-enum class Reduce : u32 { Sum = 1, Min, Max, SumSquares };
-
-struct Walk {
-    u64 extents[8];
-    i64 strides[8];
-    u64 count;
-    u32 rank;
-
-    // The outermost loop needs no division, so neither does the usual walk of one loop.
-    INLINE i64 offsetOf(u64 number) const
-    {
-        i64 offset = 0;
+// The outermost loop needs no division, so neither does the usual walk of one loop.
+INLINE i64 offsetOf(const Walk& walk, u64 number)
+{
+    i64 offset = 0;
 #pragma unroll 1
-        for (u32 level = 0; level + 1 < rank; ++level) {
-            offset += static_cast<i64>(number % extents[level]) * strides[level];
-            number /= extents[level];
-        }
-        return offset + static_cast<i64>(number) * strides[rank - 1];
+    for (u32 level = 0; level + 1 < walk.rank; ++level) {
+        offset += static_cast<i64>(number % walk.extents[level]) * walk.strides[level];
+        number /= walk.extents[level];
     }
-};
-
-struct ReduceStage {
-    Addresses addresses;
-    Walk results, terms;
-    KernelFormula formula;
-    u64 splits;
-    u32 width, lanes, lanesFirst;
-    Reduce op;
-};
+    return offset + static_cast<i64>(number) * walk.strides[walk.rank - 1];
+}
 
 using Terms = Values<u64, kTermsAtOnce>;
 
@@ -90,7 +72,7 @@ template <bool kReal> struct Joiner {
 #pragma unroll
             for (u32 each = 0; each < kTermsAtOnce; ++each) {
                 const u64 number = first + u64{each} * job.lanes;
-                terms.at[each] = load<Space::Global, decltype(word)>(origin + job.terms.offsetOf(number),
+                terms.at[each] = load<Space::Global, decltype(word)>(origin + offsetOf(job.terms, number),
                                                                      active && number < job.terms.count);
             }
         });
@@ -131,7 +113,7 @@ template <bool kReal> INLINE void reduceStage(const ReduceStage& job)
     for (u64 task = blockIdx.x; task < groups * job.splits; task += gridDim.x) {
         const u64 result = task % groups * job.width + column, split = task / groups;
         const bool active = column < job.width && lane < job.lanes && result < job.results.count;
-        const char* const origin = job.addresses.of[1] + job.results.offsetOf(result);
+        const char* const origin = job.addresses.of[1] + offsetOf(job.results, result);
         u64 total = joiner.empty();
         u64 first = split * kRounds * termsPerRound;
 #pragma unroll 1

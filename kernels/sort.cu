@@ -4,29 +4,19 @@
 // A list is cut into at most 512 segments of whole tiles. A pass counts each segment's digits, sums the counts to where
 // each segment's share of each digit starts, and scatters. The scatter first sorts a tile in shared memory, so that the
 // keys of one digit leave together.
-#include "argument.h"
 #include "bits.h"
 #include "block.h"
+#include "loops.h"
 
 constexpr u32 kDigitBits = 8, kDigits = 1U << kDigitBits;
 constexpr u32 kKeysPerThread = 8, kTileKeys = kThreads * kKeysPerThread;
 static_assert(kDigits == kThreads, "each thread looks after one digit");
 
-struct Listing {
-    char *keys, *order, *sortedKeys, *sortedOrder;
-    char* counts;
-    u32 count, segments, segmentKeys;
-    u32 shift;
-    u32 bins;
-    u32 outputBytes;
-    NumberKind kind;
-
-    INLINE u32 endOf(u32 segment) const
-    {
-        const u32 end = (segment + 1) * segmentKeys;
-        return end < count ? end : count;
-    }
-};
+INLINE u32 endOf(const Listing& job, u32 segment)
+{
+    const u32 end = (segment + 1) * job.segmentKeys;
+    return end < job.count ? end : job.count;
+}
 
 // The unsigned integer that orders as the key does, with NaN last and the two zeros as one.
 template <class Key> INLINE Key rankOf(Key key, NumberKind kind)
@@ -63,7 +53,7 @@ template <class Key> INLINE void countDigits(const Listing& job)
     for (u32 segment = blockIdx.x; segment < job.segments; segment += gridDim.x) {
         counts.set(threadIdx.x, 0);
         barrier();
-        const u32 end = job.endOf(segment);
+        const u32 end = endOf(job, segment);
         for (u32 tile = segment * job.segmentKeys; tile < end; tile += kTileKeys) {
             const auto keys = loadTile<Key>(job.keys, tile, end);
 #pragma unroll
@@ -182,7 +172,7 @@ template <class Key> INLINE void scatterDigits(const Listing& job)
     const GlobalList<u32> starts{job.counts};
     for (u32 segment = blockIdx.x; segment < job.segments; segment += gridDim.x) {
         u32 next = starts.get(job.segments * kDigits + threadIdx.x) + starts.get(segment * kDigits + threadIdx.x);
-        const u32 end = job.endOf(segment);
+        const u32 end = endOf(job, segment);
         for (u32 tile = segment * job.segmentKeys; tile < end; tile += kTileKeys) {
             sorter.sort(tile, end, next);
             sorter.write(end - tile);
@@ -208,7 +198,7 @@ template <class Key> INLINE void findOffsets(const Listing& job)
 INLINE void countTrue(const Listing& job)
 {
     for (u32 segment = blockIdx.x; segment < job.segments; segment += gridDim.x) {
-        const u32 end = job.endOf(segment);
+        const u32 end = endOf(job, segment);
         u32 count = 0;
         for (u32 tile = segment * job.segmentKeys; tile < end; tile += kTileKeys) {
             const auto entries = loadTile<u8>(job.keys, tile, end);
@@ -251,7 +241,7 @@ INLINE void writeTrue(const Listing& job)
         for (u32 first = 0; first < segment; first += kThreads)
             earlier += GlobalList<u32>{job.counts}.get(first + threadIdx.x, first + threadIdx.x < segment);
         u32 start = scanBlock(earlier, sharedMemory()).total;
-        const u32 end = job.endOf(segment);
+        const u32 end = endOf(job, segment);
         for (u32 tile = segment * job.segmentKeys; tile < end; tile += kTileKeys)
             start += writeTrueOfTile(job, tile, end, start);
     }

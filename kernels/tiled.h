@@ -8,8 +8,8 @@
 // lies in each input's stage, and keeps that in two tables.
 #pragma once
 
-#include "argument.h"
 #include "bits.h"
+#include "loops.h"
 
 enum class Pass { Words, Ends };
 
@@ -44,13 +44,13 @@ struct Rows {
         u32 slot = index % kEndsPerRow;
         if (pass == Pass::Words) {
             row = index;
-            slot = side.wordsPerRow.takeDigit(row);
+            slot = takeDigit(side.wordsPerRow, row);
         }
         char* start = origin + side.start;
         u32 digits = row;
 #pragma unroll 1
         for (u32 level = 0; level < side.rank; ++level)
-            start += side.loops[level].extent.takeDigit(digits) * side.loops[level].stride;
+            start += takeDigit(side.loops[level].extent, digits) * side.loops[level].stride;
 
         const u32 head = (0U - static_cast<u32>(reinterpret_cast<u64>(start))) & (side.word - 1);
         const u32 tail = head + ((side.rowBytes - head) & ~(side.word - 1));
@@ -120,7 +120,7 @@ public:
             u32 slot = isColumn ? job_.sides[input].firstSlot : 0;
 #pragma unroll 1
             for (u32 level = isColumn ? 0 : job_.rowRank; level < (isColumn ? job_.rowRank : job_.rank); ++level)
-                slot += job_.loops[level].extent.takeDigit(digits) * job_.loops[level].slots[input];
+                slot += takeDigit(job_.loops[level].extent, digits) * job_.loops[level].slots[input];
             store<Space::Shared>(entry(input, index), static_cast<u16>(slot), index < entries);
         }
     }
@@ -191,7 +191,7 @@ template <class Policy> INLINE void tiled(const Tiled& job)
     for (u32 input = 1; input < job.formula.operands; ++input) tables.write(input);
 
     for (u32 box = blockIdx.x; box < job.boxes.count; box += gridDim.x) {
-        const Addresses origins = job.boxes.at(box, 0);
+        const Addresses origins = addressesAt(job.boxes, box, 0);
 #pragma unroll 1
         for (u32 input = 1; input < job.formula.operands; ++input) {
             // Choosing, where an index would move the addresses out of their registers.

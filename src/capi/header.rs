@@ -20,10 +20,5 @@ fn the_committed_header_is_current() {
     let is_associated = |at: usize| lines.get(at).is_some_and(|line| line.starts_with(b"#define aether_"));
     let kept = (0..lines.len()).filter(|&at| !is_associated(at) && !is_associated(at + 1));
     let generated: Vec<_> = kept.flat_map(|at| lines[at]).copied().collect();
-
-    let header = root.join("include/aether/c_api.h");
-    if std::env::var_os("AETHER_WRITE_HEADER").is_some() {
-        std::fs::write(&header, &generated).unwrap();
-    }
-    assert!(std::fs::read(&header).unwrap() == generated, "c_api.h is stale: run `make header`");
+    crate::tests::check_generated("include/aether/c_api.h", &generated);
 }

@@ -1,4 +1,4 @@
-//! FaultRecords in pinned memory, where a queued kernel notes a bad index for the next wait to report.
+//! Records in pinned memory, where a queued kernel notes a bad index for the next wait to report.
 //!
 //! Each stream has one. A graph may be launched on any stream, so all graphs share another, which every wait reads.
 

@@ -28,10 +28,12 @@ pub(super) struct Computation {
     pub rounding: Rounding,
 }
 
-/// On inputs `a`, `b` and `c`, and a scale `s`. `kernels/argument.h` numbers them in the same order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// On inputs `a`, `b` and `c`, and a scale `s`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u32)]
 pub(super) enum Operation {
     /// `a`
+    #[default]
     Convert,
     /// `a + b`
     Add,

@@ -1,4 +1,4 @@
-//! The elementwise operations that callers name, and their scale.
+//! The operations that callers name, and their scale.
 
 use std::hint::black_box;
 
@@ -83,8 +83,9 @@ impl Scalar {
     }
 }
 
-/// How a float becomes an integer. `kernels/argument.h` numbers them in the same order.
+/// How a float becomes an integer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u32)]
 #[non_exhaustive]
 pub enum Rounding {
     /// As a cast does.
@@ -94,4 +95,19 @@ pub enum Rounding {
     Nearest,
     /// Toward minus infinity, as for the cell of a position.
     Down,
+}
+
+/// How many values become one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+#[non_exhaustive]
+pub enum Reduce {
+    /// The sum, which is 0 of no values.
+    Sum = 1,
+    /// The least value, or NaN if there is one. -0 is less than 0.
+    Min = 2,
+    /// The greatest value, or NaN if there is one.
+    Max = 3,
+    /// The sum of the squares.
+    SumSquares = 4,
 }

@@ -2,6 +2,7 @@
 
 use super::formula::Formula;
 use super::nest::{Loop, Loops};
+use super::op::Reduce;
 use super::site::{Form, Site};
 use super::{cpu, gpu};
 use crate::cuda::Order;
@@ -10,20 +11,6 @@ use crate::dtype::DType;
 use crate::error::{Result, Tuple, ensure, error};
 use crate::trace::{self, Span};
 use crate::view::{MAX_RANK, RawView, View, ViewMut, nesting_key};
-
-/// How many values become one. `kernels/reduce.cu` numbers them in the same way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Reduce {
-    /// The sum, which is 0 of no values.
-    Sum = 1,
-    /// The least value, or NaN if there is one. -0 is less than 0.
-    Min = 2,
-    /// The greatest value, or NaN if there is one.
-    Max = 3,
-    /// The sum of the squares.
-    SumSquares = 4,
-}
 
 impl Reduce {
     pub(crate) fn from_code(code: i32) -> Result<Self> {

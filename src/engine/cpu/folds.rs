@@ -10,7 +10,8 @@ use super::tier::{Instance, Kernel, Tier};
 use super::tuning::FOLD_AHEAD_BYTES;
 use super::vector::{CACHE_LINE, Vector};
 use crate::dtype::DType;
-use crate::engine::reduce::{Reduce, Reduction};
+use crate::engine::op::Reduce;
+use crate::engine::reduce::Reduction;
 
 /// The most rows that one call folds across.
 pub(super) const ROWS: usize = 8;

@@ -1,17 +1,30 @@
-//! The arguments of the kernels, field for field as in `kernels/argument.h`.
+//! The arguments of the kernels, from which `make header` writes `kernels/argument.h`.
 
 use std::array::from_fn;
 
 use crate::dtype::Numeric;
-use crate::engine::formula::{Computation, MAX_OPERANDS};
+use crate::engine::formula::{Computation, MAX_OPERANDS, Operation};
 use crate::engine::job::Pointers;
 use crate::engine::minifloat::Minifloat;
 use crate::engine::nest::{self, MAX_LOOPS};
+use crate::engine::op::{Reduce, Rounding};
+use crate::view::MAX_RANK;
 
 /// The threads in a block.
 pub(super) const THREADS: usize = 256;
 /// The most bytes of a fill's element that one launch takes.
 pub(super) const PATTERN_BYTES: usize = 256;
+pub(super) const PATTERN_WORDS: usize = PATTERN_BYTES / 4;
+/// The most bytes of a record, and the most lanes, that one launch takes.
+pub(super) const WINDOW_BYTES: usize = 128;
+pub(super) const WINDOW_MASKS: usize = WINDOW_BYTES / 32;
+pub(super) const MAX_LANES: usize = 24;
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(super) struct Addresses {
+    pub of: [*mut u8; MAX_OPERANDS],
+}
 
 /// Division of numbers below 2^31, as `(high half of n * multiplier + n) >> shift` (Granlund and Montgomery, 1994).
 #[derive(Clone, Copy, Debug, Default)]
@@ -92,10 +105,10 @@ impl Type {
 #[repr(C)]
 pub(super) struct KernelFormula {
     scale: u64,
-    operation: u32,
+    operation: Operation,
     work: NumberKind,
     operands: u32,
-    rounding: u32,
+    rounding: Rounding,
     types: [Type; MAX_OPERANDS],
 }
 
@@ -107,14 +120,7 @@ impl KernelFormula {
     pub(super) fn computing(computation: &Computation) -> Self {
         let Computation { operation, work, types, scale, rounding } = *computation;
         let operands = 1 + operation.inputs() as u32;
-        Self {
-            scale,
-            operation: operation as u32,
-            work: NumberKind::of(work),
-            operands,
-            rounding: rounding as u32,
-            types: types.map(Type::of),
-        }
+        Self { scale, operation, work: NumberKind::of(work), operands, rounding, types: types.map(Type::of) }
     }
 }
 
@@ -122,14 +128,14 @@ impl KernelFormula {
 #[repr(C)]
 struct KernelLoop {
     extent: Divisor,
-    strides: nest::Offsets,
+    strides: [isize; MAX_OPERANDS],
 }
 
 /// Loops whose iterations are numbered, the innermost fastest.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(super) struct KernelNest {
-    origins: [usize; MAX_OPERANDS],
+    origins: Addresses,
     loops: [KernelLoop; MAX_LOOPS],
     rank: u32,
     pub count: u32,
@@ -139,7 +145,7 @@ impl KernelNest {
     pub(super) fn new(origins: Pointers, loops: &nest::Loops) -> Self {
         let describe = |each: &nest::Loop| KernelLoop { extent: Divisor::new(each.extent), strides: each.strides };
         Self {
-            origins: origins.map(|origin| origin.expose_provenance()),
+            origins: Addresses { of: origins },
             loops: from_fn(|level| loops.get(level).map(describe).unwrap_or_default()),
             rank: loops.len() as u32,
             count: loops.iterations() as u32,
@@ -164,7 +170,7 @@ pub(super) struct Direct {
 pub(super) struct Fill {
     /// The input's addresses are offsets into the pattern.
     pub direct: Direct,
-    pub pattern: [u8; PATTERN_BYTES],
+    pub pattern: [u32; PATTERN_WORDS],
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -222,22 +228,133 @@ pub(super) struct Tiled {
     pub row_rank: u32,
 }
 
-#[test]
-fn every_kernel_takes_an_argument_of_our_size() {
-    let kernels = crate::cuda::Module::ALL.into_iter().flat_map(|module| module.ptx().split(".entry ").skip(1));
-    for kernel in kernels {
-        let name = kernel.split('(').next().unwrap();
-        let size = match name.rsplit('_').next() {
-            Some("direct") => size_of::<Direct>(),
-            Some("tiled") => size_of::<Tiled>(),
-            Some("check") => size_of::<super::indexed::IndexCheck>(),
-            Some("indexed") => size_of::<super::indexed::IndexedArgument>(),
-            Some("leaders") => size_of::<super::indexed::ElectionArgument>(),
-            Some("listing") => size_of::<super::sort::Listing>(),
-            Some("stage") => size_of::<super::reduce::ReduceStage>(),
-            Some("window") => size_of::<super::records::Window>(),
-            _ => size_of::<Fill>(),
-        };
-        assert!(kernel.contains(&format!("{name}_param_0[{size}]")), "{name}");
-    }
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct IndexRange {
+    pub limit: u64,
+    pub tag: u64,
+    pub bytes: u32,
+}
+
+#[repr(C)]
+pub(super) struct IndexedArgument {
+    /// Over words. The operands are the plain side, the indexed side at index 0, the indices, and a record for a fault.
+    pub nest: KernelNest,
+    /// Null, or a record. If that holds a fault, the kernel does nothing.
+    pub gate: *mut u8,
+    /// The indexed side's bytes for one unit of an index.
+    pub step: isize,
+    pub range: IndexRange,
+    /// What the plain side is read or written as.
+    pub word: Type,
+    /// What terms are added to.
+    pub total: Type,
+}
+
+#[repr(C)]
+pub(super) struct ElectionArgument {
+    pub indices: *mut u8,
+    pub table: *mut u8,
+    pub leaders: *mut u8,
+    pub unused: *mut u8,
+    pub count: u32,
+    pub index_bytes: u32,
+    pub slot_bits: u32,
+}
+
+#[repr(C)]
+pub(super) struct IndexCheck {
+    pub indices: *mut u8,
+    /// Two records for a fault. The second may be null.
+    pub gate: *mut u8,
+    pub record: *mut u8,
+    pub unused: *mut u8,
+    pub count: usize,
+    pub range: IndexRange,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(u32)]
+pub(super) enum Conversion {
+    #[default]
+    None,
+    Integers,
+    Reals,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct LaneArgument {
+    pub row: *mut u8,
+    pub step: isize,
+    pub formula: KernelFormula,
+    /// In the window.
+    pub offset: u32,
+    pub stored_bytes: u32,
+    pub held_bytes: u32,
+    pub swapped: u32,
+    pub conversion: Conversion,
+}
+
+#[repr(C)]
+pub(super) struct Window {
+    /// The first is the window of the first record.
+    pub addresses: Addresses,
+    pub count: usize,
+    pub record_bytes: usize,
+    /// In one window.
+    pub words: Divisor,
+    pub word_bytes: u32,
+    /// Between windows in shared memory: an odd number of banks, so that a lane's bytes are in different ones.
+    pub pitch: u32,
+    pub lane_count: u32,
+    /// A bit for each byte that belongs to a lane.
+    pub used: [u32; WINDOW_MASKS],
+    pub lanes: [LaneArgument; MAX_LANES],
+}
+
+/// Loops over the input.
+#[repr(C)]
+pub(super) struct Walk {
+    pub extents: [usize; MAX_RANK],
+    pub strides: [isize; MAX_RANK],
+    pub count: usize,
+    pub rank: u32,
+}
+
+#[repr(C)]
+pub(super) struct ReduceStage {
+    /// The output, which has a row of totals for each split, and the input.
+    pub addresses: Addresses,
+    pub results: Walk,
+    pub terms: Walk,
+    pub formula: KernelFormula,
+    pub splits: usize,
+    pub width: u32,
+    pub lanes: u32,
+    pub lanes_first: u32,
+    pub op: Reduce,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Listing {
+    /// Or a mask.
+    pub keys: *mut u8,
+    /// Null before the first pass, when it would be 0, 1, 2 and so on.
+    pub order: *mut u8,
+    /// Null if they are not needed.
+    pub sorted_keys: *mut u8,
+    /// Or the offsets, or the indices of the true entries.
+    pub sorted_order: *mut u8,
+    pub counts: *mut u8,
+    pub count: u32,
+    pub segments: u32,
+    pub segment_keys: u32,
+    /// Of a pass's digit, or of a search's first step.
+    pub shift: u32,
+    pub bins: u32,
+    /// Of the index of a true entry.
+    pub output_bytes: u32,
+    pub kind: NumberKind,
 }

@@ -1,6 +1,8 @@
 //! Plans the launches of `kernels/indexed.cu`.
 
-use super::argument::{KernelNest, THREADS, Type};
+use std::ptr::null_mut;
+
+use super::argument::{ElectionArgument, IndexCheck, IndexRange, IndexedArgument, KernelNest, THREADS, Type};
 use super::layout::Layout;
 use super::{for_each_part, launch_of, word_of};
 use crate::cuda::{Module, Queue};
@@ -15,50 +17,10 @@ use crate::view::nesting_key;
 /// As in the kernels.
 const WORDS_PER_BLOCK: usize = 4 * THREADS;
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct IndexRange {
-    limit: u64,
-    tag: u64,
-    bytes: u32,
-}
-
 impl IndexRange {
     fn of(indices: &Indices<'_>) -> Self {
         Self { limit: indices.bound.limit(), tag: indices.bound.tag(), bytes: indices.view().dtype.size() as u32 }
     }
-}
-
-#[repr(C)]
-pub(super) struct IndexedArgument {
-    /// Over words. The operands are the plain side, the indexed side at index 0, the indices, and a record for a fault.
-    nest: KernelNest,
-    /// Null, or a record. If that holds a fault, the kernel does nothing.
-    gate: *mut u8,
-    /// The indexed side's bytes for one unit of an index.
-    step: isize,
-    range: IndexRange,
-    /// What the plain side is read or written as.
-    word: Type,
-    /// What terms are added to.
-    total: Type,
-}
-
-#[repr(C)]
-pub(super) struct ElectionArgument {
-    /// The indices, the table and the leaders.
-    addresses: [*mut u8; 4],
-    count: u32,
-    index_bytes: u32,
-    slot_bits: u32,
-}
-
-#[repr(C)]
-pub(super) struct IndexCheck {
-    /// The indices, and two records for a fault. The second may be null.
-    addresses: [*mut u8; 4],
-    count: usize,
-    range: IndexRange,
 }
 
 /// # Safety
@@ -69,8 +31,9 @@ pub(in crate::engine) unsafe fn check_indices(
     gate: *mut u8,
     record: *mut u8,
 ) -> Result {
-    let addresses = [indices.data(), gate, record, std::ptr::null_mut()];
-    let argument = IndexCheck { addresses, count: indices.len(), range: IndexRange::of(indices) };
+    let range = IndexRange::of(indices);
+    let argument =
+        IndexCheck { indices: indices.data(), gate, record, unused: null_mut(), count: indices.len(), range };
     // SAFETY: passed on from the caller.
     unsafe {
         queue.launch(launch_of(Module::Indexed, "indices_check", indices.len().div_ceil(WORDS_PER_BLOCK), 0), &argument)
@@ -92,7 +55,7 @@ pub(in crate::engine) unsafe fn move_by_index(queue: Queue<'_>, job: &Indexed<'_
 pub(in crate::engine) unsafe fn copy_where_in_range(queue: Queue<'_>, job: &Indexed<'_>) -> Result {
     let [plain_step, step, ..] = job.axis.strides;
     // SAFETY: passed on from the caller.
-    unsafe { launch_moves(queue, job, [plain_step, step], 0, std::ptr::null_mut()) }
+    unsafe { launch_moves(queue, job, [plain_step, step], 0, null_mut()) }
 }
 
 /// # Safety
@@ -100,7 +63,10 @@ pub(in crate::engine) unsafe fn copy_where_in_range(queue: Queue<'_>, job: &Inde
 pub(in crate::engine) unsafe fn elect_leaders(queue: Queue<'_>, election: &Election<'_>) -> Result {
     let &Election { indices, table, slot_bits, leaders } = election;
     let argument = ElectionArgument {
-        addresses: [indices.data(), table, leaders, std::ptr::null_mut()],
+        indices: indices.data(),
+        table,
+        leaders,
+        unused: null_mut(),
         count: indices.len() as u32,
         index_bytes: IndexRange::of(indices).bytes,
         slot_bits,
@@ -138,7 +104,7 @@ unsafe fn launch_moves(
     loops.sort_unstable_by_key(|each| nesting_key(each.strides[0]));
     layout.loops = loops;
 
-    let gate = if let Trust::Gated(gate) = &job.indices.trust { gate.data() } else { std::ptr::null_mut() };
+    let gate = if let Trust::Gated(gate) = &job.indices.trust { gate.data() } else { null_mut() };
     for_each_part(&layout, &mut |part| {
         let argument =
             IndexedArgument { nest: KernelNest::new(part.origins, &part.loops), gate, step, range, word, total };

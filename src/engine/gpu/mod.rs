@@ -4,19 +4,14 @@
 
 mod argument;
 mod direct;
+#[cfg(test)]
+mod header;
 mod indexed;
 mod layout;
 mod records;
 mod reduce;
 mod sort;
 mod tiled;
-
-use argument::{Direct, Fill, KernelFormula, PATTERN_BYTES, THREADS, Tiled};
-pub(super) use indexed::{check_indices, copy_where_in_range, elect_leaders, move_by_index};
-use layout::{Layout, PACK_BYTES, alignment};
-pub(super) use records::convert_records;
-pub(super) use reduce::reduce;
-pub(super) use sort::{SegmentCounts, argsort, bin};
 
 use super::formula::{Computation, Formula, Operation};
 use super::job::{Job, Pointers};
@@ -25,6 +20,12 @@ use crate::cuda::{Launch, Module, Queue};
 use crate::device::DeviceKind;
 use crate::dtype::Numeric;
 use crate::error::{Result, ensure};
+use argument::{Direct, Fill, KernelFormula, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled};
+pub(super) use indexed::{check_indices, copy_where_in_range, elect_leaders, move_by_index};
+use layout::{Layout, PACK_BYTES, alignment};
+pub(super) use records::convert_records;
+pub(super) use reduce::reduce;
+pub(super) use sort::{SegmentCounts, argsort, bin};
 
 /// Kernels count in 32 bits, padding included, so a larger job is cut into several launches.
 const MOST_ELEMENTS: usize = 1 << 29;
@@ -138,8 +139,8 @@ fn fill(nest: &Nest, dst: *mut u8, element: &[u8], serial: bool, launch: &mut La
     let word = word_of(nest, origins);
     let Family { module, raw_bytes, .. } = Family::moving(word);
     let kernel = if raw_bytes == 4 { "fill4" } else { "fill16" };
-    let mut pattern = [0; PATTERN_BYTES];
-    pattern[..element.len()].copy_from_slice(element);
+    let mut pattern = [0; PATTERN_WORDS];
+    wide::bytemuck::cast_slice_mut(&mut pattern)[..element.len()].copy_from_slice(element);
     for_each_part(&Layout::new(nest, origins, word), &mut |part| {
         direct::for_each_launch(part, KernelFormula::moving(word), raw_bytes, &mut |direct, blocks| {
             launch(direct_launch(module, kernel, blocks, serial), &Argument::Fill(Fill { direct, pattern }))

@@ -1,41 +1,18 @@
 //! Plans the launches of `kernels/records.cu`.
 
 use std::array::from_fn;
+use std::ptr::null_mut;
 
-use super::argument::{Divisor, KernelFormula, THREADS};
+use super::argument::{
+    Addresses, Conversion, Divisor, KernelFormula, LaneArgument, MAX_LANES, THREADS, WINDOW_BYTES, Window,
+};
 use super::launch_of;
 use crate::cuda::{Module, Queue};
 use crate::dtype::Numeric;
 use crate::engine::records::{Direction, Lane, Records};
 use crate::error::Result;
 
-/// As in the kernel.
-const WINDOW_BYTES: usize = 128;
-const MAX_LANES: usize = 24;
 const WORD_BYTES: usize = 4;
-
-#[derive(Clone, Copy, Default)]
-#[repr(u32)]
-enum Conversion {
-    #[default]
-    None,
-    Integers,
-    Reals,
-}
-
-#[derive(Default)]
-#[repr(C)]
-struct LaneArgument {
-    row: usize,
-    step: isize,
-    formula: KernelFormula,
-    /// In the window.
-    offset: u32,
-    stored_bytes: u32,
-    held_bytes: u32,
-    swapped: u32,
-    conversion: Conversion,
-}
 
 impl LaneArgument {
     fn new(lane: &Lane, window_start: usize) -> Self {
@@ -45,7 +22,7 @@ impl LaneArgument {
             Some(_) => Conversion::Reals,
         };
         Self {
-            row: lane.row.expose_provenance(),
+            row: lane.row,
             step: lane.step,
             formula: lane.cast.as_ref().map(KernelFormula::computing).unwrap_or_default(),
             offset: (lane.offset - window_start) as u32,
@@ -55,22 +32,6 @@ impl LaneArgument {
             conversion,
         }
     }
-}
-
-#[repr(C)]
-pub(super) struct Window {
-    /// The first is the window of the first record.
-    addresses: [*mut u8; 4],
-    count: usize,
-    record_bytes: usize,
-    /// In one window.
-    words: Divisor,
-    word_bytes: u32,
-    /// Between windows in shared memory: an odd number of banks, so that a lane's bytes are in different ones.
-    pitch: u32,
-    lane_count: u32,
-    used: [u32; WINDOW_BYTES / 32],
-    lanes: [LaneArgument; MAX_LANES],
 }
 
 /// # Safety
@@ -92,9 +53,7 @@ pub(in crate::engine) unsafe fn convert_records(queue: Queue<'_>, job: &Records<
         }
         let pitch = (bytes.div_ceil(WORD_BYTES) | 1) * WORD_BYTES;
         let window = Window {
-            addresses: from_fn(
-                |operand| if operand == 0 { job.data.wrapping_add(start) } else { std::ptr::null_mut() },
-            ),
+            addresses: Addresses { of: [job.data.wrapping_add(start), null_mut(), null_mut(), null_mut()] },
             count: job.count,
             record_bytes: job.size,
             words: Divisor::new(bytes / word),

@@ -5,17 +5,18 @@
 //! take, it is split over several blocks, and a further stage reduces what those leave.
 
 use std::array::from_fn;
+use std::ptr::null_mut;
 
-use super::argument::{KernelFormula, THREADS};
+use super::argument::{Addresses, KernelFormula, ReduceStage, THREADS, Walk};
 use super::launch_of;
 use crate::cuda::{Module, Queue};
 use crate::dtype::{DType, Numeric};
 use crate::engine::formula::Computation;
 use crate::engine::nest::{Loop, Loops};
-use crate::engine::reduce::{Reduce, Reduction, SRC};
+use crate::engine::op::Reduce;
+use crate::engine::reduce::{Reduction, SRC};
 use crate::error::Result;
 use crate::memory::Scratch;
-use crate::view::MAX_RANK;
 
 /// As in the kernel.
 const TERMS_AT_ONCE: usize = 8;
@@ -23,35 +24,12 @@ const TERMS_PER_THREAD: usize = 64;
 const TOTAL_BYTES: usize = 8;
 const WARP: usize = 32;
 
-/// Loops over the input.
-#[repr(C)]
-struct Walk {
-    extents: [usize; MAX_RANK],
-    strides: [isize; MAX_RANK],
-    count: usize,
-    rank: u32,
-}
-
 impl Walk {
     fn new(loops: &Loops) -> Self {
         let level = |level: usize| loops.get(level).copied().unwrap_or(Loop::ONCE);
         let (extents, strides) = (from_fn(|each| level(each).extent), from_fn(|each| level(each).strides[SRC]));
         Self { extents, strides, count: loops.iterations(), rank: loops.len().max(1) as u32 }
     }
-}
-
-#[repr(C)]
-pub(super) struct ReduceStage {
-    /// The output, which has a row of totals for each split, and the input.
-    addresses: [*mut u8; 4],
-    results: Walk,
-    terms: Walk,
-    formula: KernelFormula,
-    splits: usize,
-    width: u32,
-    lanes: u32,
-    lanes_first: u32,
-    op: u32,
 }
 
 /// A block's width and lanes.
@@ -84,7 +62,7 @@ pub(in crate::engine) unsafe fn reduce(queue: Queue<'_>, job: &Reduction) -> Res
     let [work, input] = [job.work, job.input].map(|dtype| dtype.numeric().unwrap_or(Numeric::F64));
     let cast = Computation::cast(work, input, work);
     let stage = ReduceStage {
-        addresses: [output, job.src, std::ptr::null_mut(), std::ptr::null_mut()],
+        addresses: Addresses { of: [output, job.src, null_mut(), null_mut()] },
         results: Walk::new(&job.kept),
         terms: Walk::new(&job.reduced),
         formula: KernelFormula::computing(&cast),
@@ -92,7 +70,7 @@ pub(in crate::engine) unsafe fn reduce(queue: Queue<'_>, job: &Reduction) -> Res
         width: width as u32,
         lanes: lanes as u32,
         lanes_first: (!job.keeps_the_innermost_loop()).into(),
-        op: job.op as u32,
+        op: job.op,
     };
     let kernel = if job.work == DType::F64 { "real_stage" } else { "integer_stage" };
     let launch = launch_of(Module::Reduce, kernel, results.div_ceil(width) * splits, THREADS * TOTAL_BYTES);

@@ -5,7 +5,7 @@
 
 use std::ptr::null_mut;
 
-use super::argument::{NumberKind, THREADS};
+use super::argument::{Listing, NumberKind, THREADS};
 use super::launch_of;
 use crate::cuda::{Module, Queue};
 use crate::engine::indices::Indices;
@@ -20,29 +20,6 @@ const TILE_KEYS: usize = 8 * THREADS;
 const SCAN_BYTES: usize = (THREADS + 16) * 4;
 /// Enough blocks to fill a GPU, and few enough for one block to sum their counts quickly.
 const MOST_SEGMENTS: usize = 512;
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct Listing {
-    /// Or a mask.
-    keys: *mut u8,
-    /// Null before the first pass, when it would be 0, 1, 2 and so on.
-    order: *mut u8,
-    /// Null if they are not needed.
-    sorted_keys: *mut u8,
-    /// Or the offsets, or the indices of the true entries.
-    sorted_order: *mut u8,
-    counts: *mut u8,
-    count: u32,
-    segments: u32,
-    segment_keys: u32,
-    /// Of a pass's digit, or of a search's first step.
-    shift: u32,
-    bins: u32,
-    /// Of the index of a true entry.
-    output_bytes: u32,
-    kind: NumberKind,
-}
 
 impl Listing {
     fn new(list: &RawView) -> Self {
