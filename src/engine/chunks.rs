@@ -1,6 +1,8 @@
 //! The engine's face on whole chunks, with the table of legal device pairs.
 
+use super::simd::bytes::move_bytes;
 use super::transfer::Peering;
+use super::tuning::is_small;
 use super::{cpu, views};
 use crate::cuda::Order;
 use crate::device::{Device, DeviceKind, Path};
@@ -77,10 +79,10 @@ pub(crate) unsafe fn copy_chunk(dst: &Chunk, src: &Chunk, order: Order<'_>, peer
 pub(crate) unsafe fn copy_if_small(dst: &Chunk, src: &Chunk) -> bool {
     let pageable = dst.device().kind == DeviceKind::CPU && src.device().kind == DeviceKind::CPU;
     // A chunk's size fits an `isize`, so twice it does not overflow.
-    let small = pageable && dst.size() == src.size() && cpu::is_small(2 * src.size()) && !trace::is_on();
+    let small = pageable && dst.size() == src.size() && is_small(2 * src.size()) && !trace::is_on();
     if small {
         // SAFETY: passed on from the caller.
-        unsafe { cpu::move_bytes(dst.data(), src.data(), src.size()) };
+        unsafe { move_bytes(dst.data(), src.data(), src.size()) };
     }
     small
 }

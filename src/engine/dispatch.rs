@@ -5,8 +5,8 @@
 
 use std::array::from_fn;
 
-use super::formula::Formula;
 use super::job::Job;
+use super::number::formula::Formula;
 use super::overlap::{PieceStep, SafeOrder};
 use super::transfer::{self, Peering};
 use super::{cpu, gpu};
@@ -149,7 +149,7 @@ impl Place<'_> {
 
     fn piece_bytes(&self) -> usize {
         #[cfg(test)]
-        if let Some(forced) = cpu::FORCED.get() {
+        if let Some(forced) = super::tuning::FORCED.get() {
             return forced.piece_bytes;
         }
         if self.gpu.is_some() { GPU_PIECE_BYTES } else { HOST_PIECE_BYTES }

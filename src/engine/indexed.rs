@@ -1,10 +1,10 @@
 //! Moves samples by an index: take, put, and the put that adds.
 
 use super::deposit::{is_narrow_float, term_dtype};
-use super::formula::Formula;
 use super::indices::{Indices, Trust, check_index_list};
-use super::nest::{Loop, Nest, shifted};
-use super::op::Op;
+use super::layout::nest::{Loop, Nest, shifted};
+use super::number::formula::Formula;
+use super::number::op::Op;
 use super::overlap::may_overlap;
 use super::site::{Form, Site};
 use super::views::check_dtypes;

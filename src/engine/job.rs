@@ -1,13 +1,11 @@
 //! A request to the engine that has passed its checks.
 
-use super::formula::{Formula, MAX_OPERANDS};
+use super::layout::nest::{MAX_OPERANDS, Nest, Pointers};
+use super::number::formula::Formula;
 use crate::device::Device;
 use crate::error::{Result, Tuple, ensure, ensure_hot};
 use crate::trace::Span;
 use crate::view::{Aliasing, Footprint, RawView, SelfOverlap};
-
-/// Where element `(0, 0, ...)` of each operand is.
-pub(super) type Pointers = [*mut u8; MAX_OPERANDS];
 
 #[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
@@ -94,6 +92,11 @@ impl<'a> Job<'a> {
     pub(super) fn pointers(&self) -> Pointers {
         let [out, a, b, c] = self.views;
         [out.data.cast(), a.data.cast(), b.data.cast(), c.data.cast()]
+    }
+
+    /// For a job that is not empty.
+    pub(crate) fn nest(&self) -> Nest {
+        Nest::of(&self.views[..self.formula.operands()], matches!(self.formula, Formula::Copy | Formula::Fill))
     }
 
     /// Where the operands are. The element of a fill does not count.

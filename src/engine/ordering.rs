@@ -1,7 +1,7 @@
 //! Makes lists of indices: the order of bins, the order of sorted keys, and the true entries of a mask.
 
-use super::formula::Formula;
 use super::indices::{Indices, check_index_list, check_list};
+use super::number::formula::Formula;
 use super::overlap::may_overlap;
 use super::site::{Form, Site};
 use super::{cpu, gpu};

@@ -8,9 +8,10 @@
 //!
 //! The worst case is a job with no safe cut, such as a transpose in place: one copy of each overlapping input.
 
-use super::formula::{Formula, MAX_OPERANDS};
 use super::job::Job;
-use super::region::IndexBox;
+use super::layout::nest::MAX_OPERANDS;
+use super::layout::region::IndexBox;
+use super::number::formula::Formula;
 use crate::device::Device;
 use crate::error::Result;
 use crate::view::{Aliasing, RawView};

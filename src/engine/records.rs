@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::formula::{Computation, Formula};
+use super::number::formula::{Computation, Formula};
 use super::overlap::may_overlap;
 use super::site::{Form, Site};
 use super::{cpu, gpu};

@@ -1,8 +1,8 @@
 //! Sums, minima and maxima over some modes of a view.
 
-use super::formula::Formula;
-use super::nest::{Loop, Loops};
-use super::op::Reduce;
+use super::layout::nest::{Loop, Loops};
+use super::number::formula::Formula;
+use super::number::op::Reduce;
 use super::site::{Form, Site};
 use super::{cpu, gpu};
 use crate::cuda::Order;

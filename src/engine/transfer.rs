@@ -5,9 +5,9 @@
 //! the narrower of the two dtypes, in the order of the host's side: so the fewest bytes cross the bus, and any change
 //! of layout is left to the GPU.
 
-use super::formula::{Formula, MAX_OPERANDS};
 use super::job::Job;
-use super::nest::{Loop, Nest, shifted};
+use super::layout::nest::{Loop, MAX_OPERANDS, shifted};
+use super::number::formula::Formula;
 use super::{cpu, gpu};
 use crate::cuda::{self, Gpu, Queue, Queues, Route, Rows};
 use crate::device::{Device, DeviceKind};
@@ -39,7 +39,7 @@ type Views = [RawView; MAX_OPERANDS];
 
 /// The job as rows that a DMA engine moves well.
 fn as_rows(job: &Job<'_>) -> Option<Rows> {
-    let nest = (job.formula == Formula::Copy).then(|| Nest::new(job))?;
+    let nest = (job.formula == Formula::Copy).then(|| job.nest())?;
     let Loop { extent: count, strides } = nest.loops.first().copied().unwrap_or(Loop::ONCE);
     let [dst_pitch, src_pitch, ..] = strides.map(|pitch| pitch.max(0) as usize);
     let [dst, src, ..] = shifted(job.pointers(), nest.starts);

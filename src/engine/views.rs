@@ -3,9 +3,9 @@
 //! Every unsafe function here has one condition: the views describe memory that is valid, and that nothing else uses in
 //! a conflicting way, until the work is done.
 
-use super::formula::Formula;
 use super::job::Job;
-use super::op::{Op, Rounding, Scalar};
+use super::number::formula::Formula;
+use super::number::op::{Op, Rounding, Scalar};
 use super::transfer::Peering;
 use super::{cpu, dispatch, gpu};
 use crate::cuda::Order;

@@ -5,12 +5,12 @@ use std::ptr::copy_nonoverlapping;
 use super::lookahead::Progress;
 use super::matrices::{Axis, Matrices, Shape};
 use super::shuffle;
-use super::tier::{Instance, Kernel, Tier};
-use super::vector::Vector;
+use crate::engine::simd::tier::{Instance, Kernel, Tier};
+use crate::engine::simd::vector::Vector;
 
 /// A shape, and the kernel that moves it.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::engine) struct Move {
+pub(crate) struct Move {
     shape: Shape,
     kernel: Instance<Matrices>,
 }

@@ -4,43 +4,15 @@
 //! part's share of each bin starts, and each part is then placed by itself. So the result is stable for any number of
 //! parts.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::indexed::{Position, check_indices, values};
-use super::tier::Tier;
-use super::tuning::Settings;
+use super::indexed::check_indices;
 use crate::engine::indices::Indices;
+use crate::engine::parts::{Parts, Position, values};
 use crate::error::{Result, checked_size};
 use crate::memory::Scratch;
-use crate::threads::{Crew, DefaultFloatMode, Shared, split};
+use crate::threads::Shared;
 use crate::view::RawView;
-
-/// A list, cut for the threads.
-#[derive(Clone, Copy)]
-pub(super) struct Parts {
-    length: usize,
-    pub count: usize,
-    pub tier: Tier,
-    crew: Crew,
-}
-
-impl Parts {
-    /// Each entry costs as much as `traffic` bytes of a copy, and each part as much as `overhead` entries.
-    pub(super) fn new(length: usize, traffic: usize, overhead: usize) -> Self {
-        let settings = Settings::for_traffic(length.saturating_mul(traffic), false);
-        let count = settings.crew(length / overhead.max(1)).threads;
-        Self { length, count, tier: settings.tier, crew: settings.crew(count) }
-    }
-
-    /// Calls `work` with the number and the entries of each part.
-    pub(super) fn for_each(self, work: impl Fn(usize, Range<usize>) + Sync) {
-        let step = self.length.div_ceil(self.count);
-        let bound = |part: usize| self.length.min(part * step);
-        let _mode = DefaultFloatMode::enter();
-        split(self.count, self.crew, &|_, parts| parts.for_each(|part| work(part, bound(part)..bound(part + 1))));
-    }
-}
 
 /// Calls `place(entry, position)` for each of `length` entries, and sets `starts` to where each bin starts and the last
 /// one ends. If `bin_of` gives no such bin for some entry, it does neither, and returns false.
@@ -96,7 +68,7 @@ pub(super) unsafe fn distribute<P: Position>(
 /// # Safety
 /// All are dense lists in host memory, apart from each other. `offsets` has the dtype of `order`, which can count the
 /// keys.
-pub(in crate::engine) unsafe fn bin(order: &RawView, offsets: *mut u8, keys: &Indices<'_>) -> Result {
+pub(crate) unsafe fn bin(order: &RawView, offsets: *mut u8, keys: &Indices<'_>) -> Result {
     unsafe fn bin_as<P: Position, K: Position>(order: &RawView, offsets: *mut u8, keys: &Indices<'_>) -> Result<bool> {
         let order = Shared(order.data.cast::<P>());
         let limit = keys.bound.limit();

@@ -4,14 +4,14 @@
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::lookahead::prefetch;
-use super::number::{Arithmetic, Number};
-use super::tier::{Instance, Kernel, Tier};
-use super::tuning::FOLD_AHEAD_BYTES;
-use super::vector::{CACHE_LINE, Vector};
 use crate::dtype::DType;
-use crate::engine::op::Reduce;
+use crate::engine::number::op::Reduce;
+use crate::engine::number::rules::{Arithmetic, Number};
 use crate::engine::reduce::Reduction;
+use crate::engine::simd::cache::prefetch;
+use crate::engine::simd::tier::{Instance, Kernel, Tier};
+use crate::engine::simd::vector::{CACHE_LINE, Vector};
+use crate::engine::tuning::FOLD_AHEAD_BYTES;
 
 /// The most rows that one call folds across.
 pub(super) const ROWS: usize = 8;

@@ -11,54 +11,23 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use half::{bf16, f16};
 
-use super::bypass::{Aligned, Bytes, Writer};
-use super::lookahead::prefetch;
-use super::plan::move_bytes;
-use super::tuning::{FAR_BYTES, INDEX_BLOCK, INDEXED_STRIP_BYTES, INDICES_AHEAD, Settings};
 use crate::dtype::Numeric;
 use crate::engine::indexed::{Indexed, Movement};
 use crate::engine::indices::Indices;
-use crate::engine::nest::Cursor;
+use crate::engine::layout::nest::Cursor;
+use crate::engine::parts::{Position, values};
+use crate::engine::simd::bytes::move_bytes;
+use crate::engine::simd::cache::{Aligned, Bytes, Writer, prefetch};
+use crate::engine::tuning::{FAR_BYTES, INDEX_BLOCK, INDEXED_STRIP_BYTES, INDICES_AHEAD, Settings};
 use crate::error::Result;
 use crate::threads::{DefaultFloatMode, Shared, split};
 
 /// The most positions in a group.
 const GROUP: usize = 64;
 
-/// A 32- or 64-bit entry of a list, as unsigned.
-pub(super) trait Position: Copy + Into<u64> + Send + Sync + 'static {
-    fn new(value: usize) -> Self;
-
-    #[inline(always)]
-    fn get(self) -> usize {
-        self.into() as usize
-    }
-}
-
-impl Position for u32 {
-    #[inline(always)]
-    fn new(value: usize) -> Self {
-        value as Self
-    }
-}
-
-impl Position for u64 {
-    #[inline(always)]
-    fn new(value: usize) -> Self {
-        value as Self
-    }
-}
-
-/// # Safety
-/// There are `count` aligned values at `data`, which nothing writes for `'a`. It may be null if there are none.
-pub(super) unsafe fn values<'a, T>(data: *const u8, count: usize) -> &'a [T] {
-    // SAFETY: passed on from the caller.
-    if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data.cast(), count) } }
-}
-
 /// # Safety
 /// The list is in host memory.
-pub(in crate::engine) unsafe fn check_indices(indices: &Indices<'_>) -> Result {
+pub(crate) unsafe fn check_indices(indices: &Indices<'_>) -> Result {
     unsafe fn first_bad<I: Position>(indices: &Indices<'_>) -> Option<u64> {
         // SAFETY: passed on from the caller.
         let list = unsafe { values::<I>(indices.data(), indices.len()) };
@@ -282,7 +251,7 @@ impl<'a, I: Position> Cutting<'a, I> {
 
 /// # Safety
 /// The job's memory is valid and on the host, and its output is apart from its inputs and from itself.
-pub(in crate::engine) unsafe fn move_by_index(job: &Indexed<'_>) -> Result {
+pub(crate) unsafe fn move_by_index(job: &Indexed<'_>) -> Result {
     unsafe fn all_in_range<I: Position>(job: &Indexed<'_>) -> bool {
         // SAFETY: passed on from the caller.
         let cutting = Shared(&Cutting::new(job, unsafe { values::<I>(job.indices.data(), job.indices.len()) }));

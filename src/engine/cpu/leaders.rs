@@ -1,9 +1,9 @@
 //! Finds one entry of a list for each value in it, with a hash table. On the host that is the first.
 
-use super::indexed::{Position, values};
-use super::lookahead::prefetch;
-use super::tuning::INDICES_AHEAD;
 use crate::engine::deposit::Election;
+use crate::engine::parts::{Position, values};
+use crate::engine::simd::cache::prefetch;
+use crate::engine::tuning::INDICES_AHEAD;
 
 /// 2^64 over the golden ratio, which spreads evenly spaced values best.
 const SCATTER: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -31,7 +31,7 @@ unsafe fn elect<I: Position>(indices: &[I], table: &mut [u32], leaders: *mut u32
 
 /// # Safety
 /// The election's lists are valid, apart and on the host.
-pub(in crate::engine) unsafe fn elect_leaders(&Election { indices, table, slot_bits, leaders }: &Election<'_>) {
+pub(crate) unsafe fn elect_leaders(&Election { indices, table, slot_bits, leaders }: &Election<'_>) {
     // SAFETY: the caller vouches for the lists.
     unsafe {
         let table = std::slice::from_raw_parts_mut(table.cast(), 1 << slot_bits);

@@ -4,22 +4,11 @@
 //! once would stall until it had arrived, since a core can wait for only a few dozen lines. So each few lines that are
 //! turned or written ask for the same share of the next panel, in the order of its addresses.
 
-use super::vector::CACHE_LINE;
-use crate::engine::formula::MAX_OPERANDS;
-use crate::engine::job::Pointers;
-use crate::engine::list::List;
-use crate::engine::nest::{Cursor, Loop, Loops, Nest};
-use crate::engine::region::Extents;
-
-/// Asks for the cache line at an address, which need not be valid.
-#[inline(always)]
-pub(super) fn prefetch(_address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
-    }
-}
+use crate::engine::layout::list::List;
+use crate::engine::layout::nest::{Cursor, Loop, Loops, MAX_OPERANDS, Nest, Pointers};
+use crate::engine::layout::region::Extents;
+use crate::engine::simd::cache::prefetch;
+use crate::engine::simd::vector::CACHE_LINE;
 
 /// The bits after the binary point in a count of lines.
 const FRACTION_BITS: u32 = 24;

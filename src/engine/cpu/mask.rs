@@ -5,15 +5,14 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use wide::u8x16;
 
-use super::counting::Parts;
-use super::indexed::{Position, values};
-use super::tier::Kernel;
-use super::vector::Vector;
+use crate::engine::parts::{Parts, Position, values};
+use crate::engine::simd::tier::Kernel;
+use crate::engine::simd::vector::Vector;
 use crate::threads::Shared;
 use crate::view::RawView;
 
 /// The number of true entries in each part of a mask.
-pub(in crate::engine) struct Census<'a> {
+pub(crate) struct Census<'a> {
     mask: &'a [u8],
     parts: Parts,
     counts: Vec<AtomicUsize>,
@@ -22,7 +21,7 @@ pub(in crate::engine) struct Census<'a> {
 impl<'a> Census<'a> {
     /// # Safety
     /// The mask is a dense list of bytes in host memory.
-    pub(in crate::engine) unsafe fn new(mask: &'a RawView) -> Self {
+    pub(crate) unsafe fn new(mask: &'a RawView) -> Self {
         const TRAFFIC_OF_ENTRY: usize = 8;
         // SAFETY: passed on from the caller.
         let mask = unsafe { values::<u8>(mask.data.cast(), mask.shape[0] as usize) };
@@ -34,7 +33,7 @@ impl<'a> Census<'a> {
         Self { mask, parts, counts }
     }
 
-    pub(in crate::engine) fn total(&self) -> usize {
+    pub(crate) fn total(&self) -> usize {
         self.before(self.parts.count)
     }
 
@@ -44,7 +43,7 @@ impl<'a> Census<'a> {
 
     /// # Safety
     /// `found` is a dense list in host memory, with room for the total.
-    pub(in crate::engine) unsafe fn write(&self, found: &RawView) {
+    pub(crate) unsafe fn write(&self, found: &RawView) {
         // SAFETY: passed on from the caller.
         unsafe { if found.dtype.size() == 4 { self.write_as::<u32>(found) } else { self.write_as::<u64>(found) } }
     }

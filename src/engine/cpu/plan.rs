@@ -3,31 +3,32 @@
 use super::cells::Move;
 use super::lookahead::Progress;
 use super::matrices::{Axis, Shape};
-use super::program::Program;
 use super::runs::Runs;
-use super::step::Step;
-use super::tier::Tier;
 use super::tiles::Tiles;
-use super::tiling::Tiling;
-use super::tuning::{self, Settings, is_small};
-use super::vector::CACHE_LINE;
-use crate::engine::formula::Formula;
-use crate::engine::job::{Job, Pointers};
-use crate::engine::nest::{Nest, shifted};
+use crate::engine::job::Job;
+use crate::engine::layout::nest::{Nest, Pointers, shifted};
+use crate::engine::layout::tiling::Tiling;
+use crate::engine::number::formula::Formula;
+use crate::engine::number::program::Program;
+use crate::engine::number::step::Step;
+use crate::engine::simd::bytes::move_bytes;
+use crate::engine::simd::tier::Tier;
+use crate::engine::simd::vector::CACHE_LINE;
+use crate::engine::tuning::{self, Settings, is_small};
 use crate::error::Result;
 use crate::threads::DefaultFloatMode;
 use crate::view::RawView;
 
 #[derive(Clone, Copy, Debug)]
 #[expect(clippy::large_enum_variant, reason = "preparing allocates nothing")]
-pub(in crate::engine) enum Plan {
+pub(crate) enum Plan {
     Trivial(Trivial),
     Nested(Nested),
 }
 
 /// One kernel call, for small jobs, whose cost would otherwise be all planning.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::engine) enum Trivial {
+pub(crate) enum Trivial {
     /// A `memmove`, so the operands may overlap in any way.
     Bytes(usize),
     /// Over this many adjacent elements.
@@ -37,7 +38,7 @@ pub(in crate::engine) enum Trivial {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::engine) struct Nested {
+pub(crate) struct Nested {
     pub nest: Nest,
     /// None for a copy.
     pub program: Option<Program>,
@@ -48,14 +49,14 @@ pub(in crate::engine) struct Nested {
 
 impl Plan {
     /// Allocates nothing and touches no data. The job endangers no input, unless it is a contiguous copy.
-    pub(in crate::engine) fn new(job: &Job<'_>) -> Self {
+    pub(crate) fn new(job: &Job<'_>) -> Self {
         Trivial::new(job).map_or_else(|| Self::Nested(Nested::new(job)), Self::Trivial)
     }
 
     /// # Safety
     /// The operands are host-accessible and valid, and are laid out and overlap as those of the plan's job did.
     #[inline]
-    pub(in crate::engine) unsafe fn run(&self, pointers: Pointers) -> Result {
+    pub(crate) unsafe fn run(&self, pointers: Pointers) -> Result {
         // SAFETY: passed on from the caller.
         unsafe {
             match self {
@@ -72,7 +73,7 @@ impl Plan {
 /// # Safety
 /// Its memory is host-accessible and valid. It endangers no input, unless it is a contiguous copy.
 #[inline(always)]
-pub(in crate::engine) unsafe fn run(job: &Job<'_>) -> Result {
+pub(crate) unsafe fn run(job: &Job<'_>) -> Result {
     #[inline(never)]
     unsafe fn run_nested(job: Job<'_>) -> Result {
         // SAFETY: passed on from the caller.
@@ -124,7 +125,7 @@ impl Trivial {
 impl Nested {
     #[inline(never)]
     fn new(job: &Job<'_>) -> Self {
-        let mut nest = Nest::new(job);
+        let mut nest = job.nest();
         let mut settings = Settings::for_traffic(nest.traffic(), is_wide_matrix(&nest));
         settings.aligned = job.pointers()[0].wrapping_offset(nest.starts[0]).addr().is_multiple_of(CACHE_LINE);
         // An output that is also an input is in the cache already.
@@ -189,33 +190,4 @@ fn one_matrix(dst: &RawView, src: &RawView) -> Option<Move> {
     let shape = Shape { columns, rows, batch: Axis::ONCE, cell };
     let long_rows = columns.dst == columns.src && columns.extent * cell >= tuning::LONG_RUN_BYTES;
     (long_rows || shape.bytes() <= tuning::MATRIX_BYTES).then(|| Move::new(shape, Tier::best()))
-}
-
-/// `memmove`, without the call for the sizes where that is most of the cost.
-///
-/// # Safety
-/// Both spans are valid.
-#[inline(always)]
-pub(in crate::engine) unsafe fn move_bytes(dst: *mut u8, src: *const u8, bytes: usize) {
-    /// For `N` to `2 * N` bytes: the first and the last `N`, both read before either is written.
-    #[inline(always)]
-    unsafe fn ends<const N: usize>(dst: *mut u8, src: *const u8, bytes: usize) {
-        type End<const N: usize> = std::mem::MaybeUninit<[u8; N]>;
-        // SAFETY: both ends lie within the spans.
-        unsafe {
-            let (first, last) = (src.cast::<End<N>>().read(), src.add(bytes - N).cast::<End<N>>().read());
-            dst.cast::<End<N>>().write(first);
-            dst.add(bytes - N).cast::<End<N>>().write(last);
-        }
-    }
-    // SAFETY: passed on from the caller.
-    unsafe {
-        match bytes {
-            32..=64 => ends::<32>(dst, src, bytes),
-            16..32 => ends::<16>(dst, src, bytes),
-            8..16 => ends::<8>(dst, src, bytes),
-            0 => {}
-            _ => std::ptr::copy(src, dst, bytes),
-        }
-    }
 }

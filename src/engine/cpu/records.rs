@@ -3,12 +3,11 @@
 //! A block of records stays in the first-level cache while each lane is carried out of it, or into it. Meanwhile the
 //! next block is fetched, a share with each lane. Large columns are written past the cache.
 
-use super::bypass::{Aligned, Bytes, Writer};
-use super::conveyor::{Conveyor, Spacing};
-use super::lookahead::prefetch;
-use super::tuning::{RECORD_BLOCK, RECORD_BLOCK_BYTES, Settings};
-use super::vector::CACHE_LINE;
+use crate::engine::number::conveyor::{Conveyor, Spacing};
 use crate::engine::records::{Direction, Lane, Records};
+use crate::engine::simd::cache::{Aligned, Bytes, Writer, prefetch};
+use crate::engine::simd::vector::CACHE_LINE;
+use crate::engine::tuning::{RECORD_BLOCK, RECORD_BLOCK_BYTES, Settings};
 use crate::threads::{DefaultFloatMode, Shared, split};
 
 struct LaneRoute {
@@ -29,7 +28,7 @@ impl LaneRoute {
 
 /// # Safety
 /// The job's memory is valid and on the host, and its outputs are apart from all else.
-pub(in crate::engine) unsafe fn convert_records(job: &Records<'_>) {
+pub(crate) unsafe fn convert_records(job: &Records<'_>) {
     let held_bytes: usize = job.lanes.iter().map(|lane| lane.held_bytes).sum();
     let settings = Settings::for_traffic(job.count.saturating_mul(job.size + held_bytes), false);
     let routes: Vec<_> = job.lanes.iter().map(|&lane| LaneRoute::new(lane, job, settings)).collect();

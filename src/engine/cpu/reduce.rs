@@ -10,13 +10,13 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::conveyor::{Conveyor, Spacing};
 use super::folds::{FoldRows, Folds, LEAF_BYTES, ROWS};
-use super::tuning::{FOLD_FETCH_BYTES, LONG_LOOP, Settings, TILE_COLUMNS};
-use super::vector::CACHE_LINE;
-use crate::engine::formula::Formula;
-use crate::engine::nest::{Cursor, Loop, Loops};
+use crate::engine::layout::nest::{Cursor, Loop, Loops};
+use crate::engine::number::conveyor::{Conveyor, Spacing};
+use crate::engine::number::formula::Formula;
 use crate::engine::reduce::{DST, Reduction, SRC};
+use crate::engine::simd::vector::CACHE_LINE;
+use crate::engine::tuning::{FOLD_FETCH_BYTES, LONG_LOOP, Settings, TILE_COLUMNS};
 use crate::error::Result;
 use crate::memory::Scratch;
 use crate::threads::{DefaultFloatMode, Shared, split};
@@ -198,7 +198,7 @@ struct Tile {
 
 /// # Safety
 /// The job's memory is valid and on the host, and its output is apart from its input and from itself.
-pub(in crate::engine) unsafe fn reduce(job: &Reduction) -> Result {
+pub(crate) unsafe fn reduce(job: &Reduction) -> Result {
     let settings = Settings::for_traffic(input_bytes(job), false);
     // Fewer terms make no eight, so a narrow sum would gain nothing and still pay for its check.
     let may_be_narrow = job.reduced.iterations() >= ROWS;

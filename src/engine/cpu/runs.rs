@@ -1,12 +1,10 @@
 //! Nests whose runs are long: each run is one kernel call, or several if threads share it.
 
-use super::bypass::{Bytes, Writer};
-use super::lookahead::prefetch;
-use super::program::Program;
-use super::tuning::Settings;
-use super::vector::CACHE_LINE;
-use crate::engine::job::Pointers;
-use crate::engine::nest::{Cursor, Nest, shifted};
+use crate::engine::layout::nest::{Cursor, Nest, Pointers, shifted};
+use crate::engine::number::program::Program;
+use crate::engine::simd::cache::{Bytes, Writer, prefetch};
+use crate::engine::simd::vector::CACHE_LINE;
+use crate::engine::tuning::Settings;
 use crate::threads::{Shared, split};
 
 /// How much of the next run is asked for ahead; the hardware takes over from there.
@@ -75,7 +73,7 @@ impl Runs<'_> {
 ///
 /// # Safety
 /// All the spans are valid host memory, and no two overlap.
-pub(in crate::engine) unsafe fn broadcast(targets: &[*mut u8], src: *const u8, bytes: usize) {
+pub(crate) unsafe fn broadcast(targets: &[*mut u8], src: *const u8, bytes: usize) {
     let targets = Shared(targets);
     let src = Shared(src);
     let settings = Settings::for_traffic(bytes.saturating_mul(targets.get().len() + 1), false);

@@ -11,9 +11,9 @@ use std::marker::PhantomData;
 
 use super::lookahead::Progress;
 use super::matrices::{Matrices, Shape};
-use super::tier::{Instance, Kernel, Tier};
-use super::tuning::{CONFLICT_PITCH, PACE_BYTES};
-use super::vector::{Baseline, LANE, Vector};
+use crate::engine::simd::tier::{Instance, Kernel, Tier};
+use crate::engine::simd::vector::{Baseline, LANE, Vector};
+use crate::engine::tuning::{CONFLICT_PITCH, PACE_BYTES};
 
 /// Element `j` of source line `i` becomes element `i` of destination line `j`. Lines are contiguous.
 #[derive(Clone, Copy)]

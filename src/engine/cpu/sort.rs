@@ -8,10 +8,10 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::counting::{Parts, distribute};
-use super::indexed::{Position, values};
-use super::tuning::Settings;
+use super::counting::distribute;
 use crate::dtype::Numeric;
+use crate::engine::parts::{Parts, Position, values};
+use crate::engine::tuning::Settings;
 use crate::error::{Result, checked_size};
 use crate::fork::lock;
 use crate::memory::Scratch;
@@ -177,7 +177,7 @@ unsafe fn argsort_as<P: Position>(order: &RawView, rank_at: impl Fn(usize) -> u6
 
 /// # Safety
 /// Both are dense lists of one length in host memory, of 32- or 64-bit elements, and lie apart.
-pub(in crate::engine) unsafe fn argsort(order: &RawView, keys: &RawView) -> Result {
+pub(crate) unsafe fn argsort(order: &RawView, keys: &RawView) -> Result {
     let length = keys.shape[0] as usize;
     let sign = 1u64 << (keys.dtype.bits - 1);
     let (flipped, infinity) = match keys.dtype.numeric() {

@@ -5,12 +5,12 @@
 
 use std::ptr::copy_nonoverlapping;
 
-use super::bypass::write_line;
 use super::lookahead::Lookahead;
 use super::matrices::Axis;
-use super::tier::Kernel;
-use super::tuning::PACE_BYTES;
-use super::vector::{CACHE_LINE, Vector};
+use crate::engine::simd::cache::write_line;
+use crate::engine::simd::tier::Kernel;
+use crate::engine::simd::vector::{CACHE_LINE, Vector};
+use crate::engine::tuning::PACE_BYTES;
 
 type CacheLine = [u64; CACHE_LINE / 8];
 

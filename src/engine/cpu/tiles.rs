@@ -3,19 +3,17 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use super::bypass::{self, Aligned};
 use super::cells::Move;
 use super::lookahead::{Lookahead, Progress};
 use super::matrices::{Axis, Shape};
-use super::program::Program;
 use super::spans::{Carry, Spans, WriteSpans};
-use super::tiling::{Exit, Tiling};
-use super::tuning::{STACK_STRIP_BYTES, Settings};
-use super::vector::CACHE_LINE;
-use crate::engine::formula::MAX_OPERANDS;
-use crate::engine::job::Pointers;
-use crate::engine::nest::{Nest, shifted};
-use crate::engine::region::{IndexBox, volume};
+use crate::engine::layout::nest::{MAX_OPERANDS, Nest, Pointers, shifted};
+use crate::engine::layout::region::{IndexBox, volume};
+use crate::engine::layout::tiling::{Exit, Tiling};
+use crate::engine::number::program::Program;
+use crate::engine::simd::cache::{Aligned, publish};
+use crate::engine::simd::vector::CACHE_LINE;
+use crate::engine::tuning::{STACK_STRIP_BYTES, Settings};
 use crate::error::Result;
 use crate::memory::Scratch;
 use crate::threads::split;
@@ -81,7 +79,7 @@ impl Tiles<'_> {
             unsafe { worker.band(&bands.current) };
             bands.advance();
         }
-        bypass::publish();
+        publish();
     }
 
     fn stage_bytes(&self, operand: usize) -> usize {

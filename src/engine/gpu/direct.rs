@@ -1,7 +1,7 @@
 //! Plans the launches of `kernels/direct.h`.
 
-use super::argument::{Direct, KernelFormula, KernelNest, THREADS};
-use super::layout::{Layout, PACK_BYTES, alignment, padded};
+use crate::engine::launch::arguments::{Direct, KernelFormula, KernelNest, THREADS};
+use crate::engine::launch::layout::{Layout, PACK_BYTES, alignment, padded};
 use crate::error::Result;
 
 /// As in the kernel.

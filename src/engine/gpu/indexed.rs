@@ -2,15 +2,17 @@
 
 use std::ptr::null_mut;
 
-use super::argument::{ElectionArgument, IndexCheck, IndexRange, IndexedArgument, KernelNest, THREADS, Type};
-use super::layout::Layout;
-use super::{for_each_part, launch_of, word_of};
 use crate::cuda::{Module, Queue};
 use crate::dtype::DType;
 use crate::engine::deposit::Election;
 use crate::engine::indexed::{Indexed, Movement};
 use crate::engine::indices::{Indices, Trust};
-use crate::engine::nest::{Loop, Loops};
+use crate::engine::launch::arguments::{
+    ElectionArgument, IndexCheck, IndexRange, IndexedArgument, KernelNest, THREADS, Type,
+};
+use crate::engine::launch::launch_of;
+use crate::engine::launch::layout::{Layout, for_each_part, word_of};
+use crate::engine::layout::nest::{Loop, Loops};
 use crate::error::Result;
 use crate::view::nesting_key;
 
@@ -25,12 +27,7 @@ impl IndexRange {
 
 /// # Safety
 /// The queue's GPU can reach the memory until the work is done. There is at least one index.
-pub(in crate::engine) unsafe fn check_indices(
-    queue: Queue<'_>,
-    indices: &Indices<'_>,
-    gate: *mut u8,
-    record: *mut u8,
-) -> Result {
+pub(crate) unsafe fn check_indices(queue: Queue<'_>, indices: &Indices<'_>, gate: *mut u8, record: *mut u8) -> Result {
     let range = IndexRange::of(indices);
     let argument =
         IndexCheck { indices: indices.data(), gate, record, unused: null_mut(), count: indices.len(), range };
@@ -42,7 +39,7 @@ pub(in crate::engine) unsafe fn check_indices(
 
 /// # Safety
 /// The queue's GPU can reach the memory until the work is done, and the output is apart from the inputs.
-pub(in crate::engine) unsafe fn move_by_index(queue: Queue<'_>, job: &Indexed<'_>, record: *mut u8) -> Result {
+pub(crate) unsafe fn move_by_index(queue: Queue<'_>, job: &Indexed<'_>, record: *mut u8) -> Result {
     let [plain_step, step, ..] = job.axis.strides;
     // SAFETY: passed on from the caller.
     unsafe { launch_moves(queue, job, [plain_step, 0], step, record) }
@@ -52,7 +49,7 @@ pub(in crate::engine) unsafe fn move_by_index(queue: Queue<'_>, job: &Indexed<'_
 ///
 /// # Safety
 /// As for [`move_by_index`]. Both sides have an entry for each index.
-pub(in crate::engine) unsafe fn copy_where_in_range(queue: Queue<'_>, job: &Indexed<'_>) -> Result {
+pub(crate) unsafe fn copy_where_in_range(queue: Queue<'_>, job: &Indexed<'_>) -> Result {
     let [plain_step, step, ..] = job.axis.strides;
     // SAFETY: passed on from the caller.
     unsafe { launch_moves(queue, job, [plain_step, step], 0, null_mut()) }
@@ -60,7 +57,7 @@ pub(in crate::engine) unsafe fn copy_where_in_range(queue: Queue<'_>, job: &Inde
 
 /// # Safety
 /// The queue's GPU can reach the election's lists until the work is done.
-pub(in crate::engine) unsafe fn elect_leaders(queue: Queue<'_>, election: &Election<'_>) -> Result {
+pub(crate) unsafe fn elect_leaders(queue: Queue<'_>, election: &Election<'_>) -> Result {
     let &Election { indices, table, slot_bits, leaders } = election;
     let argument = ElectionArgument {
         indices: indices.data(),

@@ -2,34 +2,27 @@
 //!
 //! The other kinds of job have kernels of their own: `indexed`, `sort`, `reduce` and `records`.
 
-mod argument;
 mod direct;
-#[cfg(test)]
-mod header;
 mod indexed;
-mod layout;
 mod records;
 mod reduce;
 mod sort;
 mod tiled;
 
-use super::formula::{Computation, Formula, Operation};
-use super::job::{Job, Pointers};
-use super::nest::{Nest, shifted};
+use super::job::Job;
+use super::launch::arguments::{Direct, Fill, KernelFormula, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled};
+use super::launch::layout::{Layout, MOST_ELEMENTS, PACK_BYTES, alignment, for_each_part, word_of};
+use super::layout::nest::{Nest, Pointers, shifted};
+use super::number::formula::{Computation, Formula, Operation};
 use crate::cuda::{Launch, Module, Queue};
 use crate::device::DeviceKind;
 use crate::dtype::Numeric;
 use crate::error::{Result, ensure};
-use argument::{Direct, Fill, KernelFormula, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled};
 pub(super) use indexed::{check_indices, copy_where_in_range, elect_leaders, move_by_index};
-use layout::{Layout, PACK_BYTES, alignment};
 pub(super) use records::convert_records;
 pub(super) use reduce::reduce;
 pub(super) use sort::{SegmentCounts, argsort, bin};
 
-/// Kernels count in 32 bits, padding included, so a larger job is cut into several launches.
-const MOST_ELEMENTS: usize = 1 << 29;
-const MOST_BLOCKS: usize = 1 << 20;
 /// Enough blocks of the tiled kernel to fill a multiprocessor. Each then has many boxes to spread its tables' cost
 /// over.
 const TILED_BLOCKS_PER_MULTIPROCESSOR: usize = 8;
@@ -96,7 +89,7 @@ type Launcher<'a> = dyn FnMut(Launch, &Argument) -> Result + 'a;
 /// The queue's GPU can reach the job's memory until the work is done, and each input is the output or apart from it.
 #[inline(never)]
 pub(super) unsafe fn run(job: &Job<'_>, queue: Queue<'_>) -> Result {
-    let nest = Nest::new(job);
+    let nest = job.nest();
     let origins = shifted(job.pointers(), nest.starts);
     let mut launch = |mut launch: Launch, argument: &Argument| {
         // SAFETY: passed on from the caller; each launch covers a part of the job.
@@ -127,12 +120,6 @@ pub(super) unsafe fn run(job: &Job<'_>, queue: Queue<'_>) -> Result {
     Ok(())
 }
 
-/// The widest access with which a copy's runs can be moved.
-fn word_of(nest: &Nest, origins: Pointers) -> usize {
-    let aligned = alignment(origins, &nest.loops, 0).min(alignment(origins, &nest.loops, 1));
-    aligned.min(1 << nest.run.trailing_zeros())
-}
-
 fn fill(nest: &Nest, dst: *mut u8, element: &[u8], serial: bool, launch: &mut Launcher<'_>) -> Result {
     let mut origins = [std::ptr::null_mut(); _];
     origins[0] = dst;
@@ -146,11 +133,6 @@ fn fill(nest: &Nest, dst: *mut u8, element: &[u8], serial: bool, launch: &mut La
             launch(direct_launch(module, kernel, blocks, serial), &Argument::Fill(Fill { direct, pattern }))
         })
     })
-}
-
-/// For a kernel whose blocks stride over the work, so that fewer than `blocks` also do.
-fn launch_of(module: Module, kernel: &'static str, blocks: usize, shared_bytes: usize) -> Launch {
-    Launch { module, kernel, blocks: blocks.min(MOST_BLOCKS), threads: THREADS, shared_bytes }
 }
 
 fn direct_launch(module: Module, kernel: &'static str, blocks: usize, serial: bool) -> Launch {
@@ -192,16 +174,6 @@ fn for_each_launch(job: &Job<'_>, nest: &Nest, origins: Pointers, launch: &mut L
     })
 }
 
-/// Halves the longest loop until a part has at most [`MOST_ELEMENTS`].
-fn for_each_part(layout: &Layout, visit: &mut dyn FnMut(&Layout) -> Result) -> Result {
-    let longest = (0..layout.loops.len()).max_by_key(|&level| layout.loops[level].extent);
-    let Some(level) = longest.filter(|_| layout.loops.iterations() > MOST_ELEMENTS) else { return visit(layout) };
-    let extent = layout.loops[level].extent;
-    let cut = extent.next_power_of_two() / 2;
-    for_each_part(&layout.narrowed(level, 0, cut), visit)?;
-    for_each_part(&layout.narrowed(level, cut, extent - cut), visit)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -219,7 +191,7 @@ mod tests {
             launches.push(launch);
             Ok(())
         };
-        for_each_launch(&job, &Nest::new(&job), job.pointers(), &mut note).unwrap();
+        for_each_launch(&job, &job.nest(), job.pointers(), &mut note).unwrap();
         launches
     }
 
@@ -260,7 +232,7 @@ mod tests {
         let always_direct = |job: &Job<'_>, queue: Queue<'_>| {
             let Formula::Compute(computation) = job.formula else { unreachable!() };
             let Family { module, direct: kernel, raw_bytes, .. } = Family::computing(&computation);
-            let layout = Layout::new(&Nest::new(job), job.pointers(), 1);
+            let layout = Layout::new(&job.nest(), job.pointers(), 1);
             direct::for_each_launch(&layout, KernelFormula::computing(&computation), raw_bytes, &mut |job, blocks| {
                 // SAFETY: the job's chunks outlive the wait for it.
                 unsafe { queue.launch(direct_launch(module, kernel, blocks, false), &job) }

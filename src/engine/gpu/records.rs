@@ -3,12 +3,12 @@
 use std::array::from_fn;
 use std::ptr::null_mut;
 
-use super::argument::{
-    Addresses, Conversion, Divisor, KernelFormula, LaneArgument, MAX_LANES, THREADS, WINDOW_BYTES, Window,
-};
-use super::launch_of;
 use crate::cuda::{Module, Queue};
 use crate::dtype::Numeric;
+use crate::engine::launch::arguments::{
+    Addresses, Conversion, Divisor, KernelFormula, LaneArgument, MAX_LANES, THREADS, WINDOW_BYTES, Window,
+};
+use crate::engine::launch::launch_of;
 use crate::engine::records::{Direction, Lane, Records};
 use crate::error::Result;
 
@@ -36,7 +36,7 @@ impl LaneArgument {
 
 /// # Safety
 /// The queue's GPU can reach the job's memory until the work is done. The outputs are apart from all else.
-pub(in crate::engine) unsafe fn convert_records(queue: Queue<'_>, job: &Records<'_>) -> Result {
+pub(crate) unsafe fn convert_records(queue: Queue<'_>, job: &Records<'_>) -> Result {
     let kernel = if job.direction == Direction::ToColumns { "unpack_window" } else { "pack_window" };
     let word = if (job.data.addr() | job.size).is_multiple_of(WORD_BYTES) { WORD_BYTES } else { 1 };
     let end_of = |lane: &Lane| (lane.offset + lane.stored_bytes).next_multiple_of(word);

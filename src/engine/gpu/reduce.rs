@@ -7,13 +7,13 @@
 use std::array::from_fn;
 use std::ptr::null_mut;
 
-use super::argument::{Addresses, KernelFormula, ReduceStage, THREADS, Walk};
-use super::launch_of;
 use crate::cuda::{Module, Queue};
 use crate::dtype::{DType, Numeric};
-use crate::engine::formula::Computation;
-use crate::engine::nest::{Loop, Loops};
-use crate::engine::op::Reduce;
+use crate::engine::launch::arguments::{Addresses, KernelFormula, ReduceStage, THREADS, Walk};
+use crate::engine::launch::launch_of;
+use crate::engine::layout::nest::{Loop, Loops};
+use crate::engine::number::formula::Computation;
+use crate::engine::number::op::Reduce;
 use crate::engine::reduce::{Reduction, SRC};
 use crate::error::Result;
 use crate::memory::Scratch;
@@ -52,7 +52,7 @@ fn arrange(job: &Reduction) -> (usize, usize) {
 /// # Safety
 /// The queue's GPU can reach the job's memory until the work is done. The output is of the working type, apart from the
 /// input, and has no gaps in the order of the kept loops.
-pub(in crate::engine) unsafe fn reduce(queue: Queue<'_>, job: &Reduction) -> Result {
+pub(crate) unsafe fn reduce(queue: Queue<'_>, job: &Reduction) -> Result {
     let (width, lanes) = arrange(job);
     let results = job.kept.iterations();
     let splits = job.reduced.iterations().div_ceil(lanes * TERMS_PER_THREAD);

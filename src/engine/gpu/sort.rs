@@ -5,10 +5,10 @@
 
 use std::ptr::null_mut;
 
-use super::argument::{Listing, NumberKind, THREADS};
-use super::launch_of;
 use crate::cuda::{Module, Queue};
 use crate::engine::indices::Indices;
+use crate::engine::launch::arguments::{Listing, NumberKind, THREADS};
+use crate::engine::launch::launch_of;
 use crate::error::Result;
 use crate::memory::Scratch;
 use crate::view::RawView;
@@ -89,14 +89,14 @@ unsafe fn sort(
 }
 
 /// `order` has 32-bit entries.
-pub(in crate::engine) unsafe fn argsort(queue: Queue<'_>, order: *mut u8, keys: &RawView) -> Result {
+pub(crate) unsafe fn argsort(queue: Queue<'_>, order: *mut u8, keys: &RawView) -> Result {
     let listing = Listing { kind: keys.dtype.numeric().map(NumberKind::of).unwrap_or_default(), ..Listing::new(keys) };
     // SAFETY: passed on from the caller.
     unsafe { sort(queue, order, listing, keys.dtype.size(), keys.dtype.bits.into(), None) }
 }
 
 /// Both outputs have 32-bit entries. Keys that are out of range give a wrong order, but no stray access.
-pub(in crate::engine) unsafe fn bin(queue: Queue<'_>, order: *mut u8, offsets: *mut u8, keys: &Indices<'_>) -> Result {
+pub(crate) unsafe fn bin(queue: Queue<'_>, order: *mut u8, offsets: *mut u8, keys: &Indices<'_>) -> Result {
     let bins = keys.bound.extent;
     let find_offsets = |sorted: Listing| {
         let keys_if_any = if sorted.count > 0 { sorted.keys } else { null_mut() };
@@ -112,14 +112,14 @@ pub(in crate::engine) unsafe fn bin(queue: Queue<'_>, order: *mut u8, offsets: *
 }
 
 /// The number of true entries in each segment of a mask.
-pub(in crate::engine) struct SegmentCounts<'a> {
+pub(crate) struct SegmentCounts<'a> {
     queue: Queue<'a>,
     listing: Listing,
     _counts: Scratch<'a>,
 }
 
 impl<'a> SegmentCounts<'a> {
-    pub(in crate::engine) unsafe fn new(queue: Queue<'a>, mask: &RawView) -> Result<Self> {
+    pub(crate) unsafe fn new(queue: Queue<'a>, mask: &RawView) -> Result<Self> {
         let mut listing = Listing::new(mask);
         let counts = Scratch::on_gpu(queue, listing.segments as usize * 4)?;
         listing.counts = counts.data();
@@ -128,17 +128,17 @@ impl<'a> SegmentCounts<'a> {
         Ok(Self { queue, listing, _counts: counts })
     }
 
-    pub(in crate::engine) fn segments(&self) -> usize {
+    pub(crate) fn segments(&self) -> usize {
         self.listing.segments as usize
     }
 
     /// One `u32` for each segment.
-    pub(in crate::engine) fn counts(&self) -> *mut u8 {
+    pub(crate) fn counts(&self) -> *mut u8 {
         self.listing.counts
     }
 
     /// `found` has room for exactly the total.
-    pub(in crate::engine) unsafe fn write(&self, found: &RawView) -> Result {
+    pub(crate) unsafe fn write(&self, found: &RawView) -> Result {
         let listing =
             Listing { sorted_order: found.data.cast(), output_bytes: found.dtype.size() as u32, ..self.listing };
         let blocks = if found.is_empty() { 0 } else { self.segments() };

@@ -3,11 +3,10 @@
 //! The box grows by doubling, always for the operand whose rows are shortest, until shared memory is full. Where it
 //! does not divide a loop, the remainder gets a launch of its own, so that the kernel needs no test for edges.
 
-use super::argument::{BoxLoop, BoxSide, Divisor, KernelFormula, KernelNest, RowLoop, Tiled};
-use super::layout::{Layout, PACK_BYTES, alignment, padded};
-use crate::engine::formula::MAX_OPERANDS;
-use crate::engine::nest::{Cursor, Loop, Loops, MAX_LOOPS};
-use crate::engine::region::{Extents, volume};
+use crate::engine::launch::arguments::{BoxLoop, BoxSide, Divisor, KernelFormula, KernelNest, RowLoop, Tiled};
+use crate::engine::launch::layout::{Layout, PACK_BYTES, alignment, padded};
+use crate::engine::layout::nest::{Cursor, Loop, Loops, MAX_LOOPS, MAX_OPERANDS};
+use crate::engine::layout::region::{Extents, volume};
 use crate::error::Result;
 
 /// The inputs' elements in one box. With their tables, a few blocks still fit a multiprocessor.

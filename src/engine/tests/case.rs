@@ -3,7 +3,8 @@
 use std::alloc;
 
 use super::reference;
-use crate::engine::cpu::{FORCED, Forced, Tier};
+use crate::engine::simd::tier::Tier;
+use crate::engine::tuning::{FORCED, Forced};
 use crate::{DType, Device, Op, Order, RawView, Scalar};
 
 #[derive(Clone, Copy, Debug)]

@@ -5,6 +5,8 @@ mod plans;
 mod reference;
 mod siblings;
 
+use super::simd::tier::Tier;
+use crate::{DType, Op};
 use case::{Case, Layout, Sharing, Task};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -14,9 +16,6 @@ use siblings::{
     a_batch_is_right_with_stores_that_bypass_the_cache, a_mask_fills_its_list_and_no_more,
     a_sum_has_the_same_bits_for_any_threads, an_extreme_sees_every_zero_and_nan,
 };
-
-use super::cpu::Tier;
-use crate::{DType, Op};
 
 /// Which tiers to test is decided at build time, and a build folder may outlive its machine.
 fn present(tier: Tier) -> Tier {

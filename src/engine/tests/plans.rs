@@ -1,8 +1,9 @@
 //! What the engine plans for the main layouts. No memory is touched, so the sizes are real ones.
 
-use crate::engine::cpu::{Exit, Nested, Plan, Trivial};
-use crate::engine::formula::Formula;
+use crate::engine::cpu::{Nested, Plan, Trivial};
 use crate::engine::job::Job;
+use crate::engine::layout::tiling::Exit;
+use crate::engine::number::formula::Formula;
 use crate::engine::overlap::SafeOrder;
 use crate::{DType, Device, Op, RawView, Scalar};
 

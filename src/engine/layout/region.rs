@@ -3,20 +3,20 @@
 use super::nest::{MAX_LOOPS, Offsets};
 
 /// A count for each loop; 1 beyond the last.
-pub(super) type Extents = [usize; MAX_LOOPS];
+pub(crate) type Extents = [usize; MAX_LOOPS];
 
-pub(super) fn volume(extents: &Extents) -> usize {
+pub(crate) fn volume(extents: &Extents) -> usize {
     extents.iter().product()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct IndexBox {
+pub(crate) struct IndexBox {
     pub start: [usize; MAX_LOOPS],
     pub extents: Extents,
 }
 
 impl IndexBox {
-    pub(super) fn whole(extents: impl IntoIterator<Item = usize>) -> Self {
+    pub(crate) fn whole(extents: impl IntoIterator<Item = usize>) -> Self {
         let mut region = Self { start: [0; MAX_LOOPS], extents: [1; MAX_LOOPS] };
         region.extents.iter_mut().zip(extents).for_each(|(slot, extent)| *slot = extent);
         region
@@ -28,20 +28,20 @@ impl IndexBox {
     }
 
     /// Keeps `count` indices of one level, after the first `skipped`.
-    pub(super) fn narrowed(mut self, level: usize, skipped: usize, count: usize) -> Self {
+    pub(crate) fn narrowed(mut self, level: usize, skipped: usize, count: usize) -> Self {
         self.start[level] += skipped;
         self.extents[level] = count;
         self
     }
 
-    pub(super) fn piece_count(&self, size: &Extents) -> usize {
+    pub(crate) fn piece_count(&self, size: &Extents) -> usize {
         self.extents.iter().zip(size).map(|(extent, &step)| extent.div_ceil(step)).product()
     }
 
     /// Cuts the region into pieces of `size`, or less at its far edges, and starts at number `first`. The levels in
     /// `order` count like digits, the first one fastest.
     #[inline]
-    pub(super) fn pieces<'a>(&'a self, size: &'a Extents, order: &'a [usize], mut first: usize) -> Pieces<'a> {
+    pub(crate) fn pieces<'a>(&'a self, size: &'a Extents, order: &'a [usize], mut first: usize) -> Pieces<'a> {
         let mut pieces = Pieces { whole: self, size, order, current: *self };
         for &level in order {
             let mut start = self.start[level];
@@ -57,7 +57,7 @@ impl IndexBox {
 
     /// Calls `visit` with the offsets of each position along `levels`, from the region's start.
     #[inline(always)]
-    pub(super) fn for_each_position(
+    pub(crate) fn for_each_position(
         &self,
         levels: &[usize],
         strides: impl Fn(usize) -> Offsets,
@@ -85,7 +85,7 @@ impl IndexBox {
 
 /// Changes its piece in place, and so is no `Iterator`: a copy of what was just written would wait for every store
 /// before it, which after stores that bypass the cache takes longer than a strip.
-pub(super) struct Pieces<'a> {
+pub(crate) struct Pieces<'a> {
     whole: &'a IndexBox,
     size: &'a Extents,
     order: &'a [usize],
@@ -101,7 +101,7 @@ impl Pieces<'_> {
 
     /// False after the last piece, when it is back at the first.
     #[inline(always)]
-    pub(super) fn advance(&mut self) -> bool {
+    pub(crate) fn advance(&mut self) -> bool {
         for &level in self.order {
             if self.current.end(level) < self.whole.end(level) {
                 self.move_to(level, self.current.end(level));

@@ -3,7 +3,7 @@
 //! Each was chosen by running `benches/sweep.py` on both sides of it, on two-core virtual machines with AMD processors
 //! and a 32 MiB last-level cache. *Traffic* is bytes read plus bytes written.
 
-use super::tier::Tier;
+use super::simd::tier::Tier;
 use crate::fork::Setting;
 use crate::threads::Crew;
 
@@ -18,9 +18,6 @@ const TASK_TRAFFIC: usize = 1 << 20;
 pub(super) const LONG_RUN_BYTES: usize = 512;
 /// Beyond the cache, a copy's shorter runs than this still go in strips, which fetch ahead and join partial lines.
 pub(super) const PAGE_RUN_BYTES: usize = 4096;
-/// A copy of this many bytes goes as two halves side by side, to keep more reads in flight. That gains 5 to 10%; three
-/// parts lose half, and casts gain nothing.
-pub(super) const PAIRED_BYTES: usize = 64 << 10;
 
 /// One register of a program. The registers and the strips together bound the stack that a call needs.
 pub(super) const REGISTER_BYTES: usize = 1 << 10;
@@ -88,7 +85,7 @@ fn cached_traffic() -> usize {
 
 /// Whether this much traffic is always done on the calling thread, with plain stores.
 #[inline]
-pub(in crate::engine) fn is_small(traffic: usize) -> bool {
+pub(crate) fn is_small(traffic: usize) -> bool {
     #[cfg(test)]
     if FORCED.get().is_some() {
         return false;
@@ -98,7 +95,7 @@ pub(in crate::engine) fn is_small(traffic: usize) -> bool {
 
 #[cfg(test)]
 #[derive(Clone, Copy, Debug)]
-pub(in crate::engine) struct Forced {
+pub(crate) struct Forced {
     pub tier: Tier,
     pub tasks: usize,
     pub large: bool,
@@ -109,12 +106,12 @@ pub(in crate::engine) struct Forced {
 #[cfg(test)]
 thread_local! {
     /// Lets a test run a small job as a large one would be, on any tier.
-    pub(in crate::engine) static FORCED: std::cell::Cell<Option<Forced>> = const { std::cell::Cell::new(None) };
+    pub(crate) static FORCED: std::cell::Cell<Option<Forced>> = const { std::cell::Cell::new(None) };
 }
 
 /// How one job is run. No setting changes the result.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::engine) struct Settings {
+pub(crate) struct Settings {
     pub tier: Tier,
     /// The most pieces that the work is cut into for the threads; with 1 it stays on the calling thread.
     pub tasks: usize,

@@ -1,20 +1,20 @@
 //! Chooses the kernel of `map` for one conversion or operation.
 
-use super::map::{
+use super::formula::{Computation, Operation};
+use super::kernels::{
     Bf16, Cast, CastComplex, Constants, Elements, ExactMath, F16, FromE8m0, FromFp8, Map, Math, Round, Rule, ToComplex,
     ToE8m0, ToFp8, ToWhole, Widen,
 };
-use super::number::{Bool, Complex, Number, Sticky};
-use super::tier::{Instance, Tier};
+use super::minifloat::Minifloat;
+use super::op::Rounding;
+use super::rules::{Bool, Complex, Number, Sticky};
 use crate::dtype::Numeric;
-use crate::engine::formula::{Computation, Operation};
-use crate::engine::job::Pointers;
-use crate::engine::minifloat::Minifloat;
-use crate::engine::op::Rounding;
+use crate::engine::layout::nest::Pointers;
+use crate::engine::simd::tier::{Instance, Tier};
 
 /// A kernel with its constants.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::engine) struct Step {
+pub(crate) struct Step {
     kernel: Instance<Elements>,
     constants: Constants,
 }
@@ -28,14 +28,14 @@ impl Step {
     /// # Safety
     /// Each pointer that the kernel uses has `count` elements, and each input is the output or apart from it.
     #[inline(always)]
-    pub(super) unsafe fn run(self, pointers: Pointers, count: usize) {
+    pub(crate) unsafe fn run(self, pointers: Pointers, count: usize) {
         // SAFETY: passed on from the caller.
         unsafe { (self.kernel)(&Elements { pointers, count, constants: self.constants }) }
     }
 
     /// The one step that does a whole computation, if there is one.
     #[inline(always)]
-    pub(super) fn whole(computation: &Computation, tier: Tier) -> Option<Self> {
+    pub(crate) fn whole(computation: &Computation, tier: Tier) -> Option<Self> {
         let Computation { operation, types, scale, rounding, .. } = *computation;
         if operation == Operation::Convert {
             let (step, reached) = Self::towards(types[0], types[1], tier);

@@ -1,10 +1,10 @@
 //! The rules of casting and arithmetic, for one value. All are free of branches, so that loops over them vectorise.
 //! `kernels/number.h` gives the GPU the same rules.
 
-use crate::engine::minifloat::round_off;
+use super::minifloat::round_off;
 
 /// A type that the language can cast. A cast widens its source without loss, then calls one of the `from_` functions.
-pub(super) trait Number: Copy {
+pub(crate) trait Number: Copy {
     fn from_i64(value: i64) -> Self;
     fn from_u64(value: u64) -> Self;
     fn from_f32(value: f32) -> Self;
@@ -183,7 +183,7 @@ macro_rules! whole {
 whole!(f32, f64);
 
 /// A type that arithmetic is done in.
-pub(super) trait Arithmetic: Copy {
+pub(crate) trait Arithmetic: Copy {
     /// From the bits that `Scalar` gives.
     fn from_scale(bits: u64) -> Self;
     fn add(self, other: Self) -> Self;

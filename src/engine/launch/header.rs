@@ -4,9 +4,8 @@ use std::path::Path;
 
 use cbindgen::{Builder, Config, RenameRule};
 
-use super::argument::{MAX_LANES, PATTERN_WORDS, WINDOW_MASKS};
-use crate::engine::formula::MAX_OPERANDS;
-use crate::engine::nest::MAX_LOOPS;
+use super::arguments::{MAX_LANES, PATTERN_WORDS, WINDOW_MASKS};
+use crate::engine::layout::nest::{MAX_LOOPS, MAX_OPERANDS};
 
 /// The kernels' own names for cbindgen's types.
 const TYPES: [(&str, &str); 8] = [
@@ -45,7 +44,7 @@ fn the_committed_header_is_current() {
 
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut builder = Builder::new().with_config(config);
-    for source in ["gpu/argument", "formula", "minifloat", "op"] {
+    for source in ["launch/arguments", "number/formula", "number/minifloat", "number/op"] {
         builder = builder.with_src(root.join(format!("src/engine/{source}.rs")));
     }
     let mut bytes = Vec::new();

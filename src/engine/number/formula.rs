@@ -2,13 +2,11 @@
 
 use super::op::{Op, Rounding, Scalar};
 use crate::dtype::{DType, Numeric};
+use crate::engine::layout::nest::MAX_OPERANDS;
 use crate::error::{Error, Result, error};
 
-/// The output, which is operand 0, and up to three inputs.
-pub(super) const MAX_OPERANDS: usize = 4;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Formula {
+pub(crate) enum Formula {
     Copy,
     /// A copy whose input is one element in the caller's pageable memory, broadcast. A GPU gets it by value.
     Fill,
@@ -17,7 +15,7 @@ pub(super) enum Formula {
 
 /// Each input is converted to the working type, the operation is applied, and its result is converted to the output's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Computation {
+pub(crate) struct Computation {
     pub operation: Operation,
     pub work: Numeric,
     /// By operand.
@@ -31,7 +29,7 @@ pub(super) struct Computation {
 /// On inputs `a`, `b` and `c`, and a scale `s`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
-pub(super) enum Operation {
+pub(crate) enum Operation {
     /// `a`
     #[default]
     Convert,
@@ -65,7 +63,7 @@ impl Operation {
     ];
 
     #[inline]
-    pub(super) const fn inputs(self) -> usize {
+    pub(crate) const fn inputs(self) -> usize {
         match self {
             Self::Convert | Self::Scale => 1,
             Self::MultiplyAdd => 3,
@@ -76,14 +74,14 @@ impl Operation {
 
 impl Computation {
     #[inline(always)]
-    pub(super) fn cast(output: Numeric, input: Numeric, work: Numeric) -> Self {
+    pub(crate) fn cast(output: Numeric, input: Numeric, work: Numeric) -> Self {
         let types = [output, input, input, input];
         Self { operation: Operation::Convert, work, types, scale: 0, rounding: Rounding::TowardZero }
     }
 
     /// Whether it is a scaled conversion of integers that is done in as many bits as it takes. No other operation has a
     /// signed working type.
-    pub(super) fn is_exact(&self) -> bool {
+    pub(crate) fn is_exact(&self) -> bool {
         self.work == Numeric::I64 && self.operation != Operation::Convert
     }
 
@@ -97,7 +95,7 @@ impl Computation {
 impl Formula {
     /// A copy, or a cast if the dtypes differ.
     #[inline(always)]
-    pub(super) fn copy(to: DType, from: DType) -> Result<Self> {
+    pub(crate) fn copy(to: DType, from: DType) -> Result<Self> {
         if to.is(from) { Ok(Self::Copy) } else { Self::cast(to, from) }
     }
 
@@ -110,7 +108,7 @@ impl Formula {
     ///
     /// It works in `f32` unless an operand has values that `f32` cannot hold, and is complex if an input is. Where all
     /// inputs are integers it is exact. With types of up to 32 bits a float is exact too, until the result saturates.
-    pub(super) fn scaled(to: DType, src: DType, scale: Option<DType>, bias: Option<DType>) -> Result<Self> {
+    pub(crate) fn scaled(to: DType, src: DType, scale: Option<DType>, bias: Option<DType>) -> Result<Self> {
         let operation = match (scale, bias) {
             (None, None) => return Self::copy(to, src),
             (Some(_), None) => Operation::Multiply,
@@ -137,7 +135,7 @@ impl Formula {
     }
 
     /// The same with this rounding, if it turns floats into integers.
-    pub(super) fn rounded(self, rounding: Rounding) -> Self {
+    pub(crate) fn rounded(self, rounding: Rounding) -> Self {
         match self {
             Self::Compute(computation) if computation.types[0].is_integer() && !computation.work.is_whole() => {
                 Self::Compute(Computation { rounding, ..computation })
@@ -148,7 +146,7 @@ impl Formula {
 
     /// `op` on operands of one dtype. For [`Op::Scale`], `b` is that of the output.
     #[inline(always)]
-    pub(super) fn arithmetic(op: Op, out: DType, a: DType, b: DType, scale: Scalar) -> Result<Self> {
+    pub(crate) fn arithmetic(op: Op, out: DType, a: DType, b: DType, scale: Scalar) -> Result<Self> {
         let same = a.is(out) && b.is(out);
         let (stored, work) = arithmetic_types(out).filter(|_| same).ok_or_else(|| no_arithmetic(out, a, b))?;
         let operation = match op {
@@ -169,13 +167,13 @@ impl Formula {
     }
 
     /// None unless it casts or computes.
-    pub(super) fn computation(self) -> Option<Computation> {
+    pub(crate) fn computation(self) -> Option<Computation> {
         if let Self::Compute(computation) = self { Some(computation) } else { None }
     }
 
     /// The output and the inputs.
     #[inline]
-    pub(super) fn operands(self) -> usize {
+    pub(crate) fn operands(self) -> usize {
         match self {
             Self::Copy | Self::Fill => 2,
             Self::Compute(computation) => 1 + computation.operation.inputs(),

@@ -8,14 +8,14 @@ use super::vector::{Baseline, Vector};
 use crate::fork::Setting;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::engine) enum Tier {
+pub(crate) enum Tier {
     Baseline,
     Avx2,
     Avx512,
 }
 
 /// A loop that is compiled for every tier.
-pub(super) trait Kernel {
+pub(crate) trait Kernel {
     type Args;
 
     /// Implementations are `#[inline(always)]`, so that they take on the caller's instruction set.
@@ -26,7 +26,7 @@ pub(super) trait Kernel {
 }
 
 /// A kernel compiled for one tier.
-pub(super) type Instance<Args> = unsafe fn(&Args);
+pub(crate) type Instance<Args> = unsafe fn(&Args);
 
 /// The vector instructions in use: `"baseline"`, `"avx2"` or `"avx512"`. Setting `AETHER_SIMD` to one of these
 /// lowers it.
@@ -40,7 +40,7 @@ pub(crate) fn vector_tier_c_str() -> &'static CStr {
 
 impl Tier {
     /// The tiers that this CPU has, lowest first.
-    pub(in crate::engine) fn available() -> impl Iterator<Item = Self> {
+    pub(crate) fn available() -> impl Iterator<Item = Self> {
         [Self::Baseline, Self::Avx2, Self::Avx512].into_iter().take_while(|tier| match tier {
             Self::Baseline => true,
             #[cfg(target_arch = "x86_64")]
@@ -57,7 +57,7 @@ impl Tier {
     }
 
     #[inline(always)]
-    pub(super) fn best() -> Self {
+    pub(crate) fn best() -> Self {
         static BEST: Setting = Setting::new();
         let find = || {
             let asked = std::env::var("AETHER_SIMD").unwrap_or_default();
@@ -76,7 +76,7 @@ impl Tier {
     }
 
     #[inline]
-    pub(super) fn instance<K: Kernel>(self) -> Instance<K::Args> {
+    pub(crate) fn instance<K: Kernel>(self) -> Instance<K::Args> {
         macro_rules! compiled {
             ($vector:ty $(, $features:literal)?) => {{
                 $(#[target_feature(enable = $features)])?

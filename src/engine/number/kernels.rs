@@ -4,13 +4,13 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use super::exact::Exact;
-use super::number::{Arithmetic, Complex, Number, Whole, round_to_bf16, round_to_e8m0, widen_bf16, widen_e8m0};
-use super::tier::Kernel;
-use super::vector::Vector;
+use super::formula::Operation;
+use super::minifloat::Minifloat;
+use super::rules::{Arithmetic, Complex, Number, Whole, round_to_bf16, round_to_e8m0, widen_bf16, widen_e8m0};
 use crate::dtype::Numeric;
-use crate::engine::formula::Operation;
-use crate::engine::job::Pointers;
-use crate::engine::minifloat::Minifloat;
+use crate::engine::layout::nest::Pointers;
+use crate::engine::simd::tier::Kernel;
+use crate::engine::simd::vector::Vector;
 
 /// What a kernel needs besides its operands.
 #[derive(Clone, Copy, Debug, Default)]

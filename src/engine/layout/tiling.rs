@@ -14,17 +14,16 @@
 
 use std::array::from_fn;
 
-use super::tuning::{self, Settings};
-use super::vector::CACHE_LINE;
-use crate::engine::formula::MAX_OPERANDS;
-use crate::engine::nest::{LoopOrder, MAX_LOOPS, Nest, Offsets};
-use crate::engine::region::{Extents, volume};
+use super::nest::{LoopOrder, MAX_LOOPS, MAX_OPERANDS, Nest, Offsets};
+use super::region::{Extents, volume};
+use crate::engine::simd::vector::CACHE_LINE;
+use crate::engine::tuning::{self, Settings};
 use crate::threads::thread_count;
 use crate::view::nesting_key;
 
 /// How a strip reaches the output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::engine) enum Exit {
+pub(crate) enum Exit {
     /// A copy moves its cells straight there.
     Direct,
     /// Span by span.
@@ -36,7 +35,7 @@ pub(in crate::engine) enum Exit {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::engine) struct Tiling {
+pub(crate) struct Tiling {
     pub strip: Extents,
     pub panel: Extents,
     pub band: Extents,
@@ -62,7 +61,7 @@ pub(in crate::engine) struct Tiling {
 
 impl Tiling {
     /// `computes` is false for a copy.
-    pub(super) fn new(nest: &Nest, computes: bool, settings: Settings) -> Self {
+    pub(crate) fn new(nest: &Nest, computes: bool, settings: Settings) -> Self {
         let crossing = (1..nest.operands).find(|&input| nest.loops.crosses(input));
         let output = Operand::of(nest, 0);
         let input = crossing.map_or(output, |input| Operand::of(nest, input));

@@ -1,9 +1,9 @@
 //! Carries one row of numbers from one spacing, type and byte order to another.
 
-use super::bypass::Aligned;
+use super::formula::Computation;
 use super::program::Program;
-use super::tier::Tier;
-use crate::engine::formula::Computation;
+use crate::engine::simd::cache::Aligned;
+use crate::engine::simd::tier::Tier;
 
 /// A cast goes this many elements at a time, through buffers on the stack.
 const STRIP: usize = 256;
@@ -11,7 +11,7 @@ const WIDEST: usize = 8;
 
 /// How the numbers of a row lie.
 #[derive(Clone, Copy)]
-pub(super) struct Spacing {
+pub(crate) struct Spacing {
     /// 1, 2, 4 or 8.
     pub bytes: usize,
     pub step: isize,
@@ -19,34 +19,34 @@ pub(super) struct Spacing {
 }
 
 impl Spacing {
-    pub(super) fn dense(bytes: usize) -> Self {
+    pub(crate) fn dense(bytes: usize) -> Self {
         Self { bytes, step: bytes as isize, swapped: false }
     }
 
-    pub(super) fn is_dense(self) -> bool {
+    pub(crate) fn is_dense(self) -> bool {
         self.step == self.bytes as isize && !self.swapped
     }
 }
 
-pub(super) struct Conveyor {
+pub(crate) struct Conveyor {
     pub to: Spacing,
     pub from: Spacing,
     program: Option<Program>,
 }
 
 impl Conveyor {
-    pub(super) fn new(to: Spacing, from: Spacing, cast: Option<Computation>, tier: Tier) -> Self {
+    pub(crate) fn new(to: Spacing, from: Spacing, cast: Option<Computation>, tier: Tier) -> Self {
         Self { to, from, program: cast.map(|cast| Program::new(&cast, tier)) }
     }
 
     /// Whether the source can stand for the result.
-    pub(super) fn changes_nothing(&self) -> bool {
+    pub(crate) fn changes_nothing(&self) -> bool {
         self.program.is_none() && self.from.is_dense() && self.to.is_dense()
     }
 
     /// # Safety
     /// Both rows have `count` numbers, and lie apart.
-    pub(super) unsafe fn run(&self, dst: *mut u8, src: *mut u8, count: usize) {
+    pub(crate) unsafe fn run(&self, dst: *mut u8, src: *mut u8, count: usize) {
         let Self { to, from, .. } = *self;
         // SAFETY: passed on from the caller; a strip fits each buffer.
         unsafe {

@@ -5,31 +5,35 @@
 
 use std::array::from_fn;
 
-use super::formula::{Formula, MAX_OPERANDS};
-use super::job::{Job, Pointers};
 use super::list::List;
 use crate::view::{MAX_RANK, RawView, nesting_key};
+
+/// The output, which is operand 0, and up to three inputs.
+pub(crate) const MAX_OPERANDS: usize = 4;
+
+/// Where element `(0, 0, ...)` of each operand is.
+pub(crate) type Pointers = [*mut u8; MAX_OPERANDS];
 
 /// Byte offsets or strides, by operand.
 pub(super) type Offsets = [isize; MAX_OPERANDS];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Loop {
+pub(crate) struct Loop {
     pub extent: usize,
     pub strides: Offsets,
 }
 
 /// One more than a view has modes, for the run.
-pub(super) const MAX_LOOPS: usize = MAX_RANK + 1;
+pub(crate) const MAX_LOOPS: usize = MAX_RANK + 1;
 
 /// Innermost first.
-pub(super) type Loops = List<Loop, MAX_LOOPS>;
+pub(crate) type Loops = List<Loop, MAX_LOOPS>;
 
 /// Indices of loops.
 pub(super) type LoopOrder = List<usize, MAX_LOOPS>;
 
 impl Loop {
-    pub(super) const ONCE: Self = Self { extent: 1, strides: [0; MAX_OPERANDS] };
+    pub(crate) const ONCE: Self = Self { extent: 1, strides: [0; MAX_OPERANDS] };
 
     /// Whether `outer` carries on, for this operand, where this loop ends.
     #[inline]
@@ -41,7 +45,7 @@ impl Loop {
 impl Loops {
     /// Adds an outer loop, as part of the last one if it continues that in every operand.
     #[inline]
-    pub(super) fn push_merged(&mut self, outer: Loop) {
+    pub(crate) fn push_merged(&mut self, outer: Loop) {
         match self.last_mut() {
             _ if outer.extent == 1 => {}
             Some(last) if (0..MAX_OPERANDS).all(|operand| last.leads_to(outer, operand)) => last.extent *= outer.extent,
@@ -49,26 +53,26 @@ impl Loops {
         }
     }
 
-    pub(super) fn iterations(&self) -> usize {
+    pub(crate) fn iterations(&self) -> usize {
         self.iter().map(|each| each.extent).product()
     }
 
     /// The loops in the order of an operand's memory. Those along which it repeats come last.
-    pub(super) fn order_of(&self, operand: usize) -> LoopOrder {
+    pub(crate) fn order_of(&self, operand: usize) -> LoopOrder {
         let mut order: LoopOrder = (0..self.len()).collect();
         order.sort_unstable_by_key(|&level| (nesting_key(self[level].strides[operand]), level));
         order
     }
 
     /// Whether an operand lies across the output: it moves along the innermost loop, but less far along another.
-    pub(super) fn crosses(&self, operand: usize) -> bool {
+    pub(crate) fn crosses(&self, operand: usize) -> bool {
         let step = |each: &Loop| each.strides[operand].unsigned_abs();
         self.split_first().is_some_and(|(inner, outer)| outer.iter().any(|each| (1..step(inner)).contains(&step(each))))
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Nest {
+pub(crate) struct Nest {
     pub operands: usize,
     /// From each operand's data pointer to where the loops start.
     pub starts: Offsets,
@@ -80,13 +84,8 @@ pub(super) struct Nest {
 }
 
 impl Nest {
-    /// For a job that is not empty.
-    pub(super) fn new(job: &Job<'_>) -> Self {
-        Self::of(&job.views[..job.formula.operands()], matches!(job.formula, Formula::Copy | Formula::Fill))
-    }
-
     /// For valid views of one shape that are not empty. Two of one dtype can be counted `in_bytes`.
-    pub(super) fn of(views: &[&RawView], in_bytes: bool) -> Self {
+    pub(crate) fn of(views: &[&RawView], in_bytes: bool) -> Self {
         let operands = views.len();
         let view = |operand: usize| views[operand.min(operands - 1)];
         let mut sizes = from_fn(|operand| if operand < operands { view(operand).dtype.size() } else { 0 });
@@ -116,7 +115,7 @@ impl Nest {
     }
 
     /// Takes `word` elements as one, which divides the run, and makes what is left of the run the innermost loop.
-    pub(super) fn with_run_as_loop(&self, word: usize) -> Self {
+    pub(crate) fn with_run_as_loop(&self, word: usize) -> Self {
         let sizes = self.sizes.map(|size| size * word);
         let run = Loop { extent: self.run / word, strides: sizes.map(|size| size as isize) };
         let keeps_run = run.extent > 1 || self.loops.is_empty();
@@ -126,27 +125,27 @@ impl Nest {
 
     /// Bytes in one run of an operand.
     #[inline]
-    pub(super) fn cell(&self, operand: usize) -> usize {
+    pub(crate) fn cell(&self, operand: usize) -> usize {
         self.run * self.sizes[operand]
     }
 
-    pub(super) fn widest_cell(&self) -> usize {
+    pub(crate) fn widest_cell(&self) -> usize {
         (0..self.operands).map(|operand| self.cell(operand)).max().unwrap_or(0)
     }
 
     /// The bytes of an operand, without those that it repeats.
-    pub(super) fn bytes(&self, operand: usize) -> usize {
+    pub(crate) fn bytes(&self, operand: usize) -> usize {
         let moving = self.loops.iter().filter(|each| each.strides[operand] != 0);
         moving.fold(self.cell(operand), |bytes, each| bytes * each.extent)
     }
 
     /// Bytes read plus bytes written.
-    pub(super) fn traffic(&self) -> usize {
+    pub(crate) fn traffic(&self) -> usize {
         (0..self.operands).map(|operand| self.bytes(operand)).fold(0, usize::saturating_add)
     }
 
     /// How many of the innermost loops step through an operand with no gap and in order.
-    pub(super) fn dense_loops(&self, operand: usize) -> usize {
+    pub(crate) fn dense_loops(&self, operand: usize) -> usize {
         let mut bytes = self.cell(operand);
         let continues = |each: &&Loop| {
             let dense = each.strides[operand] == bytes as isize;
@@ -158,21 +157,21 @@ impl Nest {
 }
 
 #[inline(always)]
-pub(super) fn shifted(pointers: Pointers, offsets: Offsets) -> Pointers {
+pub(crate) fn shifted(pointers: Pointers, offsets: Offsets) -> Pointers {
     from_fn(|operand| pointers[operand].wrapping_offset(offsets[operand]))
 }
 
 /// Steps through the iterations of some loops without dividing.
 #[derive(Clone, Copy)]
-pub(super) struct Cursor {
+pub(crate) struct Cursor {
     indices: [usize; MAX_LOOPS],
     pub offsets: Offsets,
 }
 
 impl Cursor {
-    pub(super) const START: Self = Self { indices: [0; MAX_LOOPS], offsets: [0; MAX_OPERANDS] };
+    pub(crate) const START: Self = Self { indices: [0; MAX_LOOPS], offsets: [0; MAX_OPERANDS] };
 
-    pub(super) fn at(loops: &[Loop], mut iteration: usize) -> Self {
+    pub(crate) fn at(loops: &[Loop], mut iteration: usize) -> Self {
         let mut cursor = Self::START;
         for (level, each) in loops.iter().enumerate() {
             if iteration == 0 {
@@ -194,7 +193,7 @@ impl Cursor {
 
     /// False after the last iteration, when it is back at the first.
     #[inline(always)]
-    pub(super) fn advance(&mut self, loops: &[Loop]) -> bool {
+    pub(crate) fn advance(&mut self, loops: &[Loop]) -> bool {
         for (level, each) in loops.iter().enumerate() {
             if self.indices[level] + 1 < each.extent {
                 self.shift(level, each, 1);

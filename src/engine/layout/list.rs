@@ -4,25 +4,25 @@ use std::ops::{Deref, DerefMut};
 
 /// Up to `N` items.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct List<T, const N: usize> {
+pub(crate) struct List<T, const N: usize> {
     items: [T; N],
     len: usize,
 }
 
 impl<T: Copy + Default, const N: usize> List<T, N> {
     #[inline]
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { items: [T::default(); N], len: 0 }
     }
 
     #[inline]
-    pub(super) fn push(&mut self, item: T) {
+    pub(crate) fn push(&mut self, item: T) {
         self.items[self.len] = item;
         self.len += 1;
     }
 
     #[inline]
-    pub(super) fn remove(&mut self, index: usize) -> T {
+    pub(crate) fn remove(&mut self, index: usize) -> T {
         let item = self[index];
         for later in index + 1..self.len {
             self.items[later - 1] = self.items[later];

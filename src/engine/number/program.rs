@@ -3,15 +3,15 @@
 //! The steps hand their values on through registers, which are blocks of stack memory that stay in the first-level
 //! cache. So any mix of types needs only a kernel for each conversion and one for each operation.
 
-use super::bypass::Aligned;
+use super::formula::{Computation, Operation};
+use super::op::Rounding;
 use super::step::Step;
-use super::tier::Tier;
-use super::tuning::REGISTER_BYTES;
 use crate::dtype::Numeric;
-use crate::engine::formula::{Computation, MAX_OPERANDS, Operation};
-use crate::engine::job::Pointers;
-use crate::engine::list::List;
-use crate::engine::op::Rounding;
+use crate::engine::layout::list::List;
+use crate::engine::layout::nest::{MAX_OPERANDS, Pointers};
+use crate::engine::simd::cache::Aligned;
+use crate::engine::simd::tier::Tier;
+use crate::engine::tuning::REGISTER_BYTES;
 
 /// One for each input, and one for the step that is running.
 const REGISTERS: usize = MAX_OPERANDS;
@@ -30,7 +30,7 @@ struct Instruction {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::engine) struct Program {
+pub(crate) struct Program {
     instructions: List<Instruction, MAX_INSTRUCTIONS>,
     /// Bytes in an element of each operand.
     sizes: [usize; MAX_OPERANDS],
@@ -99,7 +99,7 @@ impl Builder {
 }
 
 impl Program {
-    pub(super) fn new(computation: &Computation, tier: Tier) -> Self {
+    pub(crate) fn new(computation: &Computation, tier: Tier) -> Self {
         let Computation { work, types, rounding, .. } = *computation;
         let mut builder = Builder { instructions: List::new(), values: [1, 2, 3], widest: work.size(), tier };
         if let Some(step) = Step::whole(computation, tier) {
@@ -121,14 +121,14 @@ impl Program {
     }
 
     #[cfg(test)]
-    pub(in crate::engine) fn steps(&self) -> usize {
+    pub(crate) fn steps(&self) -> usize {
         self.instructions.len()
     }
 
     /// # Safety
     /// Each operand has `count` elements, and each input is the output or apart from it.
     #[inline]
-    pub(super) unsafe fn run(&self, operands: Pointers, count: usize) {
+    pub(crate) unsafe fn run(&self, operands: Pointers, count: usize) {
         // SAFETY: passed on from the caller.
         unsafe {
             match *self.instructions {

@@ -4,12 +4,12 @@
 use wide::bytemuck::cast;
 use wide::{u8x16, u16x8, u32x4, u64x2};
 
-pub(super) const LANE: usize = 16;
-pub(super) const CACHE_LINE: usize = 64;
+pub(crate) const LANE: usize = 16;
+pub(crate) const CACHE_LINE: usize = 64;
 
 /// Every method is unsafe because the CPU must have the type's instructions, and pointers must be valid for the
 /// bytes moved. Only `store_past_cache` needs alignment.
-pub(super) trait Vector: Copy {
+pub(crate) trait Vector: Copy {
     /// The next narrower type, or itself.
     type Half: Vector;
     const LANES: usize;
@@ -69,7 +69,7 @@ pub(super) trait Vector: Copy {
 }
 
 /// SSE2 or NEON.
-pub(super) type Baseline = u8x16;
+pub(crate) type Baseline = u8x16;
 
 impl Vector for Baseline {
     type Half = Self;
@@ -147,8 +147,8 @@ mod x86 {
 
     use super::{LANE, Vector};
 
-    pub(in super::super) type Avx2 = __m256i;
-    pub(in super::super) type Avx512 = __m512i;
+    pub(crate) type Avx2 = __m256i;
+    pub(crate) type Avx512 = __m512i;
 
     /// Byte indices that bring a lane's even elements to its low half, and its odd ones to the high half.
     const fn evens_first(size: usize) -> [u8; LANE] {

@@ -1,44 +1,49 @@
-//! Stores that bypass the cache. They save reading a line before it is overwritten, but only if all of it is.
+//! Steers the cache: fetching ahead, and stores that bypass it.
+//!
+//! Such stores save reading a line before it is overwritten, but only if all of it is.
 
 use std::mem::MaybeUninit;
 use std::ptr::copy_nonoverlapping;
 
 use super::tier::{Instance, Kernel, Tier};
-use super::tuning::PAIRED_BYTES;
 use super::vector::{CACHE_LINE, Vector};
+
+/// A copy of this many bytes goes as two halves side by side, to keep more reads in flight. That gains 5 to 10%; three
+/// parts lose half, and casts gain nothing.
+const PAIRED_BYTES: usize = 64 << 10;
 
 /// Scratch bytes at the start of a cache line.
 #[repr(align(64))]
-pub(super) struct Aligned<const N: usize>(MaybeUninit<[u8; N]>);
+pub(crate) struct Aligned<const N: usize>(MaybeUninit<[u8; N]>);
 
 impl<const N: usize> Aligned<N> {
-    pub(super) const NEW: Self = Self(MaybeUninit::uninit());
+    pub(crate) const NEW: Self = Self(MaybeUninit::uninit());
 
-    pub(super) fn data(&mut self) -> *mut u8 {
+    pub(crate) fn data(&mut self) -> *mut u8 {
         self.0.as_mut_ptr().cast()
     }
 }
 
 /// Writes finished bytes to the output, through the cache or past it. Dropping it publishes the stores that went past,
 /// so each thread makes its own.
-pub(super) struct Writer(Option<Instance<Bytes>>);
+pub(crate) struct Writer(Option<Instance<Bytes>>);
 
 #[derive(Clone, Copy)]
-pub(super) struct Bytes {
+pub(crate) struct Bytes {
     pub dst: *mut u8,
     pub src: *const u8,
     pub count: usize,
 }
 
 impl Writer {
-    pub(super) fn new(tier: Tier, bypass: bool) -> Self {
+    pub(crate) fn new(tier: Tier, bypass: bool) -> Self {
         Self(bypass.then(|| tier.instance::<CopyPastCache>()))
     }
 
     /// # Safety
     /// Both sides are valid, and they do not overlap.
     #[inline]
-    pub(super) unsafe fn write(&self, bytes: Bytes) {
+    pub(crate) unsafe fn write(&self, bytes: Bytes) {
         // SAFETY: passed on from the caller.
         unsafe {
             match self.0 {
@@ -66,7 +71,7 @@ fn to_next_line(pointer: *const u8) -> usize {
 /// # Safety
 /// The CPU has `V`'s instructions. Both sides have a line of bytes, and `dst` is the start of one.
 #[inline(always)]
-pub(super) unsafe fn write_line<V: Vector>(dst: *mut u8, src: *const u8) {
+pub(crate) unsafe fn write_line<V: Vector>(dst: *mut u8, src: *const u8) {
     for part in 0..CACHE_LINE / V::BYTES {
         // SAFETY: passed on from the caller.
         unsafe { V::load(src.add(part * V::BYTES)).store_past_cache(dst.add(part * V::BYTES)) }
@@ -74,7 +79,7 @@ pub(super) unsafe fn write_line<V: Vector>(dst: *mut u8, src: *const u8) {
 }
 
 /// Makes this thread's stores that bypassed the cache visible to others.
-pub(super) fn publish() {
+pub(crate) fn publish() {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 CPU has the instruction.
     unsafe {
@@ -114,5 +119,15 @@ impl Kernel for CopyPastCache {
                 copy_nonoverlapping(src.add(tail), dst.add(tail), count - tail);
             }
         }
+    }
+}
+
+/// Asks for the cache line at an address, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
     }
 }

@@ -3,40 +3,39 @@
 use std::array::from_fn;
 
 use crate::dtype::Numeric;
-use crate::engine::formula::{Computation, MAX_OPERANDS, Operation};
-use crate::engine::job::Pointers;
-use crate::engine::minifloat::Minifloat;
-use crate::engine::nest::{self, MAX_LOOPS};
-use crate::engine::op::{Reduce, Rounding};
+use crate::engine::layout::nest::{self, MAX_LOOPS, MAX_OPERANDS, Pointers};
+use crate::engine::number::formula::{Computation, Operation};
+use crate::engine::number::minifloat::Minifloat;
+use crate::engine::number::op::{Reduce, Rounding};
 use crate::view::MAX_RANK;
 
 /// The threads in a block.
-pub(super) const THREADS: usize = 256;
+pub(crate) const THREADS: usize = 256;
 /// The most bytes of a fill's element that one launch takes.
-pub(super) const PATTERN_BYTES: usize = 256;
-pub(super) const PATTERN_WORDS: usize = PATTERN_BYTES / 4;
+pub(crate) const PATTERN_BYTES: usize = 256;
+pub(crate) const PATTERN_WORDS: usize = PATTERN_BYTES / 4;
 /// The most bytes of a record, and the most lanes, that one launch takes.
-pub(super) const WINDOW_BYTES: usize = 128;
-pub(super) const WINDOW_MASKS: usize = WINDOW_BYTES / 32;
-pub(super) const MAX_LANES: usize = 24;
+pub(crate) const WINDOW_BYTES: usize = 128;
+pub(crate) const WINDOW_MASKS: usize = WINDOW_BYTES / 32;
+pub(crate) const MAX_LANES: usize = 24;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(super) struct Addresses {
+pub(crate) struct Addresses {
     pub of: [*mut u8; MAX_OPERANDS],
 }
 
 /// Division of numbers below 2^31, as `(high half of n * multiplier + n) >> shift` (Granlund and Montgomery, 1994).
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub(super) struct Divisor {
+pub(crate) struct Divisor {
     pub value: u32,
     multiplier: u32,
     shift: u32,
 }
 
 impl Divisor {
-    pub(super) fn new(value: usize) -> Self {
+    pub(crate) fn new(value: usize) -> Self {
         let power = value.next_power_of_two();
         let multiplier = ((power - value) << 32) / value + 1;
         Self { value: value as u32, multiplier: multiplier as u32, shift: power.ilog2() }
@@ -45,7 +44,7 @@ impl Divisor {
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(u32)]
-pub(super) enum NumberKind {
+pub(crate) enum NumberKind {
     Bool,
     Signed,
     #[default]
@@ -61,7 +60,7 @@ pub(super) enum NumberKind {
 }
 
 impl NumberKind {
-    pub(super) fn of(numeric: Numeric) -> Self {
+    pub(crate) fn of(numeric: Numeric) -> Self {
         match numeric {
             Numeric::Bool => Self::Bool,
             Numeric::I8 | Numeric::I16 | Numeric::I32 | Numeric::I64 => Self::Signed,
@@ -80,7 +79,7 @@ impl NumberKind {
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub(super) struct Type {
+pub(crate) struct Type {
     kind: NumberKind,
     pub size: u32,
     /// Only for [`NumberKind::Fp8`].
@@ -88,11 +87,11 @@ pub(super) struct Type {
 }
 
 impl Type {
-    pub(super) fn raw(bytes: usize) -> Self {
+    pub(crate) fn raw(bytes: usize) -> Self {
         Self { size: bytes as u32, ..Self::default() }
     }
 
-    pub(super) fn of(numeric: Numeric) -> Self {
+    pub(crate) fn of(numeric: Numeric) -> Self {
         Self {
             kind: NumberKind::of(numeric),
             size: numeric.size() as u32,
@@ -103,7 +102,7 @@ impl Type {
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub(super) struct KernelFormula {
+pub(crate) struct KernelFormula {
     scale: u64,
     operation: Operation,
     work: NumberKind,
@@ -113,11 +112,11 @@ pub(super) struct KernelFormula {
 }
 
 impl KernelFormula {
-    pub(super) fn moving(word: usize) -> Self {
+    pub(crate) fn moving(word: usize) -> Self {
         Self { operands: 2, types: [Type::raw(word); MAX_OPERANDS], ..Self::default() }
     }
 
-    pub(super) fn computing(computation: &Computation) -> Self {
+    pub(crate) fn computing(computation: &Computation) -> Self {
         let Computation { operation, work, types, scale, rounding } = *computation;
         let operands = 1 + operation.inputs() as u32;
         Self { scale, operation, work: NumberKind::of(work), operands, rounding, types: types.map(Type::of) }
@@ -134,7 +133,7 @@ struct KernelLoop {
 /// Loops whose iterations are numbered, the innermost fastest.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(super) struct KernelNest {
+pub(crate) struct KernelNest {
     origins: Addresses,
     loops: [KernelLoop; MAX_LOOPS],
     rank: u32,
@@ -142,7 +141,7 @@ pub(super) struct KernelNest {
 }
 
 impl KernelNest {
-    pub(super) fn new(origins: Pointers, loops: &nest::Loops) -> Self {
+    pub(crate) fn new(origins: Pointers, loops: &nest::Loops) -> Self {
         let describe = |each: &nest::Loop| KernelLoop { extent: Divisor::new(each.extent), strides: each.strides };
         Self {
             origins: Addresses { of: origins },
@@ -155,7 +154,7 @@ impl KernelNest {
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(super) struct Direct {
+pub(crate) struct Direct {
     /// Over accesses. The innermost loop is padded.
     pub nest: KernelNest,
     pub formula: KernelFormula,
@@ -167,7 +166,7 @@ pub(super) struct Direct {
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(super) struct Fill {
+pub(crate) struct Fill {
     /// The input's addresses are offsets into the pattern.
     pub direct: Direct,
     pub pattern: [u32; PATTERN_WORDS],
@@ -175,7 +174,7 @@ pub(super) struct Fill {
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub(super) struct RowLoop {
+pub(crate) struct RowLoop {
     pub extent: Divisor,
     pub stride: isize,
 }
@@ -183,7 +182,7 @@ pub(super) struct RowLoop {
 /// One operand's part of a box, as rows of adjacent bytes.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub(super) struct BoxSide {
+pub(crate) struct BoxSide {
     /// Over the rows, in ascending order of address.
     pub loops: [RowLoop; MAX_LOOPS],
     /// From the box's origin to the first row.
@@ -209,7 +208,7 @@ pub(super) struct BoxSide {
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub(super) struct BoxLoop {
+pub(crate) struct BoxLoop {
     pub extent: Divisor,
     /// For each input, the step from one element's number in the stage to the next.
     pub slots: [i32; MAX_OPERANDS],
@@ -217,7 +216,7 @@ pub(super) struct BoxLoop {
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(super) struct Tiled {
+pub(crate) struct Tiled {
     pub boxes: KernelNest,
     pub formula: KernelFormula,
     pub sides: [BoxSide; MAX_OPERANDS],
@@ -230,14 +229,14 @@ pub(super) struct Tiled {
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct IndexRange {
+pub(crate) struct IndexRange {
     pub limit: u64,
     pub tag: u64,
     pub bytes: u32,
 }
 
 #[repr(C)]
-pub(super) struct IndexedArgument {
+pub(crate) struct IndexedArgument {
     /// Over words. The operands are the plain side, the indexed side at index 0, the indices, and a record for a fault.
     pub nest: KernelNest,
     /// Null, or a record. If that holds a fault, the kernel does nothing.
@@ -252,7 +251,7 @@ pub(super) struct IndexedArgument {
 }
 
 #[repr(C)]
-pub(super) struct ElectionArgument {
+pub(crate) struct ElectionArgument {
     pub indices: *mut u8,
     pub table: *mut u8,
     pub leaders: *mut u8,
@@ -263,7 +262,7 @@ pub(super) struct ElectionArgument {
 }
 
 #[repr(C)]
-pub(super) struct IndexCheck {
+pub(crate) struct IndexCheck {
     pub indices: *mut u8,
     /// Two records for a fault. The second may be null.
     pub gate: *mut u8,
@@ -275,7 +274,7 @@ pub(super) struct IndexCheck {
 
 #[derive(Clone, Copy, Default)]
 #[repr(u32)]
-pub(super) enum Conversion {
+pub(crate) enum Conversion {
     #[default]
     None,
     Integers,
@@ -284,7 +283,7 @@ pub(super) enum Conversion {
 
 #[derive(Default)]
 #[repr(C)]
-pub(super) struct LaneArgument {
+pub(crate) struct LaneArgument {
     pub row: *mut u8,
     pub step: isize,
     pub formula: KernelFormula,
@@ -297,7 +296,7 @@ pub(super) struct LaneArgument {
 }
 
 #[repr(C)]
-pub(super) struct Window {
+pub(crate) struct Window {
     /// The first is the window of the first record.
     pub addresses: Addresses,
     pub count: usize,
@@ -315,7 +314,7 @@ pub(super) struct Window {
 
 /// Loops over the input.
 #[repr(C)]
-pub(super) struct Walk {
+pub(crate) struct Walk {
     pub extents: [usize; MAX_RANK],
     pub strides: [isize; MAX_RANK],
     pub count: usize,
@@ -323,7 +322,7 @@ pub(super) struct Walk {
 }
 
 #[repr(C)]
-pub(super) struct ReduceStage {
+pub(crate) struct ReduceStage {
     /// The output, which has a row of totals for each split, and the input.
     pub addresses: Addresses,
     pub results: Walk,
@@ -338,7 +337,7 @@ pub(super) struct ReduceStage {
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct Listing {
+pub(crate) struct Listing {
     /// Or a mask.
     pub keys: *mut u8,
     /// Null before the first pass, when it would be 0, 1, 2 and so on.

@@ -6,7 +6,7 @@ use crate::dtype::Numeric;
 /// has the place of negative zero.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub(super) struct Minifloat {
+pub(crate) struct Minifloat {
     pub mantissa_bits: u16,
     pub bias: u16,
     /// The code of the largest finite value.
@@ -22,7 +22,7 @@ impl Minifloat {
         Self { mantissa_bits: 10, bias: 15, largest: 0x7bff, overflow: 0x7c00, nan: 0x7e00, sign: 0x8000 };
 
     /// The format of an fp8 kind, other than e8m0, which is an exponent alone.
-    pub(super) fn of_fp8(kind: Numeric) -> Option<Self> {
+    pub(crate) fn of_fp8(kind: Numeric) -> Option<Self> {
         let format =
             |mantissa_bits, bias| Self { mantissa_bits, bias, largest: 0x7f, overflow: 0x80, nan: 0x80, sign: 0x80 };
         Some(match kind {
