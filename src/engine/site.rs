@@ -6,9 +6,9 @@
 //! Every unsafe function of a site has one condition: the views describe memory that is valid, and that nothing else
 //! uses in a conflicting way, until the work is done.
 
-use super::overlap::may_overlap;
-use super::transfer::Peering;
-use super::views::copy;
+use super::map::overlap::may_overlap;
+use super::map::transfer::Peering;
+use super::map::views::copy;
 use crate::cuda::{Gpu, GpuSet, Order, Queue, Queues};
 use crate::device::{Device, DeviceKind};
 use crate::dtype::{DType, Element};
@@ -117,7 +117,7 @@ impl<'a> Site<'a> {
     pub(super) fn reaches(&self, device: Device) -> bool {
         match self.queue {
             Some(queue) if device.is_cuda() => device == queue.gpu.device(),
-            Some(_) => super::gpu::can_reach(device.kind),
+            Some(_) => super::map::gpu::can_reach(device.kind),
             None => device.kind.is_host(),
         }
     }

@@ -2,8 +2,8 @@
 
 use std::hint::black_box;
 
-use crate::dtype::Numeric;
-use crate::error::{Result, ensure, ensure_hot};
+use crate::dtype::{DType, Numeric};
+use crate::error::{Result, ensure, ensure_hot, error};
 use crate::threads::DefaultFloatMode;
 
 /// An elementwise operation on inputs `a` and `b` and a scale `s`.
@@ -110,4 +110,29 @@ pub enum Reduce {
     Max = 3,
     /// The sum of the squares.
     SumSquares = 4,
+}
+
+impl Reduce {
+    pub(crate) fn from_code(code: i32) -> Result<Self> {
+        let known = [Self::Sum, Self::Min, Self::Max, Self::SumSquares].into_iter().find(|&op| op as i32 == code);
+        known.ok_or_else(|| error!(InvalidArgument, "unknown reduction {code}"))
+    }
+
+    pub(crate) fn is_sum(self) -> bool {
+        matches!(self, Self::Sum | Self::SumSquares)
+    }
+
+    /// The 64-bit type that it works in. A sum of integers wraps, unless it goes to a float.
+    pub(crate) fn working_dtype(self, dst: DType, src: DType) -> Result<DType> {
+        let real = |dtype: DType| {
+            let kind = dtype.numeric().filter(|kind| !kind.is_complex());
+            kind.ok_or_else(|| error!(Unsupported, "unsupported dtype: no reduction of or to {dtype}"))
+        };
+        let (input, output) = (real(src)?, real(dst)?);
+        Ok(match input {
+            _ if !input.is_whole() || (self.is_sum() && !output.is_whole()) => DType::F64,
+            _ if input.is_signed_integer() => DType::I64,
+            _ => DType::U64,
+        })
+    }
 }

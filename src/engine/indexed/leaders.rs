@@ -1,6 +1,6 @@
 //! Finds one entry of a list for each value in it, with a hash table. On the host that is the first.
 
-use crate::engine::deposit::Election;
+use super::job::Election;
 use crate::engine::parts::{Position, values};
 use crate::engine::simd::cache::prefetch;
 use crate::engine::tuning::INDICES_AHEAD;

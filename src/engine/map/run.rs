@@ -6,12 +6,12 @@
 use std::array::from_fn;
 
 use super::job::Job;
-use super::number::formula::Formula;
 use super::overlap::{PieceStep, SafeOrder};
 use super::transfer::{self, Peering};
 use super::{cpu, gpu};
 use crate::cuda::{self, Gpu, GpuSet, Order, Queues};
 use crate::device::{Device, DeviceKind};
+use crate::engine::number::formula::Formula;
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::memory::Scratch;
 use crate::trace;
@@ -149,7 +149,7 @@ impl Place<'_> {
 
     fn piece_bytes(&self) -> usize {
         #[cfg(test)]
-        if let Some(forced) = super::tuning::FORCED.get() {
+        if let Some(forced) = crate::engine::tuning::FORCED.get() {
             return forced.piece_bytes;
         }
         if self.gpu.is_some() { GPU_PIECE_BYTES } else { HOST_PIECE_BYTES }

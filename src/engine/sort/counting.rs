@@ -6,8 +6,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::indexed::check_indices;
-use crate::engine::indices::Indices;
+use crate::engine::indexed::cpu::check_indices;
+use crate::engine::indexed::job::Indices;
 use crate::engine::parts::{Parts, Position, values};
 use crate::error::{Result, checked_size};
 use crate::memory::Scratch;

@@ -7,6 +7,7 @@
 use std::array::from_fn;
 use std::ptr::null_mut;
 
+use super::job::{Reduction, SRC};
 use crate::cuda::{Module, Queue};
 use crate::dtype::{DType, Numeric};
 use crate::engine::launch::arguments::{Addresses, KernelFormula, ReduceStage, THREADS, Walk};
@@ -14,7 +15,6 @@ use crate::engine::launch::launch_of;
 use crate::engine::layout::nest::{Loop, Loops};
 use crate::engine::number::formula::Computation;
 use crate::engine::number::op::Reduce;
-use crate::engine::reduce::{Reduction, SRC};
 use crate::error::Result;
 use crate::memory::Scratch;
 

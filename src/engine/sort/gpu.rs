@@ -6,7 +6,7 @@
 use std::ptr::null_mut;
 
 use crate::cuda::{Module, Queue};
-use crate::engine::indices::Indices;
+use crate::engine::indexed::job::Indices;
 use crate::engine::launch::arguments::{Listing, NumberKind, THREADS};
 use crate::engine::launch::launch_of;
 use crate::error::Result;

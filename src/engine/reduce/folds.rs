@@ -4,10 +4,10 @@
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::job::Reduction;
 use crate::dtype::DType;
 use crate::engine::number::op::Reduce;
 use crate::engine::number::rules::{Arithmetic, Number};
-use crate::engine::reduce::Reduction;
 use crate::engine::simd::cache::prefetch;
 use crate::engine::simd::tier::{Instance, Kernel, Tier};
 use crate::engine::simd::vector::{CACHE_LINE, Vector};

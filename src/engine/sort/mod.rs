@@ -1,15 +1,21 @@
 //! Makes lists of indices: the order of bins, the order of sorted keys, and the true entries of a mask.
 
-use super::indices::{Indices, check_index_list, check_list};
+mod counting;
+mod gpu;
+mod mask;
+mod radix;
+
+use super::indexed::indices::{check_index_list, check_list};
+use super::indexed::job::Indices;
+use super::map::overlap::may_overlap;
 use super::number::formula::Formula;
-use super::overlap::may_overlap;
 use super::site::{Form, Site};
-use super::{cpu, gpu};
 use crate::cuda::Order;
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
+use mask::Census;
 
 /// The GPU's kernels count in 32 bits.
 const MOST_ON_A_GPU: usize = i32::MAX as usize;
@@ -41,7 +47,7 @@ impl<'a> Site<'a> {
             self.output(order, dtype, Form::Dense, &[], |order| {
                 self.output(offsets, dtype, Form::Dense, &[], |offsets| match self.queue {
                     Some(queue) => gpu::bin(queue, order.data.cast(), offsets.data.cast(), &keys),
-                    None => cpu::bin(order, offsets.data.cast(), &keys),
+                    None => counting::bin(order, offsets.data.cast(), &keys),
                 })
             })?;
             Ok(keys)
@@ -57,7 +63,7 @@ impl<'a> Site<'a> {
             let keys = self.input(keys, dtype, Form::Dense, &[order])?;
             self.output(order, self.position_dtype(order.dtype), Form::Dense, &[], |order| match self.queue {
                 Some(queue) => gpu::argsort(queue, order.data.cast(), &keys.view),
-                None => cpu::argsort(order, &keys.view),
+                None => radix::argsort(order, &keys.view),
             })
         }
     }
@@ -81,7 +87,7 @@ impl<'a> Site<'a> {
                 self.output(&indices.narrow(0, 0..count)?, dtype, Form::Dense, &[], write).map(|()| count)
             };
             let Some(queue) = self.queue else {
-                let census = cpu::Census::new(&mask.view);
+                let census = Census::new(&mask.view);
                 return write_found(census.total(), &|found| {
                     census.write(found);
                     Ok(())

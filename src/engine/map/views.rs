@@ -4,13 +4,13 @@
 //! a conflicting way, until the work is done.
 
 use super::job::Job;
-use super::number::formula::Formula;
-use super::number::op::{Op, Rounding, Scalar};
 use super::transfer::Peering;
-use super::{cpu, dispatch, gpu};
+use super::{cpu, gpu, run};
 use crate::cuda::Order;
 use crate::device::{Device, Path};
 use crate::dtype::{DType, Element, bytes_of};
+use crate::engine::number::formula::Formula;
+use crate::engine::number::op::{Op, Rounding, Scalar};
 use crate::error::{Result, ensure, error};
 use crate::view::{MAX_RANK, RawView, View, ViewMut};
 
@@ -20,7 +20,7 @@ use crate::view::{MAX_RANK, RawView, View, ViewMut};
 /// See the module.
 pub(crate) unsafe fn copy(dst: &RawView, src: &RawView, order: Order<'_>, peering: Peering) -> Result {
     // SAFETY: passed on from the caller.
-    unsafe { dispatch::run(&Job::copy(dst, src)?, order, peering) }
+    unsafe { run::run(&Job::copy(dst, src)?, order, peering) }
 }
 
 /// Runs copies, given as destination and source, on all their devices at once. It checks them all before it writes.
@@ -30,7 +30,7 @@ pub(crate) unsafe fn copy(dst: &RawView, src: &RawView, order: Order<'_>, peerin
 pub(crate) unsafe fn copy_all(pairs: &[(RawView, RawView)], order: Order<'_>, peering: Peering) -> Result {
     let jobs = pairs.iter().map(|(dst, src)| Job::copy(dst, src)).collect::<Result<Vec<_>>>()?;
     // SAFETY: passed on from the caller.
-    unsafe { dispatch::run_all(&jobs, order, peering) }
+    unsafe { run::run_all(&jobs, order, peering) }
 }
 
 /// `b` is not looked at unless the operation uses it. An error names no operation.
@@ -43,7 +43,7 @@ pub(crate) unsafe fn eval(out: &RawView, op: Op, a: &RawView, b: &RawView, scale
     let formula = Formula::arithmetic(op, out.dtype, a.dtype, second, scale)?;
     let job = Job { needs_one_place: true, ..Job::new(formula, out, &[a, b])? };
     // SAFETY: passed on from the caller.
-    unsafe { dispatch::run(&job, order, Peering::Routed) }
+    unsafe { run::run(&job, order, Peering::Routed) }
 }
 
 /// Whether [`eval`] takes operands of these dtypes.
@@ -122,7 +122,7 @@ impl RawView {
             let second = scale.as_ref().or(bias.as_ref()).unwrap_or(src);
             let job = Job::new(formula.rounded(rounding), self, &[src, second, bias.as_ref().unwrap_or(src)])?;
             // SAFETY: passed on from the caller.
-            unsafe { dispatch::run(&job, order, Peering::Routed) }
+            unsafe { run::run(&job, order, Peering::Routed) }
         };
         convert().map_err(|error| error.on("View::convert", Path(src.device, self.device)))
     }
@@ -144,13 +144,13 @@ impl RawView {
     ///
     /// # Safety
     /// See the module.
-    pub(super) unsafe fn repeat(&self, element: &[u8], order: Order<'_>) -> Result {
+    pub(crate) unsafe fn repeat(&self, element: &[u8], order: Order<'_>) -> Result {
         let (given, dtype) = (element.len(), self.dtype);
         ensure!(given == dtype.size(), InvalidArgument, "the value has {given} bytes, not those of one {dtype}");
         let source =
             Self { data: element.as_ptr().cast_mut().cast(), device: Device::CPU, strides: [0; MAX_RANK], ..*self };
         // SAFETY: passed on from the caller; the source is the one element.
-        unsafe { dispatch::run(&Job::new(Formula::Fill, self, &[&source])?, order, Peering::Routed) }
+        unsafe { run::run(&Job::new(Formula::Fill, self, &[&source])?, order, Peering::Routed) }
     }
 
     /// # Safety

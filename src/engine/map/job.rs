@@ -1,14 +1,14 @@
 //! A request to the engine that has passed its checks.
 
-use super::layout::nest::{MAX_OPERANDS, Nest, Pointers};
-use super::number::formula::Formula;
 use crate::device::Device;
+use crate::engine::layout::nest::{MAX_OPERANDS, Nest, Pointers};
+use crate::engine::number::formula::Formula;
 use crate::error::{Result, Tuple, ensure, ensure_hot};
 use crate::trace::Span;
 use crate::view::{Aliasing, Footprint, RawView, SelfOverlap};
 
 #[derive(Clone, Copy)]
-pub(super) struct Job<'a> {
+pub(crate) struct Job<'a> {
     pub formula: Formula,
     /// Operand 0 is the output, and those that the formula does not use repeat it.
     pub views: [&'a RawView; MAX_OPERANDS],
@@ -31,13 +31,13 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     /// A copy or a cast.
     #[inline(always)]
-    pub(super) fn copy(dst: &'a RawView, src: &'a RawView) -> Result<Self> {
+    pub(crate) fn copy(dst: &'a RawView, src: &'a RawView) -> Result<Self> {
         Self::new(Formula::copy(dst.dtype, src.dtype)?, dst, &[src])
     }
 
     /// `inputs` are those that the formula was made for; any more are ignored.
     #[inline(always)]
-    pub(super) fn new(formula: Formula, out: &'a RawView, inputs: &[&'a RawView]) -> Result<Self> {
+    pub(crate) fn new(formula: Formula, out: &'a RawView, inputs: &[&'a RawView]) -> Result<Self> {
         let written = out.validate()?;
         let overlap = if written.contiguous { SelfOverlap::Never } else { out.self_overlap(written) };
         let mut job = Self {

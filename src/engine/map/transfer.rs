@@ -6,11 +6,11 @@
 //! of layout is left to the GPU.
 
 use super::job::Job;
-use super::layout::nest::{Loop, MAX_OPERANDS, shifted};
-use super::number::formula::Formula;
 use super::{cpu, gpu};
 use crate::cuda::{self, Gpu, Queue, Queues, Route, Rows};
 use crate::device::{Device, DeviceKind};
+use crate::engine::layout::nest::{Loop, MAX_OPERANDS, shifted};
+use crate::engine::number::formula::Formula;
 use crate::error::{Result, ensure};
 use crate::memory::{Scratch, Staging};
 use crate::view::RawView;

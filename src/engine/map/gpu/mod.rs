@@ -1,27 +1,17 @@
 //! Does a job on a GPU, with the two kernels of `kernels/`: `direct` where its accesses coalesce, else `tiled`.
-//!
-//! The other kinds of job have kernels of their own: `indexed`, `sort`, `reduce` and `records`.
 
 mod direct;
-mod indexed;
-mod records;
-mod reduce;
-mod sort;
 mod tiled;
 
 use super::job::Job;
-use super::launch::arguments::{Direct, Fill, KernelFormula, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled};
-use super::launch::layout::{Layout, MOST_ELEMENTS, PACK_BYTES, alignment, for_each_part, word_of};
-use super::layout::nest::{Nest, Pointers, shifted};
-use super::number::formula::{Computation, Formula, Operation};
 use crate::cuda::{Launch, Module, Queue};
 use crate::device::DeviceKind;
 use crate::dtype::Numeric;
+use crate::engine::launch::arguments::{Direct, Fill, KernelFormula, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled};
+use crate::engine::launch::layout::{Layout, MOST_ELEMENTS, PACK_BYTES, alignment, for_each_part, word_of};
+use crate::engine::layout::nest::{Nest, Pointers, shifted};
+use crate::engine::number::formula::{Computation, Formula, Operation};
 use crate::error::{Result, ensure};
-pub(super) use indexed::{check_indices, copy_where_in_range, elect_leaders, move_by_index};
-pub(super) use records::convert_records;
-pub(super) use reduce::reduce;
-pub(super) use sort::{SegmentCounts, argsort, bin};
 
 /// Enough blocks of the tiled kernel to fill a multiprocessor. Each then has many boxes to spread its tables' cost
 /// over.

@@ -4,11 +4,10 @@
 //! names are. A hash table gives each entry a *leader*, which is the same entry for all that have its index; the terms
 //! are added to their leader's total, and each entry then puts that total back.
 
-use super::indexed::Movement;
-use super::indices::Indices;
-use super::site::{Form, Held, Site};
-use super::{cpu, gpu};
+use super::job::{Election, Indices, Movement};
+use super::{gpu, leaders};
 use crate::dtype::{DType, Numeric};
+use crate::engine::site::{Form, Held, Site};
 use crate::error::Result;
 use crate::view::RawView;
 
@@ -24,17 +23,6 @@ pub(crate) fn is_narrow_float(dtype: DType) -> bool {
 /// What the kernels read terms of this dtype as, without loss where that can be had.
 pub(super) fn term_dtype(dtype: DType) -> DType {
     if dtype.numeric().is_some_and(Numeric::fits_f32) { DType::F32 } else { DType::F64 }
-}
-
-/// The search for leaders. An index starts at the slot that is the top bits of its product with an odd constant, and goes
-/// on to the next until it finds one that is empty or has an entry with its value. `kernels/indexed.cu` does the same.
-pub(super) struct Election<'a> {
-    pub indices: &'a Indices<'a>,
-    /// It has `1 << slot_bits` zeroed slots of 32 bits, at least twice the indices. Each comes to hold an entry plus 1.
-    pub table: *mut u8,
-    pub slot_bits: u32,
-    /// 32 bits for each entry.
-    pub leaders: *mut u8,
 }
 
 /// The totals of the cells that a list names along one mode. Both views have an entry for each index.
@@ -122,7 +110,7 @@ impl<'a> Site<'a> {
             self.zero(&table.view)?;
             match self.queue {
                 Some(queue) => gpu::elect_leaders(queue, &election)?,
-                None => cpu::elect_leaders(&election),
+                None => leaders::elect_leaders(&election),
             }
         }
         Ok(leaders)

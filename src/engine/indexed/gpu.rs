@@ -2,11 +2,9 @@
 
 use std::ptr::null_mut;
 
+use super::job::{Election, Indexed, Indices, Movement, Trust};
 use crate::cuda::{Module, Queue};
 use crate::dtype::DType;
-use crate::engine::deposit::Election;
-use crate::engine::indexed::{Indexed, Movement};
-use crate::engine::indices::{Indices, Trust};
 use crate::engine::launch::arguments::{
     ElectionArgument, IndexCheck, IndexRange, IndexedArgument, KernelNest, THREADS, Type,
 };

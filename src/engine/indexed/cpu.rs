@@ -11,9 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use half::{bf16, f16};
 
+use super::job::{Indexed, Indices, Movement};
 use crate::dtype::Numeric;
-use crate::engine::indexed::{Indexed, Movement};
-use crate::engine::indices::Indices;
 use crate::engine::layout::nest::Cursor;
 use crate::engine::parts::{Position, values};
 use crate::engine::simd::bytes::move_bytes;

@@ -1,12 +1,12 @@
 //! The engine's face on whole chunks, with the table of legal device pairs.
 
-use super::simd::bytes::move_bytes;
 use super::transfer::Peering;
-use super::tuning::is_small;
 use super::{cpu, views};
 use crate::cuda::Order;
 use crate::device::{Device, DeviceKind, Path};
 use crate::dtype::DType;
+use crate::engine::simd::bytes::move_bytes;
+use crate::engine::tuning::is_small;
 use crate::error::{Result, ensure};
 use crate::memory::Chunk;
 use crate::trace::{self, Span};

@@ -9,10 +9,10 @@
 //! The worst case is a job with no safe cut, such as a transpose in place: one copy of each overlapping input.
 
 use super::job::Job;
-use super::layout::nest::MAX_OPERANDS;
-use super::layout::region::IndexBox;
-use super::number::formula::Formula;
 use crate::device::Device;
+use crate::engine::layout::nest::MAX_OPERANDS;
+use crate::engine::layout::region::IndexBox;
+use crate::engine::number::formula::Formula;
 use crate::error::Result;
 use crate::view::{Aliasing, RawView};
 
@@ -21,7 +21,7 @@ const WIDEST_ACCESS: usize = 16;
 
 /// A part of the job.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Piece {
+pub(crate) struct Piece {
     pub region: IndexBox,
     /// By operand: which inputs are read from scratch memory.
     pub saved: [bool; MAX_OPERANDS],
@@ -30,13 +30,13 @@ pub(super) struct Piece {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum PieceStep {
+pub(crate) enum PieceStep {
     Save(Piece),
     Run(Piece),
 }
 
 /// The whole order of work, so that scratch memory can be allocated before anything is written.
-pub(super) struct SafeOrder {
+pub(crate) struct SafeOrder {
     pub steps: Vec<PieceStep>,
     pub scratch_bytes: usize,
 }
@@ -51,7 +51,7 @@ struct Cut {
 impl SafeOrder {
     /// A piece that saves at most `small` bytes is not cut further. On the host, a contiguous copy saves nothing.
     #[inline(never)]
-    pub(super) fn new(job: &Job<'_>, small: usize, on_host: bool) -> Result<Self> {
+    pub(crate) fn new(job: &Job<'_>, small: usize, on_host: bool) -> Result<Self> {
         enum Task {
             Divide { region: IndexBox, offset: usize },
             Finish(Piece),
@@ -159,7 +159,7 @@ fn find_cut(job: &Job<'_>, region: &IndexBox, small: usize) -> Option<Cut> {
     })
 }
 
-pub(super) fn may_overlap(view: &RawView, others: &[&RawView]) -> Result<bool> {
+pub(crate) fn may_overlap(view: &RawView, others: &[&RawView]) -> Result<bool> {
     let footprint = view.validate()?;
     for other in others {
         if !other.validate()?.is_apart_from(footprint) && view.aliasing(other) != Aliasing::Apart {

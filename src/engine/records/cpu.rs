@@ -3,8 +3,8 @@
 //! A block of records stays in the first-level cache while each lane is carried out of it, or into it. Meanwhile the
 //! next block is fetched, a share with each lane. Large columns are written past the cache.
 
+use super::job::{Direction, Lane, Records};
 use crate::engine::number::conveyor::{Conveyor, Spacing};
-use crate::engine::records::{Direction, Lane, Records};
 use crate::engine::simd::cache::{Aligned, Bytes, Writer, prefetch};
 use crate::engine::simd::vector::CACHE_LINE;
 use crate::engine::tuning::{RECORD_BLOCK, RECORD_BLOCK_BYTES, Settings};

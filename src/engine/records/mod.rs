@@ -4,15 +4,19 @@
 //! column. The work runs where the columns are. Records that lie elsewhere pass through scratch memory as raw bytes, in
 //! pieces. A field that is a large array, such as an image, is an ordinary copy of views.
 
+mod cpu;
+mod gpu;
+pub(super) mod job;
+
 use std::ops::Range;
 
-use super::number::formula::{Computation, Formula};
-use super::overlap::may_overlap;
+use super::map::overlap::may_overlap;
+use super::number::formula::Formula;
 use super::site::{Form, Site};
-use super::{cpu, gpu};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
 use crate::view::RawView;
+use job::{Direction, Lane, Records};
 
 /// Large enough to hide a transfer's start.
 const PIECE_BYTES: usize = 32 << 20;
@@ -21,41 +25,12 @@ const MOST_COMPONENTS_AS_LANES: usize = 256;
 /// In one pass over the records. It bounds the memory of the plan.
 const MOST_LANES: usize = 4096;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Direction {
-    ToColumns,
-    ToRecords,
-}
-
 /// A field, with the column that has its item's modes and then the samples.
 pub(crate) struct Pairing {
     pub offset: usize,
     pub dtype: DType,
     pub big_endian: bool,
     pub column: RawView,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Lane {
-    /// In the record.
-    pub offset: usize,
-    pub stored_bytes: usize,
-    pub swapped: bool,
-    /// In the column.
-    pub row: *mut u8,
-    pub step: isize,
-    pub held_bytes: usize,
-    /// In the direction of the job.
-    pub cast: Option<Computation>,
-}
-
-/// `count` records of `size` bytes, and their lanes in ascending order.
-pub(super) struct Records<'a> {
-    pub direction: Direction,
-    pub data: *mut u8,
-    pub size: usize,
-    pub count: usize,
-    pub lanes: &'a [Lane],
 }
 
 /// The type of the real and the imaginary part, for a complex type.

@@ -11,10 +11,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::folds::{FoldRows, Folds, LEAF_BYTES, ROWS};
+use super::job::{DST, Reduction, SRC};
 use crate::engine::layout::nest::{Cursor, Loop, Loops};
 use crate::engine::number::conveyor::{Conveyor, Spacing};
 use crate::engine::number::formula::Formula;
-use crate::engine::reduce::{DST, Reduction, SRC};
 use crate::engine::simd::vector::CACHE_LINE;
 use crate::engine::tuning::{FOLD_FETCH_BYTES, LONG_LOOP, Settings, TILE_COLUMNS};
 use crate::error::Result;

@@ -1,56 +1,15 @@
-//! Lists of indices or keys, and their checks.
+//! Lists of indices or keys, their checks, and the moves by them.
 //!
 //! For a value that is out of range the host, and a GPU in a blocking call, return an error. A queued call has returned
 //! by then, so its kernel notes the value in its stream's record, where the next wait for the stream finds it.
 
-use super::site::{Form, Held, Site};
+use super::job::{Indexed, Indices, Movement, Trust};
 use super::{cpu, gpu};
 use crate::bound::{Bound, Fault, report};
 use crate::dtype::DType;
+use crate::engine::site::{Form, Site};
 use crate::error::{Result, Tuple, ensure};
-use crate::memory::Scratch;
 use crate::view::RawView;
-
-/// A dense list of 32- or 64-bit values that the site can read.
-pub(crate) struct Indices<'a> {
-    list: Held<'a>,
-    pub(super) bound: Bound,
-    pub(super) trust: Trust<'a>,
-}
-
-pub(super) enum Trust<'a> {
-    Unchecked,
-    Checked,
-    /// A queued check notes a bad value here too, and later kernels then write nothing.
-    Gated(Scratch<'a>),
-}
-
-impl Indices<'_> {
-    pub(super) fn data(&self) -> *mut u8 {
-        self.list.view.data.cast()
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.list.view.shape[0] as usize
-    }
-
-    pub(super) fn view(&self) -> &RawView {
-        &self.list.view
-    }
-
-    /// For a list that the library has made, or has checked before.
-    pub(crate) fn trusted(self) -> Self {
-        Self { trust: Trust::Checked, ..self }
-    }
-
-    /// Makes work with this list depend on the check of another.
-    pub(crate) fn depending_on<'b>(self, other: Indices<'b>) -> Indices<'b>
-    where
-        Self: 'b,
-    {
-        Indices { list: self.list, bound: self.bound, trust: other.trust }
-    }
-}
 
 /// Checks that a view is a list of integers, and returns its length.
 pub(crate) fn check_index_list(view: &RawView, name: &str) -> Result<usize> {
@@ -106,6 +65,27 @@ impl<'a> Site<'a> {
             let mut fault = Fault::default();
             self.download(&mut fault, gate.data())?;
             report(fault).map(|()| indices.trust = Trust::Checked)
+        }
+    }
+
+    /// For views that the site can use, with an output that is apart from all else. They have one dtype, unless `f32`
+    /// terms are added to `f64`. It allocates nothing.
+    pub(crate) unsafe fn move_by_index(
+        &self,
+        movement: Movement,
+        dst: &RawView,
+        src: &RawView,
+        mode: usize,
+        indices: &Indices<'_>,
+    ) -> Result {
+        let Some(job) = Indexed::new(movement, dst, src, mode, indices)? else { return Ok(()) };
+        // SAFETY: passed on from the caller; both kernels skip an index that is out of range.
+        unsafe {
+            match (self.queue, &indices.trust) {
+                (None, _) => cpu::move_by_index(&job),
+                (Some(queue), Trust::Unchecked) => gpu::move_by_index(queue, &job, self.fault_record()?),
+                (Some(queue), _) => gpu::move_by_index(queue, &job, std::ptr::null_mut()),
+            }
         }
     }
 

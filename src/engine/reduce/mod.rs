@@ -1,99 +1,20 @@
 //! Sums, minima and maxima over some modes of a view.
 
-use super::layout::nest::{Loop, Loops};
+mod cpu;
+mod folds;
+mod gpu;
+mod job;
+
 use super::number::formula::Formula;
 use super::number::op::Reduce;
 use super::site::{Form, Site};
-use super::{cpu, gpu};
 use crate::cuda::Order;
 use crate::device::Path;
 use crate::dtype::DType;
-use crate::error::{Result, Tuple, ensure, error};
+use crate::error::{Result, Tuple, ensure};
 use crate::trace::{self, Span};
-use crate::view::{MAX_RANK, RawView, View, ViewMut, nesting_key};
-
-impl Reduce {
-    pub(crate) fn from_code(code: i32) -> Result<Self> {
-        let known = [Self::Sum, Self::Min, Self::Max, Self::SumSquares].into_iter().find(|&op| op as i32 == code);
-        known.ok_or_else(|| error!(InvalidArgument, "unknown reduction {code}"))
-    }
-
-    pub(super) fn is_sum(self) -> bool {
-        matches!(self, Self::Sum | Self::SumSquares)
-    }
-
-    /// The 64-bit type that it works in. A sum of integers wraps, unless it goes to a float.
-    fn working_dtype(self, dst: DType, src: DType) -> Result<DType> {
-        let real = |dtype: DType| {
-            let kind = dtype.numeric().filter(|kind| !kind.is_complex());
-            kind.ok_or_else(|| error!(Unsupported, "unsupported dtype: no reduction of or to {dtype}"))
-        };
-        let (input, output) = (real(src)?, real(dst)?);
-        Ok(match input {
-            _ if !input.is_whole() || (self.is_sum() && !output.is_whole()) => DType::F64,
-            _ if input.is_signed_integer() => DType::I64,
-            _ => DType::U64,
-        })
-    }
-}
-
-/// One reduction, as loops that ascend in the input, the shortest step first. Operand 0 is the output.
-pub(super) struct Reduction {
-    pub op: Reduce,
-    pub dst: *mut u8,
-    pub src: *mut u8,
-    pub output: DType,
-    pub input: DType,
-    pub work: DType,
-    pub kept: Loops,
-    pub reduced: Loops,
-}
-
-pub(super) const DST: usize = 0;
-pub(super) const SRC: usize = 1;
-
-/// The modes that move, in the order of the input's memory. Those along which it repeats come last.
-fn modes_in_memory_order(src: &RawView) -> impl Iterator<Item = usize> {
-    let mut modes: [usize; MAX_RANK] = std::array::from_fn(|mode| mode);
-    modes[..src.rank()].sort_unstable_by_key(|&mode| (nesting_key(src.strides[mode] as isize), mode));
-    modes.into_iter().take(src.rank()).filter(|&mode| src.shape[mode] > 1)
-}
-
-impl Reduction {
-    fn new(op: Reduce, dst: &RawView, src: &RawView, work: DType) -> Self {
-        let mut reduction = Self {
-            op,
-            dst: dst.data.cast(),
-            src: src.data.cast(),
-            output: dst.dtype,
-            input: src.dtype,
-            work,
-            kept: Loops::new(),
-            reduced: Loops::new(),
-        };
-        for mode in modes_in_memory_order(src) {
-            let extent = src.shape[mode] as usize;
-            let is_kept = dst.shape[mode] > 1;
-            let mut dst_step = if is_kept { dst.strides[mode] as isize * dst.dtype.size() as isize } else { 0 };
-            let mut src_step = src.strides[mode] as isize * src.dtype.size() as isize;
-            if src_step < 0 {
-                reduction.dst = reduction.dst.wrapping_offset(dst_step * (extent as isize - 1));
-                reduction.src = reduction.src.wrapping_offset(src_step * (extent as isize - 1));
-                dst_step = -dst_step;
-                src_step = -src_step;
-            }
-            let loops = if is_kept { &mut reduction.kept } else { &mut reduction.reduced };
-            loops.push_merged(Loop { extent, strides: [dst_step, src_step, 0, 0] });
-        }
-        reduction
-    }
-
-    /// Whether the input's shortest step is along a kept loop.
-    pub(super) fn keeps_the_innermost_loop(&self) -> bool {
-        let step = |loops: &Loops| loops.first().map(|first| nesting_key(first.strides[SRC]));
-        step(&self.kept).is_some_and(|kept| step(&self.reduced).is_none_or(|reduced| kept < reduced))
-    }
-}
+use crate::view::{RawView, View, ViewMut};
+use job::{Reduction, modes_in_memory_order};
 
 impl Site<'_> {
     unsafe fn reduce(&self, op: Reduce, dst: &RawView, src: &RawView, work: DType) -> Result {

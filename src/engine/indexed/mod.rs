@@ -1,98 +1,27 @@
 //! Moves samples by an index: take, put, and the put that adds.
 
-use super::deposit::{is_narrow_float, term_dtype};
-use super::indices::{Indices, Trust, check_index_list};
-use super::layout::nest::{Loop, Nest, shifted};
+pub(super) mod cpu;
+pub(super) mod deposit;
+mod gpu;
+pub(super) mod indices;
+pub(super) mod job;
+mod leaders;
+
+use super::map::overlap::may_overlap;
+use super::map::views::check_dtypes;
 use super::number::formula::Formula;
 use super::number::op::Op;
-use super::overlap::may_overlap;
 use super::site::{Form, Site};
-use super::views::check_dtypes;
-use super::{cpu, gpu};
 use crate::cuda::Order;
 use crate::device::Path;
-use crate::dtype::DType;
 use crate::error::{Result, Tuple, ensure};
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Movement {
-    Take,
-    Put,
-    PutAdd,
-}
-
-/// One movement, as loops. Operand 0 is the *plain* side, which is gone through in order, and operand 1 the *indexed*
-/// one.
-pub(super) struct Indexed<'a> {
-    pub movement: Movement,
-    /// That of the indexed side, and that of the plain one. They differ only where `f32` terms are added to `f64`.
-    pub dtype: DType,
-    pub plain_dtype: DType,
-    pub plain: *mut u8,
-    pub indexed: *mut u8,
-    /// Over the indices. The indexed side's stride is for one unit of an index.
-    pub axis: Loop,
-    /// The other modes: in elements for adding, and else in bytes.
-    pub nest: Nest,
-    pub indices: &'a Indices<'a>,
-}
-
-impl<'a> Indexed<'a> {
-    /// None if there is nothing to move.
-    fn new(
-        movement: Movement,
-        dst: &RawView,
-        src: &RawView,
-        mode: usize,
-        indices: &'a Indices<'a>,
-    ) -> Result<Option<Self>> {
-        let (plain, indexed) = if movement == Movement::Take { (dst, src) } else { (src, dst) };
-        if plain.is_empty() || indexed.is_empty() {
-            return Ok(None);
-        }
-        let step = |view: &RawView| {
-            if view.shape[mode] > 1 { view.strides[mode] as isize * view.dtype.size() as isize } else { 0 }
-        };
-        let nest = Nest::of(&[&plain.select(mode, 0)?, &indexed.select(mode, 0)?], movement != Movement::PutAdd);
-        let [plain_origin, indexed_origin, ..] =
-            shifted([plain, indexed, plain, plain].map(|view| view.data.cast()), nest.starts);
-        Ok(Some(Self {
-            movement,
-            dtype: indexed.dtype,
-            plain_dtype: plain.dtype,
-            plain: plain_origin,
-            indexed: indexed_origin,
-            axis: Loop { extent: indices.len(), strides: [step(plain), step(indexed), 0, 0] },
-            nest,
-            indices,
-        }))
-    }
-}
+use deposit::{is_narrow_float, term_dtype};
+use indices::check_index_list;
+use job::{Indexed, Movement};
 
 impl Site<'_> {
-    /// For views that the site can use, with an output that is apart from all else. They have one dtype, unless `f32`
-    /// terms are added to `f64`. It allocates nothing.
-    pub(crate) unsafe fn move_by_index(
-        &self,
-        movement: Movement,
-        dst: &RawView,
-        src: &RawView,
-        mode: usize,
-        indices: &Indices<'_>,
-    ) -> Result {
-        let Some(job) = Indexed::new(movement, dst, src, mode, indices)? else { return Ok(()) };
-        // SAFETY: passed on from the caller; both kernels skip an index that is out of range.
-        unsafe {
-            match (self.queue, &indices.trust) {
-                (None, _) => cpu::move_by_index(&job),
-                (Some(queue), Trust::Unchecked) => gpu::move_by_index(queue, &job, self.fault_record()?),
-                (Some(queue), _) => gpu::move_by_index(queue, &job, std::ptr::null_mut()),
-            }
-        }
-    }
-
     unsafe fn take(&self, dst: &RawView, src: &RawView, mode: usize, list: &RawView) -> Result {
         // SAFETY: passed on from the caller.
         unsafe {

@@ -1,0 +1,18 @@
+//! Does a job on the host.
+//!
+//! `plan` prepares it. Long runs then go through `runs`, and everything else through `tiles`, as its tiling has cut it.
+//! Both are written once over small kernels: `cells` and `shuffle` change a layout, and a program computes.
+
+mod cells;
+mod lookahead;
+mod matrices;
+mod plan;
+mod runs;
+mod shuffle;
+mod spans;
+mod tiles;
+
+#[cfg(test)]
+pub(crate) use plan::{Nested, Trivial};
+pub(crate) use plan::{Plan, run};
+pub(super) use runs::broadcast;
