@@ -126,7 +126,7 @@ pub(crate) fn promote(mut view: RawView, target: &Target<'_>) -> Result<RawView>
             "extent mismatch at mode {mode}: wanted {wanted}, got {got}"
         );
     }
-    let usable = view.device.kind == DeviceKind::CPU || (target.cuda && engine::gpu_can_reach(view.device.kind));
+    let usable = view.device.kind == DeviceKind::CPU || (target.cuda && view.device.kind.is_reached_by_gpus());
     ensure!(usable, Unsupported, "unsupported/unknown device kind for this build mode");
     if let Some(mode) = view.first_gap().filter(|_| target.dense) {
         return Err(error!(InvalidArgument, "stride pattern mismatch at mode {mode}: {view}"));

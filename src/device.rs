@@ -27,6 +27,11 @@ impl DeviceKind {
         matches!(self, Self::CPU | Self::CUDA_HOST | Self::ROCM_HOST)
     }
 
+    /// Whether a kernel can address such memory.
+    pub(crate) fn is_reached_by_gpus(self) -> bool {
+        matches!(self, Self::CUDA | Self::CUDA_HOST | Self::CUDA_MANAGED)
+    }
+
     /// Whether a data pointer is an address. On other kinds it is a handle, which no offset may be added to.
     pub(crate) fn has_addresses(self) -> bool {
         self.is_host() || matches!(self, Self::CUDA | Self::CUDA_MANAGED | Self::ROCM | Self::ONE_API)

@@ -1,4 +1,4 @@
-#include "support/c_api.h"
+#include "support/kinds.h"
 
 #include <cmath>
 
@@ -186,4 +186,21 @@ TEST(Errors, StartWithTheNameOfTheCFunction)
     EXPECT_TRUE(std::string(aether_last_error()).starts_with("aether_view_copy: View::copy failed"));
     ASSERT_NE(aether_view_copy(&one, nullptr, nullptr, 0), AETHER_OK);
     EXPECT_STREQ(aether_last_error(), "aether_view_copy failed (`src` is null)");
+}
+
+TEST(Place, WithNoDriverTheHostDoesEveryKindOfJobOnPinnedAndManagedMemory)
+{
+    int32_t gpus = 0;
+    if (aether_cuda_device_count(&gpus) == AETHER_OK && gpus > 0) GTEST_SKIP() << "this machine has a GPU";
+    for (const Kind& kind : kinds())
+        for (const aether_device device : {AETHER_CPU, AETHER_PINNED, aether_device{AETHER_KIND_MANAGED, 0}})
+            for (const aether_flags flags : {AETHER_BLOCKING, AETHER_ASYNC}) {
+                std::vector<double> first = counting(kKindLength);
+                std::vector<double> second = counting(kKindLength, 10);
+                std::vector<int32_t> positions{7, 6, 5, 4, 3, 2, 1, 0};
+                ASSERT_OK(kind.run(view(first.data(), AETHER_F64, {kKindLength}, {}, device),
+                                   view(second.data(), AETHER_F64, {kKindLength}),
+                                   view(positions.data(), AETHER_I32, {kKindLength}), nullptr, flags));
+                EXPECT_EQ((kind.writesFirst ? first : second)[0], kind.result) << kind.name;
+            }
 }

@@ -54,14 +54,11 @@ impl<'a> Order<'a> {
         self.host_only || self.stream.is_default()
     }
 
-    /// Waits, before the host touches memory on `devices`, for stream work that may use it. True if it waited.
+    /// Whether work on the stream may use memory on `devices` that the host is about to touch.
     #[inline]
-    pub(crate) fn await_for_host(self, devices: &[Device]) -> Result<bool> {
+    pub(crate) fn host_must_wait(self, devices: &[Device]) -> bool {
         let shared = |device: &Device| matches!(device.kind, DeviceKind::CUDA_HOST | DeviceKind::CUDA_MANAGED);
-        if self.host_only || (self.needs_no_wait() && !devices.iter().any(shared)) {
-            return Ok(false);
-        }
-        self.await_stream().map(|()| true)
+        !self.host_only && (!self.stream.is_default() || devices.iter().any(shared))
     }
 
     /// Whether a call's work on `device` goes into a graph. Pageable memory is done with at once, so its work never does.
@@ -71,17 +68,20 @@ impl<'a> Order<'a> {
         is_queued && self.stream.is_capturing()
     }
 
-    /// For a call that blocks: fails if the stream is being captured.
+    /// For work that would wait for the stream, which ruins a capture.
     pub(crate) fn refuse_capture(self) -> Result {
         match self.allow_cuda().and_then(|()| self.stream.try_is_capturing()) {
-            Ok(true) => Err(error!(Unsupported, "a blocking call cannot be captured into a graph")),
+            Ok(true) => {
+                Err(error!(Unsupported, "a blocking call cannot be captured into a graph, nor work on the host"))
+            }
             Err(error) if error.kind() != ErrorKind::NoCuda => Err(error),
             _ => Ok(()),
         }
     }
 
-    /// Waits for the stream. With no driver there is no work to wait for.
+    /// Waits for the stream, unless it is being captured. With no driver there is no work to wait for.
     pub(crate) fn await_stream(self) -> Result {
+        self.refuse_capture()?;
         match self.allow_cuda().and_then(|()| self.stream.synchronize()) {
             Err(error) if error.kind() == ErrorKind::NoCuda => Ok(()),
             result => result,

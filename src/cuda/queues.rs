@@ -123,7 +123,7 @@ impl Order<'_> {
     #[inline]
     pub(crate) fn await_devices(self, devices: &[Device]) -> Result {
         if self.host_only || !devices.iter().any(|device| device.is_cuda()) {
-            return self.await_for_host(devices).map(drop);
+            return if self.host_must_wait(devices) { self.await_stream() } else { Ok(()) };
         }
         Queues::run(GpuSet::of(devices.iter().copied())?, Self { blocking: true, ..self }, |_| Ok(()))
     }

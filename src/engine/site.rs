@@ -9,10 +9,11 @@
 use super::map::overlap::may_overlap;
 use super::map::transfer::Peering;
 use super::map::views::copy;
-use crate::cuda::{Gpu, GpuSet, Order, Queue, Queues};
+use super::place::place;
+use crate::cuda::{Order, Queue};
 use crate::device::{Device, DeviceKind};
 use crate::dtype::{DType, Element};
-use crate::error::{Result, checked_size, ensure, error};
+use crate::error::{Result, checked_size, ensure};
 use crate::memory::Scratch;
 use crate::view::{RawView, SelfOverlap};
 
@@ -21,6 +22,7 @@ pub(crate) struct Site<'a> {
     pub(super) queue: Option<Queue<'a>>,
     /// The order of the whole call.
     pub(super) caller: Order<'a>,
+    reaches_managed: bool,
 }
 
 /// A view, with its memory if that is scratch.
@@ -38,17 +40,14 @@ pub(super) enum Form {
 }
 
 impl<'a> Site<'a> {
-    /// Calls `work` where the first of `devices` is. They are those of all the operands.
+    /// Calls `work` at the [`place`] of operands on these devices.
     pub(crate) fn run<T>(devices: &[Device], order: Order<'_>, work: impl FnOnce(&Site<'_>) -> Result<T>) -> Result<T> {
-        let Some(gpu) = gpu_for(devices[0], order)? else {
-            if !order.needs_no_wait() {
-                order.refuse_capture()?;
-            }
-            order.await_for_host(devices)?;
-            return work(&Site { queue: None, caller: Order { blocking: true, ..order } });
-        };
-        let others = GpuSet::of(devices.iter().copied())?;
-        Queues::run(others.with(gpu), order, |queues| work(&Site { queue: Some(queues.on(gpu)?), caller: order }))
+        let place = place(devices, order)?;
+        place.enter(order, |queues| {
+            let queue = place.gpu.filter(|_| !place.on_host).map(|gpu| queues.on(gpu)).transpose()?;
+            let caller = Order { blocking: order.blocking || place.on_host, ..order };
+            work(&Site { queue, caller, reaches_managed: !place.on_host || place.gpu.is_none() })
+        })
     }
 
     /// Whether the call returns before its work has run, so that it cannot know what the data holds.
@@ -117,7 +116,8 @@ impl<'a> Site<'a> {
     pub(super) fn reaches(&self, device: Device) -> bool {
         match self.queue {
             Some(queue) if device.is_cuda() => device == queue.gpu.device(),
-            Some(_) => super::map::gpu::can_reach(device.kind),
+            _ if device.kind == DeviceKind::CUDA_MANAGED => self.reaches_managed,
+            Some(_) => device.kind == DeviceKind::CUDA_HOST,
             None => device.kind.is_host(),
         }
     }
@@ -183,17 +183,6 @@ impl<'a> Site<'a> {
                 change(output)
             })
         }
-    }
-}
-
-fn gpu_for(device: Device, order: Order<'_>) -> Result<Option<Gpu>> {
-    let queued = !order.blocking && !order.host_only;
-    match device.kind {
-        DeviceKind::CUDA => order.allow_cuda().and_then(|()| Gpu::new(device.id)).map(Some),
-        DeviceKind::CUDA_MANAGED => order.allow_cuda().and_then(|()| Ok(Some(order.stream.queue()?.gpu))),
-        DeviceKind::CUDA_HOST if queued => Ok(Some(order.stream.queue()?.gpu)),
-        kind if kind.is_host() => Ok(None),
-        _ => Err(error!(Unsupported, "unsupported device kind: memory on {device} is only a record")),
     }
 }
 

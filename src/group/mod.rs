@@ -123,9 +123,6 @@ fn settle<'a>(devices: &[Device], order: Order<'a>) -> Result<Order<'a>> {
     if devices.iter().any(|device| !device.kind.is_host()) {
         order.allow_cuda()?;
     }
-    if !order.needs_no_wait() {
-        order.refuse_capture()?;
-    }
     order.await_devices(devices)?;
     Ok(Order { blocking: true, ..order })
 }

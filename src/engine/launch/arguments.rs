@@ -117,7 +117,7 @@ impl KernelFormula {
     }
 
     pub(crate) fn computing(computation: &Computation) -> Self {
-        let Computation { operation, work, types, scale, rounding } = *computation;
+        let Computation { operation, work, types, scale, rounding, .. } = *computation;
         let operands = 1 + operation.inputs() as u32;
         Self { scale, operation, work: NumberKind::of(work), operands, rounding, types: types.map(Type::of) }
     }

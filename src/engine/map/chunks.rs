@@ -5,6 +5,7 @@ use super::{cpu, views};
 use crate::cuda::Order;
 use crate::device::{Device, DeviceKind, Path};
 use crate::dtype::DType;
+use crate::engine::place::place;
 use crate::engine::simd::bytes::move_bytes;
 use crate::engine::tuning::is_small;
 use crate::error::{Result, ensure};
@@ -146,9 +147,10 @@ pub(crate) unsafe fn broadcast_shared(replicas: &[Chunk], src: &Chunk, order: Or
                 let bytes = good.len() * src.size();
                 let _span =
                     trace::begin(|| Span { operation: c"broadcast", dst: first.device(), src: src.device(), bytes });
-                if order.blocking && devices.iter().all(|device| device.kind.is_host()) {
+                let place = place(&devices, order).map_err(name_copy(first, src, order))?;
+                if place.gpu.is_none() {
                     let targets: Vec<_> = good.iter().map(Chunk::data).collect();
-                    order.await_for_host(&devices).map(|_| cpu::broadcast(&targets, src.data(), src.size()))
+                    place.enter(order, |_| Ok(())).map(|()| cpu::broadcast(&targets, src.data(), src.size()))
                 } else {
                     let pairs: Vec<_> = good.iter().map(|replica| (replica.bytes(), src.bytes())).collect();
                     views::copy_all(&pairs, order, Peering::Driver)

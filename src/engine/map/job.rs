@@ -20,8 +20,6 @@ pub(crate) struct Job<'a> {
     pub pageable: bool,
     /// The output may overlap itself, so one thread must write it.
     pub serial: bool,
-    /// The operands may not be brought together from several places.
-    pub needs_one_place: bool,
     /// Some input is the output.
     pub in_place: bool,
     /// By operand: writing the output may overwrite an element of this input before it is read.
@@ -47,7 +45,6 @@ impl<'a> Job<'a> {
             contiguous: written.contiguous,
             pageable: out.device.kind == Device::CPU.kind,
             serial: overlap != SelfOverlap::Never,
-            needs_one_place: false,
             in_place: false,
             endangered: [false; MAX_OPERANDS],
         };
@@ -109,7 +106,7 @@ impl<'a> Job<'a> {
         let operation = match self.formula {
             Formula::Copy => c"copy",
             Formula::Fill => c"fill",
-            Formula::Compute(_) if self.needs_one_place => c"eval",
+            Formula::Compute(computation) if computation.is_op => c"eval",
             Formula::Compute(_) => c"convert",
         };
         let [dst, src, ..] = self.devices();

@@ -1,4 +1,4 @@
-//! Decides where a job runs, and in what order if its operands overlap.
+//! Runs jobs at their place, and in a safe order if their operands overlap.
 //!
 //! Every function here has one safety condition: the views describe memory that is valid, and that nothing else
 //! uses in a conflicting way, until the work is done.
@@ -9,10 +9,10 @@ use super::job::Job;
 use super::overlap::{PieceStep, SafeOrder};
 use super::transfer::{self, Peering};
 use super::{cpu, gpu};
-use crate::cuda::{self, Gpu, GpuSet, Order, Queues};
-use crate::device::{Device, DeviceKind};
+use crate::cuda::{Gpu, Order, Queues};
 use crate::engine::number::formula::Formula;
-use crate::error::{ErrorKind, Result, ensure, error};
+use crate::engine::place::{Place, place};
+use crate::error::Result;
 use crate::memory::Scratch;
 use crate::trace;
 
@@ -44,78 +44,27 @@ pub(super) unsafe fn run_all(jobs: &[Job<'_>], order: Order<'_>, peering: Peerin
     let single = jobs.len() == 1;
     let _span = single.then(|| trace::begin(|| jobs[0].span()));
     let jobs = jobs.iter().filter(|job| job.count > 0);
-    let mut all_gpus = GpuSet::default();
-    let mut awaited = false;
-    for job in jobs.clone() {
-        let gpus = gpus_for(job, order)?;
-        all_gpus = gpus.fold(all_gpus, GpuSet::with);
-        if gpus.is_empty() && !awaited {
-            awaited = order.await_for_host(&job.devices())?;
-        }
-    }
-    Queues::run(all_gpus, order, |queues| {
+    let place_of = |job: &Job<'_>| place(&job.devices(), order);
+    let together = jobs.clone().try_fold(Place::default(), |places, job| place_of(job).map(|own| places.with(own)))?;
+    together.enter(order, |queues| {
         jobs.clone().try_for_each(|job| {
             let _span = (!single).then(|| trace::begin(|| job.span()));
-            let place = Place { gpu: leading_gpu(job, order)?, queues, peering };
+            let runner = Runner { gpu: place_of(job)?.gpu, queues, peering };
             // SAFETY: passed on from the caller.
-            unsafe { if job.endangers_an_input() { place.run_reading_first(job) } else { place.run(job) } }
+            unsafe { if job.endangers_an_input() { runner.run_reading_first(job) } else { runner.run(job) } }
         })
     })
 }
 
-/// The GPUs that take part in a job; none if the host does it.
-fn gpus_for(job: &Job<'_>, order: Order<'_>) -> Result<GpuSet> {
-    let devices = job.devices();
-    let all = |test: fn(DeviceKind) -> bool| devices.iter().all(|device| test(device.kind));
-    if all(DeviceKind::is_host) && (order.blocking || order.host_only || !all(|kind| kind == DeviceKind::CUDA_HOST)) {
-        return Ok(GpuSet::default());
-    }
-    if let Some(foreign) = devices.iter().find(|device| !device.kind.is_host() && !gpu::can_reach(device.kind)) {
-        return Err(error!(Unsupported, "unsupported device kind: memory on {foreign} is only a record"));
-    }
-    order.allow_cuda()?;
-    let gpus = GpuSet::of(devices)?;
-    if gpus.is_empty() {
-        let needs_a_gpu = all(gpu::can_reach) || is_closed_to_the_host(&devices)?;
-        return Ok(if needs_a_gpu { gpus.with(order.stream.queue()?.gpu) } else { gpus });
-    }
-    let [out, a, b, _] = devices;
-    ensure!(
-        !job.needs_one_place || (gpus.count() == 1 && all(gpu::can_reach)),
-        Unsupported,
-        "the operands must all be host-accessible or all on one GPU, not on {out}, {a} and {b}"
-    );
-    Ok(gpus)
-}
-
-/// Whether some operand is managed memory that only a GPU can use safely. With no driver, no kernel is running.
-fn is_closed_to_the_host(devices: &[Device]) -> Result<bool> {
-    if devices.iter().all(|device| device.kind != DeviceKind::CUDA_MANAGED) {
-        return Ok(false);
-    }
-    match cuda::host_shares_managed_memory() {
-        Err(error) if error.kind() == ErrorKind::NoCuda => Ok(false),
-        shares => Ok(!shares?),
-    }
-}
-
-/// That of the first operand that is on a GPU, else the one that runs the job.
-fn leading_gpu(job: &Job<'_>, order: Order<'_>) -> Result<Option<Gpu>> {
-    match job.devices().into_iter().find(|device| device.is_cuda()) {
-        Some(device) => Gpu::new(device.id).map(Some),
-        None => Ok(gpus_for(job, order)?.next()),
-    }
-}
-
-/// Where one job runs.
-struct Place<'a> {
+/// One job at its place.
+struct Runner<'a> {
     /// None for the host.
     gpu: Option<Gpu>,
     queues: &'a Queues<'a>,
     peering: Peering,
 }
 
-impl Place<'_> {
+impl Runner<'_> {
     /// For a job that endangers no input, or on the host a contiguous copy.
     unsafe fn run(&self, job: &Job<'_>) -> Result {
         // SAFETY: passed on from the caller.

@@ -81,7 +81,7 @@ impl<'a> Passage<'a> {
                 && view.dtype.size() > opposite.dtype.size()
                 && queues.order.blocking
                 && host_may_compute;
-            (gpu::can_reach(view.device.kind) && !better_on_the_host).then(|| queues.on(own)).transpose()
+            (view.device.kind.is_reached_by_gpus() && !better_on_the_host).then(|| queues.on(own)).transpose()
         };
         let to = end(dst, src)?;
         let from = end(src, dst)?;
@@ -160,7 +160,7 @@ unsafe fn bring<'a>(
     let device = view.device;
     let distinct = view.distinct();
     let scratch = match end {
-        Some(queue) if device == queue.gpu.device() || (gpu::can_reach(device.kind) && !device.is_cuda()) => {
+        Some(queue) if device == queue.gpu.device() || (device.kind.is_reached_by_gpus() && !device.is_cuda()) => {
             return Ok(None);
         }
         None if device.kind == DeviceKind::CPU => return Ok(None),

@@ -5,10 +5,11 @@
 
 use super::job::Job;
 use super::transfer::Peering;
-use super::{cpu, gpu, run};
+use super::{cpu, run};
 use crate::cuda::Order;
-use crate::device::{Device, Path};
+use crate::device::{Device, DeviceKind, Path};
 use crate::dtype::{DType, Element, bytes_of};
+use crate::engine::layout::nest::MAX_OPERANDS;
 use crate::engine::number::formula::Formula;
 use crate::engine::number::op::{Op, Rounding, Scalar};
 use crate::error::{Result, ensure, error};
@@ -41,9 +42,27 @@ pub(crate) unsafe fn copy_all(pairs: &[(RawView, RawView)], order: Order<'_>, pe
 pub(crate) unsafe fn eval(out: &RawView, op: Op, a: &RawView, b: &RawView, scale: Scalar, order: Order<'_>) -> Result {
     let second = if op == Op::Scale { out.dtype } else { b.dtype };
     let formula = Formula::arithmetic(op, out.dtype, a.dtype, second, scale)?;
-    let job = Job { needs_one_place: true, ..Job::new(formula, out, &[a, b])? };
+    let job = Job::new(formula, out, &[a, b])?;
+    if !job.pageable && job.count > 0 && !order.host_only {
+        check_together(job.devices())?;
+    }
     // SAFETY: passed on from the caller.
     unsafe { run::run(&job, order, Peering::Routed) }
+}
+
+/// An operation is not staged: it would cross the bus three times, which its caller is unlikely to mean.
+#[inline(never)]
+fn check_together(devices: [Device; MAX_OPERANDS]) -> Result {
+    let [out, a, b, _] = devices;
+    let is_elsewhere =
+        |gpu: &Device, other: &Device| other.kind == DeviceKind::CPU || (other.is_cuda() && other != gpu);
+    let mut gpus = devices.iter().filter(|device| device.is_cuda());
+    ensure!(
+        !gpus.any(|gpu| devices.iter().any(|other| is_elsewhere(gpu, other))),
+        Unsupported,
+        "the operands must all be host-accessible or all on one GPU, not on {out}, {a} and {b}"
+    );
+    Ok(())
 }
 
 /// Whether [`eval`] takes operands of these dtypes.
@@ -62,7 +81,11 @@ pub(crate) fn check_place(view: &RawView, other: DType) -> Result {
         return Ok(());
     }
     let device = view.device;
-    ensure!(gpu::can_reach(device.kind), Unsupported, "unsupported device kind: memory on {device} is only a record");
+    ensure!(
+        device.kind.is_reached_by_gpus(),
+        Unsupported,
+        "unsupported device kind: memory on {device} is only a record"
+    );
     ensure!(
         view.dtype == other || view.data.addr().is_multiple_of(view.dtype.alignment()),
         Unsupported,

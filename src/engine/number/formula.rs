@@ -24,6 +24,8 @@ pub(crate) struct Computation {
     pub scale: u64,
     /// Of the result. It is toward zero unless a float becomes an integer.
     pub rounding: Rounding,
+    /// It is an [`Op`], and no conversion.
+    pub is_op: bool,
 }
 
 /// On inputs `a`, `b` and `c`, and a scale `s`.
@@ -76,7 +78,7 @@ impl Computation {
     #[inline(always)]
     pub(crate) fn cast(output: Numeric, input: Numeric, work: Numeric) -> Self {
         let types = [output, input, input, input];
-        Self { operation: Operation::Convert, work, types, scale: 0, rounding: Rounding::TowardZero }
+        Self { operation: Operation::Convert, work, types, scale: 0, rounding: Rounding::TowardZero, is_op: false }
     }
 
     /// Whether it is a scaled conversion of integers that is done in as many bits as it takes. No other operation has a
@@ -131,7 +133,14 @@ impl Formula {
             (true, true) => Numeric::Complex64,
             (true, false) => Numeric::Complex128,
         };
-        Ok(Self::Compute(Computation { operation, work, types, scale: 0, rounding: Rounding::TowardZero }))
+        Ok(Self::Compute(Computation {
+            operation,
+            work,
+            types,
+            scale: 0,
+            rounding: Rounding::TowardZero,
+            is_op: false,
+        }))
     }
 
     /// The same with this rounding, if it turns floats into integers.
@@ -163,6 +172,7 @@ impl Formula {
             types: [stored; MAX_OPERANDS],
             scale,
             rounding: Rounding::TowardZero,
+            is_op: true,
         }))
     }
 

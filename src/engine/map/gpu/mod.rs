@@ -5,7 +5,6 @@ mod tiled;
 
 use super::job::Job;
 use crate::cuda::{Launch, Module, Queue};
-use crate::device::DeviceKind;
 use crate::dtype::Numeric;
 use crate::engine::launch::arguments::{Direct, Fill, KernelFormula, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled};
 use crate::engine::launch::layout::{Layout, MOST_ELEMENTS, PACK_BYTES, alignment, for_each_part, word_of};
@@ -16,11 +15,6 @@ use crate::error::{Result, ensure};
 /// Enough blocks of the tiled kernel to fill a multiprocessor. Each then has many boxes to spread its tables' cost
 /// over.
 const TILED_BLOCKS_PER_MULTIPROCESSOR: usize = 8;
-
-/// Whether a kernel can address such memory.
-pub(crate) fn can_reach(kind: DeviceKind) -> bool {
-    matches!(kind, DeviceKind::CUDA | DeviceKind::CUDA_HOST | DeviceKind::CUDA_MANAGED)
-}
 
 /// The kernels for one working type.
 #[derive(Clone, Copy)]
