@@ -8,12 +8,9 @@ use crate::device::{Device, DeviceKind};
 use crate::dtype::{Element, bytes_of};
 use crate::engine::{self, Peering};
 use crate::error::{Error, Result, ensure, error};
-use crate::item::{Item, Planes};
-use crate::memory::Init;
+use crate::memory::{Init, Timing};
+use crate::storage::{Item, Store};
 use crate::view::{RawView, View, ViewMut};
-
-/// An array's capacity is a multiple of this many samples.
-pub const CAPACITY_QUANTUM: usize = 32;
 
 /// One of an array's two copies. An array without a GPU has one copy, which both name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,8 +25,8 @@ pub enum Side {
 /// `c * capacity + i`.
 pub struct Array {
     len: usize,
-    host: Planes,
-    mirror: Option<Planes>,
+    host: Store,
+    mirror: Option<Store>,
     init: Init,
 }
 
@@ -44,10 +41,16 @@ impl Array {
             let usable = matches!(device.kind, DeviceKind::CPU | DeviceKind::CUDA_HOST | DeviceKind::CUDA);
             ensure!(usable, Unsupported, "unsupported device kind: {} cannot be allocated", device.kind);
             item.validate()?;
-            let capacity = len.checked_next_multiple_of(CAPACITY_QUANTUM);
-            let capacity = capacity.ok_or_else(|| error!(Overflow, "a capacity of {len} samples overflows"))?;
-            let mirror = device.is_cuda().then(|| Planes::new(item, capacity, device, init)).transpose()?;
-            let host = Planes::new(item, capacity, if device.is_cuda() { Device::PINNED } else { device }, init)?;
+            let capacity = Store::least_capacity(len)?;
+            let mirror =
+                device.is_cuda().then(|| Store::new([item], capacity, device, Timing::Plain, init)).transpose()?;
+            let host = Store::new(
+                [item],
+                capacity,
+                if device.is_cuda() { Device::PINNED } else { device },
+                Timing::Plain,
+                init,
+            )?;
             Ok(Self { len, host, mirror, init })
         };
         allocate().map_err(|error: Error| error.on("Array::allocate", device))
@@ -55,7 +58,7 @@ impl Array {
 
     /// The type and shape of one sample.
     pub fn item(&self) -> &Item {
-        &self.host.item
+        self.host.item(0)
     }
 
     /// The number of samples.
@@ -70,15 +73,15 @@ impl Array {
 
     /// The samples that fit without growing, which is also the pitch between components.
     pub fn capacity(&self) -> usize {
-        self.host.pitch
+        self.host.capacity
     }
 
     /// Where a copy lives.
     pub fn device(&self, side: Side) -> Device {
-        self.planes(side).chunk.device()
+        self.store(side).chunk.device()
     }
 
-    pub(crate) fn planes(&self, side: Side) -> &Planes {
+    pub(crate) fn store(&self, side: Side) -> &Store {
         self.mirror.as_ref().filter(|_| side == Side::Device).unwrap_or(&self.host)
     }
 
@@ -94,10 +97,10 @@ impl Array {
     /// Lowers the capacity to what the samples need, and gives the rest back to the system. It moves them as
     /// [`Self::reserve`] does.
     pub fn shrink(&mut self, order: Order<'_>) -> Result {
-        if self.capacity() - self.len >= CAPACITY_QUANTUM {
+        if self.host.can_shrink_to(self.len) {
             let smaller = self.moved(self.len, self.len, order).map_err(self.blame("Array::shrink"))?;
             let old = std::mem::replace(self, smaller);
-            old.mirror.into_iter().chain([old.host]).for_each(|planes| planes.chunk.give_back());
+            old.mirror.into_iter().chain([old.host]).for_each(|store| store.chunk.give_back());
         }
         Ok(())
     }
@@ -112,17 +115,11 @@ impl Array {
         let device = self.device(Side::Device);
         let mut moved = Self { len: self.len, ..Self::with_init(*self.item(), capacity, device, self.init)? };
         moved.host.fit_pages(expected);
-        let pair = |side| (moved.planes(side).bytes(0..self.len), self.planes(side).bytes(0..self.len));
-        let pairs = [pair(Side::Host), pair(Side::Device)];
-        let (pairs, order) = (&pairs[..1 + usize::from(self.mirror.is_some())], Order { blocking: true, ..order });
-        // SAFETY: both arrays are borrowed until the blocking copies are done.
-        unsafe { engine::copy_all(pairs, order, Peering::Driver) }?;
+        for (new, old) in [(&moved.host, &self.host)].into_iter().chain(moved.mirror.iter().zip(&self.mirror)) {
+            // SAFETY: both arrays are borrowed until the blocking copy is done.
+            unsafe { new.copy_from(old, self.len, Order { blocking: true, ..order }) }?;
+        }
         Ok(moved)
-    }
-
-    /// The capacity to grow to for `len` samples, so that appending takes amortised constant time.
-    fn amortised_capacity(&self, len: usize) -> usize {
-        self.capacity().saturating_mul(2).max(len)
     }
 
     /// Sets the number of samples, reserving if it must. It writes nothing, so within the capacity old values return.
@@ -155,7 +152,7 @@ impl Array {
             return Err(error.on("Array::push", self.device(Side::Host)));
         }
         if self.len == self.capacity() {
-            self.reserve(self.amortised_capacity(self.len + 1), order)?;
+            self.reserve(self.host.capacity_for(self.len + 1), order)?;
         }
         for (component, value) in sample.chunks_exact(size).enumerate() {
             let offset = (component * self.capacity() + self.len) * size;
@@ -184,11 +181,11 @@ impl Array {
             let len = self.len.checked_add(count).ok_or_else(|| error!(Overflow, "{count} more samples overflow"))?;
             // The old memory stays until the copy is done, since the source may lie in it.
             let grown =
-                (len > self.capacity()).then(|| self.moved(self.amortised_capacity(len), len, order)).transpose()?;
+                (len > self.capacity()).then(|| self.moved(self.host.capacity_for(len), len, order)).transpose()?;
             if grown.is_none() {
                 self.host.fit_pages(len);
             }
-            let room = grown.as_ref().unwrap_or(self).host.view(self.len..len)?;
+            let room = grown.as_ref().unwrap_or(self).host.view(0, self.len..len)?;
             // SAFETY: the room is the array's, which is borrowed exclusively; the caller vouches for the source.
             unsafe { engine::copy(&room, samples, Order { blocking: true, ..order }, Peering::Routed) }?;
             if let Some(grown) = grown {
@@ -216,11 +213,11 @@ impl Array {
     }
 
     pub(crate) fn raw_view(&self, side: Side) -> Result<RawView> {
-        self.planes(side).view(0..self.len)
+        self.store(side).view(0, 0..self.len)
     }
 
     pub(crate) fn raw_spare(&self, side: Side) -> Result<RawView> {
-        self.planes(side).view(self.len..self.capacity())
+        self.store(side).view(0, self.len..self.capacity())
     }
 
     /// The samples of one copy, with the item's modes first and the samples last.
@@ -253,7 +250,7 @@ impl Array {
         let transfer = || {
             let inside = samples.start <= samples.end && samples.end <= capacity;
             ensure!(inside, InvalidArgument, "samples {samples:?} are out of range for capacity {capacity}");
-            let (dst, src) = (self.planes(to).bytes(samples.clone()), self.planes(from).bytes(samples.clone()));
+            let (dst, src) = (self.store(to).bytes(0, samples.clone()), self.store(from).bytes(0, samples.clone()));
             // SAFETY: the array is borrowed; a queued order extends that by its own contract.
             self.mirror.as_ref().map_or(Ok(()), |_| unsafe { engine::copy(&dst, &src, order, Peering::Driver) })
         };

@@ -67,7 +67,7 @@ mod threads;
 
 mod engine;
 
-mod item;
+mod storage;
 
 mod array;
 
@@ -88,7 +88,7 @@ mod capi;
 #[cfg(test)]
 mod tests;
 
-pub use array::{Array, CAPACITY_QUANTUM, Side};
+pub use array::{Array, Side};
 pub use batch::Batch;
 pub use cuda::{Event, Order, OwnedStream, Route, Stream, Texture};
 pub use device::{Device, DeviceKind};
@@ -100,9 +100,9 @@ pub use half::{bf16, f16};
 pub use interop::{
     Access, ArrayInterface, Buffer, DLManagedTensor, DLManagedTensorVersioned, Handoff, Managed, Requirements,
 };
-pub use item::Item;
 pub use memory::{Chunk, DEFAULT_ALIGNMENT};
 pub use record::{Field, RecordLayout};
 pub use residency::{Partition, PartitionedArray, ReplicaSet, Schedule, StreamTransport, Transport};
+pub use storage::{CAPACITY_QUANTUM, Item};
 pub use threads::{set_thread_count, thread_count};
 pub use view::{MAX_RANK, RawView, Strided, Typed, TypedView, TypedViewMut, View, ViewMut};

@@ -7,7 +7,7 @@ use crate::device::Device;
 use crate::dtype::DType;
 use crate::engine::{Direction, Pairing, Site, swapped_bytes};
 use crate::error::{Result, checked_size, ensure, error};
-use crate::item::Item;
+use crate::storage::Item;
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
 

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Batch, Store};
+use super::{Batch, Ghosts, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::dtype::DType;
@@ -15,23 +15,6 @@ use crate::view::RawView;
 
 const OWNED: u8 = 1;
 const GHOST: u8 = 0;
-
-/// What is known without reading the marks.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Ghosts {
-    /// The marks mean nothing.
-    None,
-    /// They are the samples from this one on.
-    From(usize),
-    Anywhere,
-}
-
-impl Ghosts {
-    /// After samples have moved, or been added.
-    pub(super) fn mixed(self) -> Self {
-        if self == Self::None { self } else { Self::Anywhere }
-    }
-}
 
 /// What the samples that are appended are.
 #[derive(Clone, Copy)]
@@ -59,7 +42,7 @@ impl Batch {
     pub(super) unsafe fn mark(
         &self,
         site: &Site<'_>,
-        store: &Store,
+        store: &Holdings,
         room: Range<usize>,
         newcomers: Newcomers<'_>,
     ) -> Result {
@@ -78,7 +61,7 @@ impl Batch {
     }
 
     /// Like [`Self::grown`], for `count` ghosts that [`Self::commit_ghosts`] will take in. The order blocks.
-    pub(crate) fn room_for_ghosts(&mut self, count: usize, order: Order<'_>) -> Result<Option<Store>> {
+    pub(crate) fn room_for_ghosts(&mut self, count: usize, order: Order<'_>) -> Result<Option<Holdings>> {
         let room = self.len..self.len + count;
         let mut grown = self.grown(room.end, order)?;
         if count > 0 {
@@ -90,7 +73,7 @@ impl Batch {
         Ok(grown)
     }
 
-    pub(crate) fn commit_ghosts(&mut self, grown: Option<Store>, count: usize) {
+    pub(crate) fn commit_ghosts(&mut self, grown: Option<Holdings>, count: usize) {
         let ghosts = if count > 0 && !self.may_have_ghosts() { Ghosts::From(self.len) } else { self.ghosts };
         let may_move = grown.is_none() && self.store.is_in_graph;
         self.commit(grown, self.len + count, if may_move { ghosts.mixed() } else { ghosts });

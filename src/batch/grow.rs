@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Batch, Ghosts, Newcomers, Store};
+use super::ghosts::Newcomers;
+use super::{Batch, Ghosts, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
-use crate::engine::{self, Direction, Peering, Site};
+use crate::engine::{Direction, Site};
 use crate::error::{Result, ensure, error};
 use crate::record::{self, RecordLayout};
 use crate::trace;
@@ -19,16 +20,10 @@ pub(crate) struct Samples {
 }
 
 impl Batch {
-    /// The capacity for `len` samples. If it must grow it at least doubles, so that appending takes amortised constant
-    /// time.
-    fn capacity_for(&self, len: usize) -> usize {
-        if len > self.capacity() { self.capacity().saturating_mul(2).max(len) } else { self.capacity() }
-    }
-
     /// An empty store that is about to hold `len` samples.
-    fn new_store(&self, capacity: usize, len: usize, device: Device, order: Order<'_>) -> Result<Store> {
-        let mut store = Store::new(&self.columns, capacity, device, order)?;
-        store.fit_pages(&self.columns, len);
+    fn new_store(&self, capacity: usize, len: usize, device: Device, order: Order<'_>) -> Result<Holdings> {
+        let mut store = Holdings::new(&self.columns, capacity, device, order)?;
+        store.columns.fit_pages(len);
         if self.may_have_ghosts() {
             store.add_marks(order)?;
         }
@@ -36,41 +31,46 @@ impl Batch {
     }
 
     /// Copies the first `len` samples from one store of this batch's columns to another, with the marks if `marked`.
-    fn copy_samples(&self, dst: &Store, src: &Store, len: usize, marked: bool, order: Order<'_>) -> Result {
-        let targets = dst.contents(&self.columns, len, marked)?;
-        let pairs: Vec<_> = targets.into_iter().zip(src.contents(&self.columns, len, marked)?).collect();
-        // SAFETY: both stores are alive, and the callers have `dst` to themselves; a queued order extends that by its
-        // own contract.
-        unsafe { engine::copy_all(&pairs, order, Peering::Routed) }
+    fn copy_samples(&self, dst: &Holdings, src: &Holdings, len: usize, marked: bool, order: Order<'_>) -> Result {
+        let mut pairs = dst.stores(marked).zip(src.stores(marked));
+        // SAFETY: both are alive, and the callers have `dst` to themselves; a queued order extends that by its own
+        // contract.
+        pairs.try_for_each(|(to, from)| unsafe { to.copy_from(from, len, order) })
     }
 
     /// A new store with the same samples, which is about to hold `len`.
-    fn copied(&self, capacity: usize, len: usize, device: Device, order: Order<'_>) -> Result<Store> {
+    fn copied(&self, capacity: usize, len: usize, device: Device, order: Order<'_>) -> Result<Holdings> {
         let store = self.new_store(capacity, len, device, order)?;
         self.copy_samples(&store, &self.store, self.len, self.may_have_ghosts(), order).map(|()| store)
     }
 
     /// Prepares for `len` samples. Returns a store with the same samples and room for them, if this one has not; it
     /// then blocks.
-    pub(crate) fn grown(&mut self, len: usize, order: Order<'_>) -> Result<Option<Store>> {
+    pub(crate) fn grown(&mut self, len: usize, order: Order<'_>) -> Result<Option<Holdings>> {
         if len <= self.capacity() {
-            self.store.fit_pages(&self.columns, len);
+            self.store.columns.fit_pages(len);
             return Ok(None);
         }
-        self.copied(self.capacity_for(len), len, self.device(), Order { blocking: true, ..order }).map(Some)
+        self.copied(self.store.columns.capacity_for(len), len, self.device(), Order { blocking: true, ..order })
+            .map(Some)
     }
 
     /// A store for the `len` samples that are to replace this batch's, by [`Self::take_in`]. It has the batch's
     /// capacity, so that it can simply take the old one's place, unless most of that would be empty.
-    pub(crate) fn store_for(&self, len: usize, order: Order<'_>) -> Result<Store> {
-        let is_mostly_empty = len.max(self.len) < self.capacity() / 2 && !self.store.chunk.is_shared();
-        self.new_store(if is_mostly_empty { len } else { self.capacity_for(len) }, len, self.device(), order)
+    pub(crate) fn store_for(&self, len: usize, order: Order<'_>) -> Result<Holdings> {
+        let is_mostly_empty = len.max(self.len) < self.capacity() / 2 && !self.store.columns.chunk.is_shared();
+        self.new_store(
+            if is_mostly_empty { len } else { self.store.columns.capacity_for(len) },
+            len,
+            self.device(),
+            order,
+        )
     }
 
     /// Replaces the samples by those of a store on the same device. To keep the capacity, they are copied out of a
     /// smaller one. If that cannot be done, the batch takes that store, so nothing is lost. The order blocks.
-    pub(crate) fn take_in(&mut self, store: Store, len: usize, ghosts: Ghosts, order: Order<'_>) {
-        let fits_here = store.capacity < self.capacity() && self.store.chunk.is_unique();
+    pub(crate) fn take_in(&mut self, store: Holdings, len: usize, ghosts: Ghosts, order: Order<'_>) {
+        let fits_here = store.columns.capacity < self.capacity() && self.store.columns.chunk.is_unique();
         let is_copied = fits_here && self.copy_samples(&self.store, &store, len, ghosts != Ghosts::None, order).is_ok();
         self.commit((!is_copied).then_some(store), len, ghosts);
     }
@@ -96,10 +96,10 @@ impl Batch {
 
     /// Lowers the capacity to what the samples need, and gives the rest back to the system. It always blocks.
     pub fn shrink(&mut self, order: Order<'_>) -> Result {
-        if self.capacity() - self.len >= crate::CAPACITY_QUANTUM {
+        if self.store.columns.can_shrink_to(self.len) {
             let order = Order { blocking: true, ..order };
             let store = self.copied(self.len, self.len, self.device(), order).map_err(self.blame("Batch::shrink"))?;
-            std::mem::replace(&mut self.store, store).chunk.give_back();
+            std::mem::replace(&mut self.store, store).columns.chunk.give_back();
         }
         Ok(())
     }
@@ -122,7 +122,7 @@ impl Batch {
             grown.as_mut().unwrap_or(&mut self.store).add_marks(order)?;
         }
         let store = grown.as_ref().unwrap_or(&self.store);
-        let room = store.block().views(&self.columns, self.len..len).collect::<Result<Vec<_>>>()?;
+        let room = store.columns.views(self.len..len).collect::<Result<Vec<_>>>()?;
         Site::run(&[self.device(), source], order, |site| {
             if marked {
                 // SAFETY: the store has marks and room, and the callers vouch for the newcomers.

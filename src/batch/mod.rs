@@ -5,25 +5,23 @@
 
 mod ghosts;
 mod grow;
+mod holdings;
 mod reorder;
-mod store;
 
 use std::ffi::CString;
 use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub(crate) use ghosts::{Ghosts, Newcomers};
-use store::{Block, block_bytes};
-pub(crate) use store::{Column, Store};
+pub(crate) use holdings::{Column, Ghosts, Holdings};
 
 use crate::cuda::{Gpu, Order};
 use crate::device::{Device, DeviceKind};
 use crate::engine::Direction;
 use crate::error::{Error, Result, ensure, error};
 use crate::interop::Buffer;
-use crate::item::Item;
 use crate::record::{Field, RecordLayout, check_names};
+use crate::storage::Item;
 use crate::view::{RawView, View, ViewMut};
 
 /// Samples with members of different types, as a column for each, on one device.
@@ -46,7 +44,7 @@ pub struct Batch {
     pub(crate) columns: Vec<Column>,
     /// The indices of the columns, in the order of their names.
     by_name: Vec<usize>,
-    pub(crate) store: Store,
+    pub(crate) store: Holdings,
     len: usize,
     ghosts: Ghosts,
     /// No other batch has it, and it changes whenever the number or the order of the samples may have.
@@ -82,7 +80,7 @@ impl Batch {
         let mut by_name: Vec<_> = (0..columns.len()).collect();
         by_name.sort_unstable_by_key(|&index| columns[index].name.as_bytes());
         Ok(Self {
-            store: Store::new(&columns, 0, device, order)?,
+            store: Holdings::new(&columns, 0, device, order)?,
             columns,
             by_name,
             len: 0,
@@ -103,12 +101,12 @@ impl Batch {
 
     /// The samples that fit without growing, which is also the pitch between components.
     pub fn capacity(&self) -> usize {
-        self.store.capacity
+        self.store.columns.capacity
     }
 
     /// Where the columns live.
     pub fn device(&self) -> Device {
-        self.store.chunk.device()
+        self.store.columns.chunk.device()
     }
 
     /// The name and the item of each column.
@@ -126,12 +124,12 @@ impl Batch {
 
     /// These samples of each column.
     pub(crate) fn raw_views(&self, samples: Range<usize>) -> impl Iterator<Item = Result<RawView>> {
-        self.store.block().views(&self.columns, samples)
+        self.store.columns.views(samples)
     }
 
     pub(crate) fn raw_view(&self, name: &str) -> Result<RawView> {
         let index = self.index_of(name).map_err(self.blame("Batch::view"))?;
-        self.store.view(&self.columns, index, 0..self.len)
+        self.store.columns.view(index, 0..self.len)
     }
 
     /// The columns that the fields of a layout name. An empty field needs none.
@@ -151,7 +149,7 @@ impl Batch {
     }
 
     /// Takes in samples that have been written, in another store if there is one.
-    pub(crate) fn commit(&mut self, store: Option<Store>, len: usize, ghosts: Ghosts) {
+    pub(crate) fn commit(&mut self, store: Option<Holdings>, len: usize, ghosts: Ghosts) {
         if let Some(store) = store {
             self.store = store;
         }
@@ -182,7 +180,7 @@ impl Batch {
     /// # Safety
     /// While the buffer or an export of it lives, its uses do not conflict with those of the batch.
     pub unsafe fn share(&self, name: &str) -> Result<Buffer> {
-        Buffer::sharing(&self.store.chunk, self.raw_view(name)?)
+        Buffer::sharing(&self.store.columns.chunk, self.raw_view(name)?)
     }
 
     /// Writes a record for each sample. Each field of the layout names a column, and is cast from it.

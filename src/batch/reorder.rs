@@ -4,11 +4,10 @@
 //! graph may replay it and a bad index must change nothing: it saves them in scratch memory, and takes them back from
 //! there.
 
-use super::{Batch, Block, Store, block_bytes};
+use super::{Batch, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
-use crate::dtype::DType;
-use crate::engine::{Indices, Movement, Site, check_bins, check_index_list, check_list, position_dtype};
+use crate::engine::{Form, Indices, Movement, Site, check_bins, check_index_list, check_list, position_dtype};
 use crate::error::{Result, ensure};
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
@@ -32,20 +31,17 @@ unsafe fn copy_each(site: &Site<'_>, dst: &[RawView], src: &[RawView]) -> Result
 
 impl Batch {
     /// Takes the samples, and returns the new store if they are in one. The indices have been checked.
-    fn take(&self, site: &Site<'_>, indices: &Indices<'_>, order: Order<'_>) -> Result<Option<Store>> {
+    fn take(&self, site: &Site<'_>, indices: &Indices<'_>, order: Order<'_>) -> Result<Option<Holdings>> {
         let marked = self.may_have_ghosts() || (site.is_queued() && self.store.is_in_graph);
-        let own = self.store.contents(&self.columns, self.len, marked)?;
+        let own = self.store.contents(self.len, marked)?;
         if !site.is_queued() {
             let store = self.store_for(indices.len(), order)?;
             // SAFETY: the store is new.
-            unsafe { take_each(site, &store.contents(&self.columns, indices.len(), marked)?, &own, indices) }?;
+            unsafe { take_each(site, &store.contents(indices.len(), marked)?, &own, indices) }?;
             return Ok(Some(store));
         }
-        let memory = site.list(DType::U8, block_bytes(&self.columns, self.len)?)?;
-        let marks = marked.then(|| site.list(DType::U8, self.len)).transpose()?;
-        let block = Block { data: memory.view.data.cast(), device: memory.view.device, pitch: self.len };
-        let saved = block.views(&self.columns, 0..self.len).chain(marks.iter().map(|marks| Ok(marks.view)));
-        let saved = saved.collect::<Result<Vec<_>>>()?;
+        let memory = own.iter().map(|view| site.like(view, view.dtype, Form::Dense)).collect::<Result<Vec<_>>>()?;
+        let saved: Vec<_> = memory.iter().map(|held| held.view).collect();
         // SAFETY: the scratch memory is new, and a queued call has an index for each sample.
         unsafe {
             copy_each(site, &saved, &own)?;
@@ -59,7 +55,7 @@ impl Batch {
         &mut self,
         other: Device,
         order: Order<'_>,
-        work: impl FnOnce(&Self, &Site<'_>) -> Result<(Option<Store>, usize)>,
+        work: impl FnOnce(&Self, &Site<'_>) -> Result<(Option<Holdings>, usize)>,
     ) -> Result {
         let device = self.device();
         // A graph moves the marks in any case, since there may be ghosts when it is launched.
@@ -90,7 +86,7 @@ impl Batch {
         // SAFETY: passed on from the caller.
         let work = |batch: &Self, site: &Site<'_>| unsafe {
             batch.check_entries(check_index_list(list, "indices")?, "indices")?;
-            let written_in_place = batch.store.chunk.bytes();
+            let written_in_place = batch.store.columns.chunk.bytes();
             let mut indices = site.indices(list, batch.len, &[&written_in_place][..usize::from(site.is_queued())])?;
             site.check(&mut indices)?;
             Ok((batch.take(site, &indices, order)?, batch.len))
@@ -153,7 +149,7 @@ impl Batch {
             let is_integer = keys.dtype.numeric().is_some_and(|kind| kind.is_integer());
             ensure!(is_integer, Unsupported, "unsupported dtype: column {name:?} must be integers, not {}", keys.dtype);
             check_bins(offsets, batch.len)?;
-            let apart = offsets.validate()?.is_apart_from(batch.store.chunk.bytes().validate()?);
+            let apart = offsets.validate()?.is_apart_from(batch.store.columns.chunk.bytes().validate()?);
             ensure!(apart, InvalidArgument, "`offsets` lies in the batch");
             let list = site.list(position_dtype(batch.len), batch.len)?;
             let checked_keys = site.bin(&list.view, offsets, &keys)?;

@@ -80,7 +80,7 @@ pub unsafe extern "C" fn aether_array_get_info(
         produce("aether_array_get_info", out, || {
             let (array, sides) = (&input(array, "array")?.0, [Side::Host, Side::Device]);
             Ok(aether_array_info {
-                data: sides.map(|side| array.planes(side).chunk.data().cast()),
+                data: sides.map(|side| array.store(side).chunk.data().cast()),
                 device: sides.map(|side| array.device(side)),
                 samples: array.len(),
                 capacity: array.capacity(),

@@ -114,7 +114,7 @@ pub unsafe extern "C" fn aether_partition_get_info(
             let (array, part) = (&input(partition, "partition")?.0, part_of(part));
             let ((planes, samples), first) =
                 (array.locate(part)?, part.map_or(0, |part| array.partition().range(part).start));
-            let range = aether_part_range { first, samples, pitch: planes.pitch };
+            let range = aether_part_range { first, samples, pitch: planes.capacity };
             Ok(aether_part_info {
                 data: planes.chunk.data().cast(),
                 device: planes.chunk.device(),

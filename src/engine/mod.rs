@@ -31,5 +31,5 @@ pub(crate) use records::job::Direction;
 pub(crate) use records::{Pairing, swapped_bytes};
 pub use simd::tier::vector_tier;
 pub(crate) use simd::tier::vector_tier_c_str;
-pub(crate) use site::Site;
+pub(crate) use site::{Form, Site};
 pub(crate) use sort::check_bins;

@@ -33,7 +33,7 @@ pub(crate) struct Held<'a> {
 
 /// What a kernel needs of an operand, besides reaching it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
+pub(crate) enum Form {
     Strided,
     /// Row-major and aligned, with no gaps.
     Dense,
@@ -104,7 +104,7 @@ impl<'a> Site<'a> {
     }
 
     /// Uninitialised elements in the shape of `model`.
-    pub(super) fn like(&self, model: &RawView, dtype: DType, form: Form) -> Result<Held<'a>> {
+    pub(crate) fn like(&self, model: &RawView, dtype: DType, form: Form) -> Result<Held<'a>> {
         let memory = self.scratch(checked_size(&[model.validate_shape()?, dtype.size()])?)?;
         let view = match form {
             Form::Strided => RawView { dtype, ..*model }.packed(memory.data(), self.device()),

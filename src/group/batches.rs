@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::Group;
 use super::stage::Stage;
 use super::views::{Distribution, Flow, ranges_of, total_of};
-use crate::batch::{Batch, Ghosts, Store};
+use crate::batch::{Batch, Ghosts, Holdings};
 use crate::cuda::Order;
 use crate::error::{Result, ensure};
 
 /// What a batch is to hold after a collective call. The source may be the same batch, so it is taken in afterwards.
 pub(crate) struct Contents {
-    store: Store,
+    store: Holdings,
     len: usize,
 }
 
@@ -87,10 +87,10 @@ impl Group {
 
         let len = counts[self.rank()];
         let prepare = || {
-            let store = Store::new(&dst.columns, len, dst.device(), Order { blocking: true, ..order })?;
+            let store = Holdings::new(&dst.columns, len, dst.device(), Order { blocking: true, ..order })?;
             let stage = Stage::default();
             let mut wholes = src.map(|src| src.raw_views(0..src.len()));
-            let columns = store.block().views(&dst.columns, 0..len).map(|part| {
+            let columns = store.columns.views(0..len).map(|part| {
                 let whole = wholes.as_mut().and_then(Iterator::next).transpose()?;
                 // SAFETY: the source is borrowed, and the store is new.
                 unsafe { Distribution::new(self, flow, part?, whole, stage.clone(), order) }
@@ -122,16 +122,19 @@ impl Group {
 
         let len = total_of(&ranges);
         let prepare = || {
-            let allocate = |dst: &Batch| Store::new(&src.columns, len, dst.device(), Order { blocking: true, ..order });
+            let allocate =
+                |dst: &Batch| Holdings::new(&src.columns, len, dst.device(), Order { blocking: true, ..order });
             let store = dst.map(allocate).transpose()?;
             let stage = Stage::default();
-            let mut wholes = store.as_ref().map(|store| store.block().views(&src.columns, 0..len));
+            let mut wholes = store.as_ref().map(|store| store.columns.views(0..len));
             let columns = src.raw_views(0..src.len()).map(|part| {
                 let whole = wholes.as_mut().and_then(Iterator::next).transpose()?;
                 // SAFETY: the source is borrowed, and the store is new.
                 unsafe { Distribution::new(self, flow, part?, whole, stage.clone(), order) }
             });
-            Ok((columns.collect::<Result<_>>()?, store))
+            let columns = columns.collect::<Result<_>>()?;
+            drop(wholes);
+            Ok((columns, store))
         };
         let (columns, store) = self.agree(operation, prepare())?;
         self.run_columns(operation, columns, &ranges)?;

@@ -15,7 +15,7 @@ use super::parcels::{Manifest, Parcels, Picks};
 use super::routes::{DeviceList, HostList, Share, among, placed, total, widest};
 use super::tags::Lease;
 use super::totals::Totals;
-use crate::batch::{Batch, Store};
+use crate::batch::{Batch, Holdings};
 use crate::cuda::Order;
 use crate::engine::{Movement, Op, Site, check_dtypes, is_narrow_float};
 use crate::error::{Result, ensure, error};
@@ -270,7 +270,7 @@ impl Halo {
     }
 
     /// The store is the batch's, or about to be.
-    fn write_ghosts(&self, batch: &Batch, store: &Store, order: Order<'_>) -> Result {
+    fn write_ghosts(&self, batch: &Batch, store: &Holdings, order: Order<'_>) -> Result {
         Site::run(&[batch.device(), self.imports.device()], order, |site| {
             // SAFETY: the callers have the batch to themselves, and the store has room for the ghosts.
             unsafe { self.imports.unpack(site, store, &batch.columns, &self.manifest, |_| self.owned) }
@@ -280,7 +280,7 @@ impl Halo {
     fn add_to_owners(&self, batch: &mut Batch, order: Order<'_>) -> Result {
         Site::run(&[batch.device(), self.exports.device()], order, |site| {
             self.exports.each_slot(&batch.columns, &self.manifest, |slot| {
-                let owners = batch.store.view(&batch.columns, slot.column, 0..self.owned)?;
+                let owners = batch.store.columns.view(slot.column, 0..self.owned)?;
                 let item = batch.columns[slot.column].item;
                 // SAFETY: the batch is borrowed, and the list has been checked.
                 unsafe {

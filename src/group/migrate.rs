@@ -221,7 +221,7 @@ impl Group {
             None => Picks::From(departure.first_kept),
         };
         let keep = |site: &Site<'_>| {
-            let room = target.block().views(&batch.columns, in_front..in_front + departure.kept);
+            let room = target.columns.views(in_front..in_front + departure.kept);
             // SAFETY: the batch is borrowed, and the store is new.
             room.zip(batch.raw_views(0..batch.len()))
                 .try_for_each(|(to, from)| unsafe { picks.take(site, &to?, &from?, 0..departure.kept) })

@@ -12,7 +12,7 @@ use std::ops::Range;
 use super::Group;
 use super::messages::{Messages, Payload};
 use super::routes::{DeviceList, Share, placed, total};
-use crate::batch::{Batch, Column, Store};
+use crate::batch::{Batch, Column, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::engine::{Movement, Site};
@@ -178,7 +178,7 @@ impl Parcels {
             trace::begin(|| Span { operation: c"take", dst: self.device(), src: batch.device(), bytes: bytes() });
         Site::run(&[batch.device(), self.device()], order, |site| {
             self.each_slot(&batch.columns, manifest, |slot| {
-                let column = batch.store.view(&batch.columns, slot.column, 0..batch.len())?;
+                let column = batch.store.columns.view(slot.column, 0..batch.len())?;
                 // SAFETY: passed on from the caller.
                 unsafe { picks_for(slot.peer).take(site, &slot.view, &column, slot.samples) }
             })
@@ -190,14 +190,14 @@ impl Parcels {
     pub(super) unsafe fn unpack(
         &self,
         site: &Site<'_>,
-        store: &Store,
+        store: &Holdings,
         columns: &[Column],
         manifest: &Manifest,
         first_for: impl Fn(usize) -> usize,
     ) -> Result {
         self.each_slot(columns, manifest, |slot| {
             let first = first_for(slot.peer);
-            let room = store.view(columns, slot.column, first + slot.samples.start..first + slot.samples.end)?;
+            let room = store.columns.view(slot.column, first + slot.samples.start..first + slot.samples.end)?;
             // SAFETY: passed on from the caller.
             unsafe { site.copy(&room, &slot.view) }
         })

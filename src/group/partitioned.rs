@@ -11,16 +11,16 @@ use crate::cuda::Order;
 use crate::device::Device;
 use crate::error::Result;
 use crate::interop::Buffer;
-use crate::item::{Item, Planes};
-use crate::memory::Init;
+use crate::memory::{Init, Timing};
 use crate::residency::Partition;
+use crate::storage::{Item, Store};
 use crate::view::RawView;
 
 /// Each process holds only its own block.
 pub(crate) struct DistributedArray {
     pub group: Group,
     pub partition: Partition,
-    block: Planes,
+    block: Store,
 }
 
 impl DistributedArray {
@@ -30,7 +30,7 @@ impl DistributedArray {
             item.validate()?;
             item.view_dtype()?;
             let partition = Partition::new(samples, group.size(), pad_to)?;
-            let block = Planes::new(item, partition.pitch(), device, Init::Untouched)?;
+            let block = Store::new([item], partition.pitch(), device, Timing::Plain, Init::Untouched)?;
             let array = Self { group: group.clone(), partition, block };
             array.zero_padding(Order::BLOCKING).map(|()| array)
         };
@@ -40,7 +40,7 @@ impl DistributedArray {
 
     /// What tells it from another partition of the same group, as far as the messages go.
     fn facts(&self) -> impl Hash {
-        (self.block.item.view_dtype().ok(), self.block.item.shape, self.partition.samples(), self.block.pitch)
+        (self.block.item(0).view_dtype().ok(), self.block.item(0).shape, self.partition.samples(), self.block.capacity)
     }
 
     /// Where this process's samples lie among all.
@@ -49,7 +49,7 @@ impl DistributedArray {
     }
 
     pub(crate) fn view(&self) -> Result<RawView> {
-        self.block.view(0..self.range().len())
+        self.block.view(0, 0..self.range().len())
     }
 
     pub(crate) fn share(&self) -> Result<Buffer> {
@@ -58,7 +58,7 @@ impl DistributedArray {
 
     fn zero_padding(&self, order: Order<'_>) -> Result {
         // SAFETY: the padding is this array's own, and no export has it.
-        unsafe { self.block.bytes(self.range().len()..self.block.pitch).fill(&[0], order) }
+        unsafe { self.block.bytes(0, self.range().len()..self.block.capacity).fill(&[0], order) }
     }
 
     /// # Safety
@@ -91,7 +91,8 @@ impl DistributedArray {
             group.check_rank(a.max(b), "a block")?;
             let order = settle(&[old.device], order)?;
             let Some(partner) = partner else { return Ok(None) };
-            let block = Planes::new(self.block.item, self.block.pitch, old.device, Init::Untouched)?;
+            let block =
+                Store::new([*self.block.item(0)], self.block.capacity, old.device, Timing::Plain, Init::Untouched)?;
             Ok(Some(BlockTrade {
                 relay: Relay::new(group, old.dtype, &[old], Stage::default(), order)?,
                 block,
@@ -110,13 +111,13 @@ impl DistributedArray {
 /// One process's part in an exchange.
 struct BlockTrade<'a> {
     relay: Relay<'a>,
-    block: Planes,
+    block: Store,
     partner: usize,
 }
 
 impl BlockTrade<'_> {
     /// A staged send waits for its receive, so the lower rank sends first and the higher one receives first.
-    fn run(mut self, rank: usize, old: &RawView) -> Result<Planes> {
+    fn run(mut self, rank: usize, old: &RawView) -> Result<Store> {
         let new = self.block.chunk.bytes();
         // SAFETY: both blocks are the array's own, and alike.
         unsafe {

@@ -9,8 +9,8 @@ use crate::device::Device;
 use crate::dtype::DType;
 use crate::engine::{Indices, Movement, Site, Tally, is_narrow_float};
 use crate::error::{Result, checked_size};
-use crate::item::Item;
 use crate::memory::Chunk;
+use crate::storage::Item;
 use crate::view::RawView;
 
 pub(super) struct Totals {

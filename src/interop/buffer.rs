@@ -320,6 +320,6 @@ impl Array {
     /// # Safety
     /// While the buffer or an export of it lives, its uses do not conflict with those of the array.
     pub unsafe fn share(&self, side: Side) -> Result<Buffer> {
-        Buffer::sharing(&self.planes(side).chunk, self.raw_view(side)?)
+        Buffer::sharing(&self.store(side).chunk, self.raw_view(side)?)
     }
 }

@@ -10,8 +10,8 @@ use crate::device::{Device, DeviceKind};
 use crate::engine::{self, HostCopy, Peering};
 use crate::error::{Error, Result, Tuple, ensure, error};
 use crate::interop::Buffer;
-use crate::item::{Item, Planes};
 use crate::memory::{Init, Timing};
+use crate::storage::{Item, Store};
 use crate::trace::{self, Span};
 use crate::view::{RawView, SelfOverlap, View, ViewMut};
 
@@ -54,8 +54,8 @@ pub(crate) enum Spreading {
 /// between components and zeroed padding. There may also be a compact host copy of the whole.
 pub struct PartitionedArray {
     partition: Partition,
-    host: Option<Planes>,
-    blocks: Vec<Planes>,
+    host: Option<Store>,
+    blocks: Vec<Store>,
     retired: Retired,
     /// An exchange has put samples in some block's padding.
     padding_is_stale: bool,
@@ -87,8 +87,9 @@ impl PartitionedArray {
                 InvalidArgument,
                 "the host copy must be in host memory"
             );
-            let host = host.map(|device| Planes::new(item, samples, device, init)).transpose()?;
-            let blocks = devices.iter().map(|&device| Planes::new(item, partition.pitch(), device, init));
+            let host = host.map(|device| Store::new([item], samples, device, Timing::Plain, init)).transpose()?;
+            let blocks =
+                devices.iter().map(|&device| Store::new([item], partition.pitch(), device, Timing::Plain, init));
             let blocks = blocks.collect::<Result<_>>()?;
             let array = Self {
                 partition,
@@ -105,7 +106,7 @@ impl PartitionedArray {
     }
 
     fn zero_padding(&self, part: usize, order: Order<'_>) -> Result {
-        let padding = self.blocks[part].bytes(self.partition.range(part).len()..self.partition.pitch());
+        let padding = self.blocks[part].bytes(0, self.partition.range(part).len()..self.partition.pitch());
         // SAFETY: the padding is in a block that the caller has borrowed exclusively.
         unsafe { padding.fill(&[0], order) }
     }
@@ -115,16 +116,16 @@ impl PartitionedArray {
         &self.partition
     }
 
-    pub(crate) fn block(&self, part: usize) -> Result<&Planes> {
+    pub(crate) fn block(&self, part: usize) -> Result<&Store> {
         self.partition.check(part).map(|()| &self.blocks[part]).map_err(|error| error.during("PartitionedArray"))
     }
 
-    pub(crate) fn host(&self) -> Result<&Planes> {
+    pub(crate) fn host(&self) -> Result<&Store> {
         self.host.as_ref().ok_or_else(|| error!(InvalidArgument, "the array was made without a host copy"))
     }
 
     /// The planes of a part, or of the host copy for `None`, with the number of samples in them.
-    pub(crate) fn locate(&self, part: Option<usize>) -> Result<(&Planes, usize)> {
+    pub(crate) fn locate(&self, part: Option<usize>) -> Result<(&Store, usize)> {
         match part {
             Some(part) => Ok((self.block(part)?, self.partition.range(part).len())),
             None => Ok((self.host()?, self.partition.samples())),
@@ -132,7 +133,7 @@ impl PartitionedArray {
     }
 
     pub(crate) fn raw_view(&self, part: Option<usize>) -> Result<RawView> {
-        self.locate(part).and_then(|(planes, samples)| planes.view(0..samples))
+        self.locate(part).and_then(|(planes, samples)| planes.view(0, 0..samples))
     }
 
     /// The samples of a part, on its device, or the host copy for `None`.
@@ -245,7 +246,7 @@ impl PartitionedArray {
         for copies in self.prepared[direction as usize].iter() {
             for (part, block) in self.blocks[..used].iter().enumerate() {
                 let copy = &copies[usize::from(part + 1 == used)];
-                let (piece, block) = (host.start(part * self.partition.pitch()), block.start(0));
+                let (piece, block) = (host.start(0, part * self.partition.pitch()), block.start(0, 0));
                 // SAFETY: passed on from the caller. All blocks are laid out alike, and only the last is not full.
                 unsafe {
                     if direction == Spreading::Scatter { copy.run(block, piece) } else { copy.run(piece, block) }
@@ -260,11 +261,11 @@ impl PartitionedArray {
         if let Some(whole) = whole {
             self.check_whole(whole, direction)?;
         }
-        let pair = |(part, block): (usize, &Planes)| {
+        let pair = |(part, block): (usize, &Store)| {
             let range = self.partition.range(part);
             let (piece, block) = match whole {
-                Some(whole) => (whole.narrow(whole.rank() - 1, range.clone())?, block.view(0..range.len())?),
-                None => (self.host()?.bytes(range.clone()), block.bytes(0..range.len())),
+                Some(whole) => (whole.narrow(whole.rank() - 1, range.clone())?, block.view(0, 0..range.len())?),
+                None => (self.host()?.bytes(0, range.clone()), block.bytes(0, 0..range.len())),
             };
             Ok(if direction == Spreading::Scatter { (block, piece) } else { (piece, block) })
         };
@@ -273,7 +274,7 @@ impl PartitionedArray {
 
     fn check_whole(&self, whole: &RawView, direction: Spreading) -> Result {
         let (footprint, samples) = (whole.validate()?, self.partition.samples());
-        let wanted = self.blocks[0].item.view(std::ptr::null_mut(), whole.device, samples, 0)?;
+        let wanted = self.blocks[0].item(0).view(std::ptr::null_mut(), whole.device, samples, 0)?;
         let (ours, theirs) = (Tuple(wanted.shape()), Tuple(whole.shape()));
         ensure!(whole.same_shape(&wanted), InvalidArgument, "shape mismatch: the view is {theirs}, the array {ours}");
         let distinct = direction == Spreading::Scatter || whole.self_overlap(footprint) != SelfOverlap::Proven;
@@ -330,8 +331,8 @@ impl PartitionedArray {
         transport: &mut dyn Transport,
         order: Order<'_>,
     ) -> Result {
-        let (item, pitch) = (self.blocks[0].item, self.partition.pitch());
-        let allocate = |device| Planes::with_timing(item, pitch, device, Timing::for_call(device, order), self.init);
+        let (item, pitch) = (*self.blocks[0].item(0), self.partition.pitch());
+        let allocate = |device| Store::new([item], pitch, device, Timing::for_call(device, order), self.init);
         let fresh = moves.iter().map(|&(.., device)| allocate(device));
         let mut fresh = fresh.collect::<Result<Vec<_>>>()?;
         for (&(from, _, device), block) in moves.iter().zip(&mut fresh) {
@@ -349,7 +350,7 @@ impl PartitionedArray {
 
 impl fmt::Debug for PartitionedArray {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (samples, pitch, item) = (self.partition.samples(), self.partition.pitch(), self.blocks[0].item);
+        let (samples, pitch, item) = (self.partition.samples(), self.partition.pitch(), *self.blocks[0].item(0));
         let devices: Vec<_> = self.blocks.iter().map(|block| block.chunk.device()).collect();
         write!(f, "{samples} samples of {item} split over {}, pitch {pitch}", Tuple(&devices))
     }

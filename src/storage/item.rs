@@ -1,12 +1,10 @@
-//! What a sample is, and a block of samples stored as a struct of arrays.
+//! What a sample is.
 
 use std::fmt;
-use std::ops::Range;
 
 use crate::device::Device;
 use crate::dtype::DType;
 use crate::error::{Result, Tuple, checked_size, ensure, error};
-use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init, Timing};
 use crate::view::{MAX_RANK, RawView};
 
 /// The type and shape of one sample. One that is filled in by hand must start zeroed.
@@ -114,52 +112,5 @@ impl fmt::Display for Item {
             0 => write!(f, "{shape} {}", self.dtype),
             size => write!(f, "{shape} {size}-byte elements"),
         }
-    }
-}
-
-/// One allocation with room for `pitch` samples of each component.
-pub(crate) struct Planes {
-    pub item: Item,
-    pub pitch: usize,
-    pub chunk: Chunk,
-}
-
-impl Planes {
-    /// `item` has been validated.
-    pub(crate) fn new(item: Item, pitch: usize, device: Device, init: Init) -> Result<Self> {
-        Self::with_timing(item, pitch, device, Timing::Plain, init)
-    }
-
-    pub(crate) fn with_timing(item: Item, pitch: usize, device: Device, timing: Timing, init: Init) -> Result<Self> {
-        let chunk = Chunk::new(device, checked_size(&[item.size(), pitch])?, DEFAULT_ALIGNMENT, timing, init)?;
-        Ok(Self { item, pitch, chunk })
-    }
-
-    /// Prepares the memory for holding `len` samples.
-    pub(crate) fn fit_pages(&mut self, len: usize) {
-        let rows = self.item.components();
-        let row_bytes = self.pitch * self.item.element_size();
-        self.chunk.fit_pages(len * self.item.size(), rows, (0..rows).map(|row| row * row_bytes));
-    }
-
-    pub(crate) fn start(&self, sample: usize) -> *mut u8 {
-        self.chunk.data().wrapping_add(sample * self.item.element_size())
-    }
-
-    /// A range within the pitch, with the item's type and shape.
-    pub(crate) fn view(&self, samples: Range<usize>) -> Result<RawView> {
-        self.item.view(self.start(samples.start), self.chunk.device(), samples.len(), self.pitch)
-    }
-
-    /// A range within the pitch, as a row of bytes for each component.
-    pub(crate) fn bytes(&self, samples: Range<usize>) -> RawView {
-        let (size, rows) = (self.item.element_size(), self.item.components());
-        RawView::byte_rows(
-            self.start(samples.start),
-            self.chunk.device(),
-            rows,
-            samples.len() * size,
-            self.pitch * size,
-        )
     }
 }

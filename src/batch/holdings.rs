@@ -1,0 +1,93 @@
+//! What a batch holds: its columns, and what it knows of its ghosts.
+
+use std::ffi::CString;
+use std::ops::Range;
+
+use crate::cuda::Order;
+use crate::device::{Device, DeviceKind};
+use crate::dtype::DType;
+use crate::error::{Result, error};
+use crate::memory::{Init, Timing};
+use crate::storage::{Item, Store};
+use crate::view::RawView;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Column {
+    /// It is UTF-8.
+    pub name: CString,
+    pub item: Item,
+}
+
+impl Column {
+    pub(crate) fn name(&self) -> &str {
+        self.name.to_str().unwrap_or_default()
+    }
+}
+
+/// What is known without reading the marks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ghosts {
+    /// The marks mean nothing.
+    None,
+    /// They are the samples from this one on.
+    From(usize),
+    Anywhere,
+}
+
+impl Ghosts {
+    /// After samples have moved, or been added.
+    pub(super) fn mixed(self) -> Self {
+        if self == Self::None { self } else { Self::Anywhere }
+    }
+}
+
+/// Samples beyond a batch's length are uninitialised.
+pub(crate) struct Holdings {
+    pub columns: Store,
+    /// A byte for each sample; see [`ghosts`](super::ghosts). Once there it stays, since a graph may have its address.
+    pub(super) marks: Option<Store>,
+    /// A reorder of it has been captured, so its samples may move at any time.
+    pub(super) is_in_graph: bool,
+}
+
+fn store_for_call(
+    items: impl Iterator<Item = Item>,
+    capacity: usize,
+    device: Device,
+    order: Order<'_>,
+) -> Result<Store> {
+    if capacity > 0 && device.kind != DeviceKind::CPU {
+        order.allow_cuda()?;
+    }
+    Store::new(items, capacity, device, Timing::for_call(device, order), Init::Untouched)
+}
+
+impl Holdings {
+    pub(crate) fn new(columns: &[Column], samples: usize, device: Device, order: Order<'_>) -> Result<Self> {
+        let items = columns.iter().map(|column| column.item);
+        let columns = store_for_call(items, Store::least_capacity(samples)?, device, order)?;
+        Ok(Self { columns, marks: None, is_in_graph: false })
+    }
+
+    pub(super) fn add_marks(&mut self, order: Order<'_>) -> Result {
+        if self.marks.is_none() {
+            let items = [Item::new(DType::U8, &[])?].into_iter();
+            self.marks = Some(store_for_call(items, self.columns.capacity, self.columns.device(), order)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn marks(&self, samples: Range<usize>) -> Result<RawView> {
+        self.marks.as_ref().ok_or_else(|| error!(Internal, "the store has no marks"))?.view(0, samples)
+    }
+
+    /// All that moves with the samples: the columns, and the marks if they are asked for.
+    pub(super) fn stores(&self, marked: bool) -> impl Iterator<Item = &Store> {
+        [&self.columns].into_iter().chain(self.marks.iter().filter(move |_| marked))
+    }
+
+    /// The first `len` samples of each of those.
+    pub(super) fn contents(&self, len: usize, marked: bool) -> Result<Vec<RawView>> {
+        self.stores(marked).flat_map(|store| store.views(0..len)).collect()
+    }
+}

@@ -1,0 +1,123 @@
+//! Columns of samples in one block of memory, and how such a block grows.
+
+use std::ops::Range;
+
+use super::item::Item;
+use crate::cuda::Order;
+use crate::device::Device;
+use crate::engine::{self, Peering};
+use crate::error::{Result, checked_size, error};
+use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init, Timing};
+use crate::view::RawView;
+
+/// The capacity of an array or a batch is a multiple of this many samples.
+pub const CAPACITY_QUANTUM: usize = 32;
+
+struct PlacedItem {
+    item: Item,
+    /// Where its column starts in the chunk.
+    offset: usize,
+}
+
+/// Room for `capacity` samples in each component of each column. Its owner knows how many there are.
+pub(crate) struct Store {
+    pub chunk: Chunk,
+    pub capacity: usize,
+    columns: Vec<PlacedItem>,
+}
+
+impl Store {
+    /// The items have been validated.
+    pub(crate) fn new(
+        items: impl IntoIterator<Item = Item>,
+        capacity: usize,
+        device: Device,
+        timing: Timing,
+        init: Init,
+    ) -> Result<Self> {
+        let mut columns = Vec::new();
+        let mut bytes = 0usize;
+        for item in items {
+            let offset = bytes.next_multiple_of(DEFAULT_ALIGNMENT);
+            let end = offset.checked_add(checked_size(&[item.size(), capacity])?);
+            let addressable = end.filter(|&end| isize::try_from(end).is_ok());
+            bytes = addressable.ok_or_else(|| error!(Overflow, "{capacity} samples overflow the address space"))?;
+            columns.push(PlacedItem { item, offset });
+        }
+        Ok(Self { chunk: Chunk::new(device, bytes, DEFAULT_ALIGNMENT, timing, init)?, capacity, columns })
+    }
+
+    /// The least capacity of a growable store that has room for `samples`.
+    pub(crate) fn least_capacity(samples: usize) -> Result<usize> {
+        let capacity = samples.checked_next_multiple_of(CAPACITY_QUANTUM);
+        capacity.ok_or_else(|| error!(Overflow, "a capacity of {samples} samples overflows"))
+    }
+
+    /// The capacity for `len` samples. If it must grow it at least doubles, so that appending takes amortised constant
+    /// time.
+    pub(crate) fn capacity_for(&self, len: usize) -> usize {
+        if len > self.capacity { self.capacity.saturating_mul(2).max(len) } else { self.capacity }
+    }
+
+    /// Whether a smaller store would hold `len` samples.
+    pub(crate) fn can_shrink_to(&self, len: usize) -> bool {
+        self.capacity - len >= CAPACITY_QUANTUM
+    }
+
+    pub(crate) fn device(&self) -> Device {
+        self.chunk.device()
+    }
+
+    pub(crate) fn item(&self, column: usize) -> &Item {
+        &self.columns[column].item
+    }
+
+    pub(crate) fn items(&self) -> impl Iterator<Item = Item> {
+        self.columns.iter().map(|column| column.item)
+    }
+
+    /// Prepares the memory for holding `len` samples.
+    pub(crate) fn fit_pages(&mut self, len: usize) {
+        let rows = self.items().map(|item| item.components()).sum();
+        let sample_bytes: usize = self.items().map(|item| item.size()).sum();
+        let row_starts = self.columns.iter().flat_map(|PlacedItem { item, offset }| {
+            let row_bytes = self.capacity * item.element_size();
+            (0..item.components()).map(move |row| offset + row * row_bytes)
+        });
+        self.chunk.fit_pages(len * sample_bytes, rows, row_starts);
+    }
+
+    /// Where a sample's first component is.
+    pub(crate) fn start(&self, column: usize, sample: usize) -> *mut u8 {
+        let PlacedItem { item, offset } = &self.columns[column];
+        self.chunk.data().wrapping_add(offset + sample * item.element_size())
+    }
+
+    /// A range within the capacity, with the item's type and shape.
+    pub(crate) fn view(&self, column: usize, samples: Range<usize>) -> Result<RawView> {
+        self.item(column).view(self.start(column, samples.start), self.device(), samples.len(), self.capacity)
+    }
+
+    /// The same of every column.
+    pub(crate) fn views(&self, samples: Range<usize>) -> impl Iterator<Item = Result<RawView>> {
+        (0..self.columns.len()).map(move |column| self.view(column, samples.clone()))
+    }
+
+    /// A range within the capacity, as a row of bytes for each component.
+    pub(crate) fn bytes(&self, column: usize, samples: Range<usize>) -> RawView {
+        let (size, rows) = (self.item(column).element_size(), self.item(column).components());
+        let start = self.start(column, samples.start);
+        RawView::byte_rows(start, self.device(), rows, samples.len() * size, self.capacity * size)
+    }
+
+    /// Copies the first `len` samples of another store of the same items.
+    ///
+    /// # Safety
+    /// Nothing else uses this store, or writes `src`, until the copy is done.
+    pub(crate) unsafe fn copy_from(&self, src: &Self, len: usize, order: Order<'_>) -> Result {
+        let pair = |column| (self.bytes(column, 0..len), src.bytes(column, 0..len));
+        let pairs: Vec<_> = (0..self.columns.len()).map(pair).collect();
+        // SAFETY: the caller has both stores, whose columns lie apart.
+        unsafe { engine::copy_all(&pairs, order, Peering::Routed) }
+    }
+}
