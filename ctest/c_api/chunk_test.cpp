@@ -22,7 +22,7 @@ TEST(Chunk, RefusalsNameTheCauseAndLeaveTheOutputAlone)
     aether_chunk* out = nullptr;
     EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, 8, 48, nullptr, 0, &out), INVALID_ARGUMENT, "alignment 48");
     EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, 8, 0, nullptr, 0, &out), INVALID_ARGUMENT, "alignment 0");
-    EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, SIZE_MAX, 256, nullptr, 0, &out), OUT_OF_MEMORY, "std::bad_alloc");
+    EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, SIZE_MAX, 256, nullptr, 0, &out), OUT_OF_MEMORY, "out of memory on the host");
     EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, size_t{1} << 60, 256, nullptr, 0, &out), OUT_OF_MEMORY,
                    "Chunk::allocate failed on CPU[0], size=1152921504606846976 bytes");
     EXPECT_REFUSED(aether_chunk_allocate({kDLVulkan, 0}, 8, 256, nullptr, 0, &out), UNSUPPORTED,
@@ -117,7 +117,7 @@ TEST(Chunk, CopiesFollowTheTableOfDevicePairs)
         }
     }
     EXPECT_REFUSED(aether_chunk_copy(allocate(AETHER_CPU, 4), allocate(AETHER_CPU, 12), nullptr, 0), INVALID_ARGUMENT,
-                   "copy failed on CPU[0] -> CPU[0], size=12 bytes (size mismatch: dst.size()=4)");
+                   "copy failed on CPU[0] -> CPU[0], size=12 bytes (size mismatch: the destination has 4)");
 }
 
 TEST(Chunk, OverlappingCopiesReadFirst)

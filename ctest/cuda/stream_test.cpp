@@ -305,7 +305,7 @@ TEST(Textures, CoverTheirElements)
     EXPECT_REFUSED(aether_texture_create(a.chunk, AETHER_F64, kCount + 1, &out), INVALID_ARGUMENT, "texture span");
     EXPECT_REFUSED(aether_texture_create(crooked, AETHER_F64, 1, &out), INVALID_ARGUMENT, "aligned");
     EXPECT_REFUSED(aether_texture_create(allocate(AETHER_CPU, 8), AETHER_F64, 1, &out), UNSUPPORTED,
-                   "kDLCUDA device memory");
+                   "needs device memory");
 }
 
 TEST(Process, AChildOfAForkFailsCleanlyAndKeepsItsHostFeatures)

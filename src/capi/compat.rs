@@ -6,7 +6,7 @@ use super::buffer::{access_of, aether_access, aether_array_interface, aether_req
 use super::chunk::{self, aether_chunk};
 use super::ffi::{guard, input, last_message, list, order, print, produce, report};
 use super::types::{aether_deleter, aether_flags, aether_status, aether_stream};
-use crate::compat::{self, Target};
+use crate::compat::{self, RuntimeView, Target};
 use crate::error::{Error, ErrorKind, ensure};
 use crate::interop::{Callback, Limits, describe};
 use crate::{Access, DLManagedTensor, DLManagedTensorVersioned, DType, Device, RawView};
@@ -167,16 +167,16 @@ pub unsafe extern "C" fn aether_compat_read_dlpack(
     options: u32,
     out: *mut aether_compat_import,
 ) -> aether_status {
-    let (limits, allow_offset) = (Limits::RuntimeView { offset_max }, options & AETHER_COMPAT_OFFSET != 0);
+    let limits = RuntimeView { offset_max, adds_byte_offset: options & AETHER_COMPAT_OFFSET != 0 };
     // SAFETY: the conventions.
     unsafe {
         guard("aether_compat_read_dlpack", || {
             ensure!(!out.is_null(), InvalidArgument, "the output pointer is null");
             let place = &mut *(&raw mut (*out).view).cast();
             let described = if options & AETHER_COMPAT_LEGACY != 0 {
-                describe(tensor.cast::<DLManagedTensor>(), limits, allow_offset, place)
+                describe(tensor.cast::<DLManagedTensor>(), limits, place)
             } else {
-                describe(tensor.cast::<DLManagedTensorVersioned>(), limits, allow_offset, place)
+                describe(tensor.cast::<DLManagedTensorVersioned>(), limits, place)
             };
             (*out).access = described.map_err(|error| limits.name(error))?.1 as aether_access;
             Ok(())
@@ -194,7 +194,7 @@ pub unsafe extern "C" fn aether_compat_read_array_interface(
     // SAFETY: the conventions.
     unsafe {
         produce("aether_compat_read_array_interface", out, || {
-            input(fields, "fields")?.convert()?.describe(Limits::RuntimeView { offset_max }).map(imported)
+            input(fields, "fields")?.convert()?.describe(RuntimeView::up_to(offset_max)).map(imported)
         })
     }
 }

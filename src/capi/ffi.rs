@@ -7,6 +7,7 @@ use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::types::{AETHER_ASYNC, AETHER_HOST_ONLY, AETHER_OK, aether_flags, aether_status};
+use crate::compat::reword;
 use crate::error::{ensure, ensure_hot, error};
 use crate::loader::at_thread_exit;
 use crate::{Error, Order, Result, Stream};
@@ -16,7 +17,7 @@ use crate::{Error, Order, Result, Stream};
 pub(super) struct LastFailure {
     /// It starts with the name of the C function.
     pub whole: CString,
-    /// Without that name, unless there is no other for the operation.
+    /// Without that name, unless there is no other for the operation, and in the original's words.
     pub for_cpp: CString,
     pub cause: CString,
 }
@@ -36,7 +37,7 @@ pub(super) fn report(name: &str, error: Error) -> aether_status {
     let error = error.during(name);
     let message = error.to_string();
     let whole = if message.starts_with(name) { text(&message) } else { text(&format!("{name}: {message}")) };
-    let messages = LastFailure { whole, for_cpp: text(&message), cause: text(error.cause()) };
+    let messages = LastFailure { whole, for_cpp: text(&reword(&message)), cause: text(error.cause()) };
     LAST.with(|last| last.replace(Some(messages)));
     at_thread_exit!(|| drop(LAST.with(|last| last.take())));
     error.kind() as aether_status

@@ -44,7 +44,7 @@ impl<'a> Order<'a> {
     }
 
     pub(crate) fn allow_cuda(self) -> Result {
-        ensure!(!self.host_only, NoCuda, "no CUDA backend: the call is host-only, as all are in AETHER_CPP_MODE");
+        ensure!(!self.host_only, NoCuda, "no CUDA backend: the call is host-only");
         Ok(())
     }
 

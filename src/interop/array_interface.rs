@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::buffer::{Access, Buffer, Callback, Keeper, Name};
-use super::limits::Limits;
+use super::limits::{AnyView, Limits};
 use crate::device::Device;
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
@@ -26,25 +26,20 @@ pub struct ArrayInterface<'a> {
     pub device: Device,
 }
 
-/// What a refusal of packed, structured or big-endian data adds.
-fn hint(limits: Limits) -> &'static str {
-    if limits == Limits::View { "; describe such data with a record layout, and unpack it to columns" } else { "" }
-}
-
-fn parse_typestr(typestr: &str, limits: Limits) -> Result<DType> {
+fn parse_typestr<L: Limits>(typestr: &str) -> Result<DType> {
     let malformed = || error!(InvalidArgument, "malformed typestr {typestr:?}");
     let [order, kind, digits @ ..] = typestr.as_bytes() else { return Err(malformed()) };
     ensure!(!digits.is_empty(), InvalidArgument, "{}", malformed());
     let native = matches!(order, b'<' | b'|' | b'=') || (*order == b'>' && digits == b"1");
-    ensure!(native, Unsupported, "typestr {typestr:?} is not little-endian{}", hint(limits));
+    ensure!(native, Unsupported, "typestr {typestr:?} is not little-endian{}", L::RECORD_HINT);
     ensure!(digits[0].is_ascii_digit(), InvalidArgument, "{}", malformed());
     let code = match kind {
         b'i' => DType::I8.code,
         b'u' => DType::U8.code,
         b'f' => DType::F32.code,
         b'b' => DType::BOOL.code,
-        b'c' if limits == Limits::View => DType::COMPLEX64.code,
-        b'V' => return Err(error!(Unsupported, "typestr {typestr:?} has an unsupported kind{}", hint(limits))),
+        b'c' if L::HOLDS_COMPLEX => DType::COMPLEX64.code,
+        b'V' => return Err(error!(Unsupported, "typestr {typestr:?} has an unsupported kind{}", L::RECORD_HINT)),
         _ => return Err(error!(Unsupported, "typestr {typestr:?} has an unsupported kind")),
     };
     let size = typestr.get(2..).and_then(|size| size.parse::<u32>().ok()).ok_or_else(malformed)?;
@@ -53,8 +48,8 @@ fn parse_typestr(typestr: &str, limits: Limits) -> Result<DType> {
 }
 
 impl ArrayInterface<'_> {
-    pub(crate) fn describe(&self, limits: Limits) -> Result<(RawView, Access)> {
-        let (dtype, rank, given) = (parse_typestr(self.typestr, limits)?, self.shape.len(), self.strides.len());
+    pub(crate) fn describe<L: Limits>(&self, limits: L) -> Result<(RawView, Access)> {
+        let (dtype, rank, given) = (parse_typestr::<L>(self.typestr)?, self.shape.len(), self.strides.len());
         ensure!(given == 0 || given == rank, InvalidArgument, "strides has {given} entries, and shape has {rank}");
         let (size, mut strides) = (dtype.size() as i64, [0; MAX_RANK]);
         for (mode, (&bytes, stride)) in self.strides.iter().zip(&mut strides).enumerate() {
@@ -63,7 +58,7 @@ impl ArrayInterface<'_> {
                 whole,
                 InvalidArgument,
                 "strides[{mode}]={bytes} bytes is not a multiple of the item size {size}{}",
-                hint(limits)
+                L::RECORD_HINT
             );
             *stride = bytes / size;
         }
@@ -78,7 +73,7 @@ impl ArrayInterface<'_> {
     }
 
     fn import(&self, producer: &str, keeper: Keeper) -> Result<Buffer> {
-        self.describe(Limits::View)
+        self.describe(AnyView)
             .and_then(|(view, access)| Buffer::assemble(view, access, Name::EXTERNAL, producer, keeper))
             .map_err(|error| error.on("Buffer::from_array_interface", self.device))
     }

@@ -16,8 +16,8 @@ const MINOR_VERSION: u32 = 4;
 /// Who is exporting, which settles what the tensor holds on to.
 pub(crate) enum Exporter {
     Buffer(Buffer),
-    /// The original's C++ functions, which promise version 1.0.
-    Compat(#[expect(dead_code, reason = "held for its drop")] Callback),
+    /// A caller that keeps the memory alive by itself, and promises version 1.0.
+    Bare(#[expect(dead_code, reason = "held for its drop")] Callback),
 }
 
 /// One allocation for the struct and everything that it points to.
@@ -46,7 +46,7 @@ pub(super) unsafe fn source_of<'a, M: Managed>(managed: *mut M) -> Option<&'a Bu
         let ours = std::ptr::fn_addr_eq(M::deleter(NonNull::new(managed)?)?, delete::<M> as unsafe extern "C" fn(_));
         match ours.then(|| &(*managed.cast::<Export<M>>()).exporter)? {
             Exporter::Buffer(buffer) => Some(buffer),
-            Exporter::Compat(_) => None,
+            Exporter::Bare(_) => None,
         }
     }
 }

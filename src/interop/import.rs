@@ -5,29 +5,28 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use super::buffer::{Access, Buffer, Callback, Handoff, Keeper, Name};
-use super::limits::Limits;
+use super::limits::{AnyView, Limits};
 use super::managed::Managed;
 use crate::device::{Device, DeviceKind};
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
 use crate::view::RawView;
 
-/// Validates a tensor without taking it over. Without `allow_offset`, a `byte_offset` is refused.
+/// Validates a tensor without taking it over.
 ///
 /// # Safety
 /// `tensor` is null or a live struct whose shape and strides are null or have `ndim` entries.
 #[inline(always)]
 pub(crate) unsafe fn describe<M: Managed>(
     tensor: *mut M,
-    limits: Limits,
-    allow_offset: bool,
+    limits: impl Limits,
     place: &mut MaybeUninit<RawView>,
 ) -> Result<(&RawView, Access)> {
     let tensor = NonNull::new(tensor).ok_or_else(|| error!(InvalidArgument, "null DLManagedTensor"))?;
     // SAFETY: passed on from the caller.
     let (tensor, access) = unsafe { M::open(tensor) }?;
     let (rank, offset) = (limits.check_rank(tensor.ndim.into())?, tensor.byte_offset);
-    ensure!(allow_offset || offset == 0, Unsupported, "byte_offset={offset} is not supported; importDLPack adds it");
+    limits.check_byte_offset(offset)?;
     let list = |entries: *const i64, name| {
         ensure!(entries.is_aligned() || rank == 0, InvalidArgument, "the {name} pointer is misaligned");
         // SAFETY: the caller vouches for the entries, and the rank is within bounds.
@@ -81,7 +80,7 @@ impl Buffer {
         let import = || {
             let mut place = MaybeUninit::uninit();
             // SAFETY: passed on from the caller.
-            let (&view, access) = unsafe { describe(tensor, Limits::View, true, &mut place) }?;
+            let (&view, access) = unsafe { describe(tensor, AnyView, &mut place) }?;
             handoff.map_or(Ok(()), |handoff| handoff.apply(view.device))?;
             // Holding on to our own export's source instead keeps any chain of round trips one link long.
             // SAFETY: `describe` has accepted the struct.

@@ -16,6 +16,6 @@ pub use buffer::{Access, Buffer, Handoff};
 pub use dlpack_rs::ffi::{DLManagedTensor, DLManagedTensorVersioned};
 pub(crate) use export::{Exporter, export};
 pub(crate) use import::describe;
-pub(crate) use limits::{Limits, narrow};
+pub(crate) use limits::Limits;
 pub use managed::Managed;
 pub use requirements::Requirements;

@@ -211,12 +211,12 @@ impl Chunk {
     /// Binds the first `count` elements of GPU memory to a linear texture. 64-bit elements become `int2` texels.
     pub fn texture(&self, dtype: DType, count: usize) -> Result<Texture> {
         let bind = || {
-            ensure!(self.device().kind == DeviceKind::CUDA, Unsupported, "a texture needs kDLCUDA device memory");
+            ensure!(self.device().kind == DeviceKind::CUDA, Unsupported, "a texture needs device memory");
             let fits = count > 0 && count.saturating_mul(dtype.size()) <= self.size();
             ensure!(fits, InvalidArgument, "a texture span of {count} {dtype} elements is empty or exceeds the chunk");
             Texture::bind(Gpu::new(self.device().id)?, self.data(), dtype, count)
         };
-        bind().map_err(|error| error.sized("TextureBinding::bind", self.device(), self.size()))
+        bind().map_err(|error| error.sized("Chunk::texture", self.device(), self.size()))
     }
 }
 

@@ -34,9 +34,8 @@ fn huge_page_size() -> usize {
     })
 }
 
-/// The C++ exception's name is in the text because callers of the original match on it.
 pub(super) fn out_of_memory() -> Error {
-    error!(OutOfMemory, "out of memory, std::bad_alloc")
+    error!(OutOfMemory, "out of memory on the host")
 }
 
 static ADVISED_ROWS: AtomicUsize = AtomicUsize::new(0);

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::cuda::{self, Event, Gpu, Order, Queue, Route, Stream};
-use crate::device::{Device, DeviceKind, Path};
+use crate::device::Device;
 use crate::engine::{self, Peering};
 use crate::error::Result;
 use crate::memory::Chunk;
@@ -110,31 +110,5 @@ impl Transport for StreamTransport {
 
     fn may_swap(&self) -> bool {
         !self.force_staging
-    }
-}
-
-impl Chunk {
-    /// The original's `copyOrdered`: after the stream's work, between any two kinds that can be allocated. It waits
-    /// only where the host needs the result.
-    ///
-    /// # Safety
-    /// Nothing else uses this chunk, or writes `src`, until the copy is done.
-    pub(crate) unsafe fn copy_ordered(&self, src: &Self, order: Order<'_>) -> Result {
-        let kinds = [self.device().kind, src.device().kind];
-        let copy = || {
-            self.check_size(src)?;
-            let blocking = Order { blocking: true, ..order };
-            if !kinds.contains(&DeviceKind::CUDA) || !kinds.contains(&DeviceKind::CPU) {
-                engine::check_pair(self.device(), src.device(), blocking)?;
-            }
-            let order = if kinds.contains(&DeviceKind::CUDA) {
-                order
-            } else {
-                order.await_stream().map(|()| Order::HOST_ONLY)?
-            };
-            // SAFETY: passed on from the caller.
-            unsafe { engine::copy(&self.bytes(), &src.bytes(), order, Peering::Driver) }
-        };
-        copy().map_err(|error| error.sized("copyOrdered", Path(src.device(), self.device()), src.size()))
     }
 }

@@ -42,7 +42,7 @@ impl Chunk {
 
     #[inline]
     pub(crate) fn check_size(&self, src: &Self) -> Result {
-        ensure!(self.size() == src.size(), InvalidArgument, "size mismatch: dst.size()={}", self.size());
+        ensure!(self.size() == src.size(), InvalidArgument, "size mismatch: the destination has {}", self.size());
         Ok(())
     }
 
@@ -54,7 +54,7 @@ impl Chunk {
 }
 
 fn name_copy<'a>(dst: &'a Chunk, src: &'a Chunk, order: Order<'_>) -> impl FnOnce(crate::Error) -> crate::Error + 'a {
-    let operation = if order.blocking { "copy" } else { "copyAsync" };
+    let operation = if order.blocking { "Chunk::copy" } else { "Chunk::queue_copy" };
     move |error| error.sized(operation, Path(src.device(), dst.device()), src.size())
 }
 

@@ -1,6 +1,12 @@
 //! The rules and the wording that only the original's C++ names have.
 
+mod limits;
+mod wording;
+
 use std::ptr::NonNull;
+
+pub(crate) use limits::RuntimeView;
+pub(crate) use wording::reword;
 
 use crate::cuda::Order;
 use crate::device::{DeviceKind, Path};
@@ -8,6 +14,7 @@ use crate::dtype::DType;
 use crate::engine::{self, Op, Peering, Scalar};
 use crate::error::{Result, Tuple, ensure, error, out_of_line};
 use crate::interop::{self, Access, Callback, Exporter, Limits, Managed};
+use crate::memory::Chunk;
 use crate::view::RawView;
 
 /// `runtimeEval`, where op 0 is `Assign`.
@@ -26,7 +33,7 @@ pub(crate) unsafe fn eval(
 ) -> Result {
     const NAME: &str = "aether::eval::runtimeEval";
     let run = move || {
-        Limits::RuntimeView { offset_max: most }.check_rank(out.rank.into())?;
+        RuntimeView::up_to(most).check_rank(out.rank.into())?;
         let count = out.shape().iter().fold(1u64, |count, &extent| count.saturating_mul(extent as u64));
         if count > most {
             return Err(out_of_line(move || {
@@ -66,7 +73,7 @@ fn check_assignment(a: &RawView, out: &RawView) -> Result {
 /// check for come last.
 #[cold]
 fn first_refusal(op: i32, a: &RawView, b: &RawView, out: &RawView, most: u64) -> Result {
-    Limits::RuntimeView { offset_max: most }.check_rank(out.rank.into())?;
+    RuntimeView::up_to(most).check_rank(out.rank.into())?;
     let op = (op != ASSIGN).then(|| Op::from_code(op)).transpose()?;
     let b = if op.is_none_or(|op| op == Op::Scale) { out } else { b };
     for (input, name) in [(a, "a"), (b, "b")] {
@@ -131,7 +138,7 @@ pub(crate) fn promote(mut view: RawView, target: &Target<'_>) -> Result<RawView>
     if let Some(mode) = view.first_gap().filter(|_| target.dense) {
         return Err(error!(InvalidArgument, "stride pattern mismatch at mode {mode}: {view}"));
     }
-    interop::narrow(&mut view, target.offset_max)?;
+    limits::narrow(&mut view, target.offset_max)?;
     if view.validate()?.count > 0 {
         let alignment = dtype.alignment();
         ensure!(
@@ -147,7 +154,7 @@ pub(crate) fn promote(mut view: RawView, target: &Target<'_>) -> Result<RawView>
 /// The original's exports: strides as they are, version 1.0, and bool as uint8 in the legacy struct.
 #[inline(always)]
 pub(crate) fn export<M: Managed>(view: &RawView, access: Access, keep_alive: Callback) -> Result<NonNull<M>> {
-    let limits = Limits::RuntimeView { offset_max: u64::MAX };
+    let limits = RuntimeView::up_to(u64::MAX);
     limits.check_rank(view.rank.into())?;
     ensure!(limits.check_dtype(view.dtype).is_ok(), Unsupported, "unsupported dtype {}", view.dtype);
     let kind = view.device.kind;
@@ -160,5 +167,31 @@ pub(crate) fn export<M: Managed>(view: &RawView, access: Access, keep_alive: Cal
     } else {
         view
     };
-    interop::export(view, access, !view.is_read_only(), Exporter::Compat(keep_alive))
+    interop::export(view, access, !view.is_read_only(), Exporter::Bare(keep_alive))
+}
+
+impl Chunk {
+    /// The original's `copyOrdered`: after the stream's work, between any two kinds that can be allocated. It waits
+    /// only where the host needs the result.
+    ///
+    /// # Safety
+    /// Nothing else uses this chunk, or writes `src`, until the copy is done.
+    pub(crate) unsafe fn copy_ordered(&self, src: &Self, order: Order<'_>) -> Result {
+        let kinds = [self.device().kind, src.device().kind];
+        let copy = || {
+            self.check_size(src)?;
+            let blocking = Order { blocking: true, ..order };
+            if !kinds.contains(&DeviceKind::CUDA) || !kinds.contains(&DeviceKind::CPU) {
+                engine::check_pair(self.device(), src.device(), blocking)?;
+            }
+            let order = if kinds.contains(&DeviceKind::CUDA) {
+                order
+            } else {
+                order.await_stream().map(|()| Order::HOST_ONLY)?
+            };
+            // SAFETY: passed on from the caller.
+            unsafe { engine::copy(&self.bytes(), &src.bytes(), order, Peering::Driver) }
+        };
+        copy().map_err(|error| error.sized("copyOrdered", Path(src.device(), self.device()), src.size()))
+    }
 }
