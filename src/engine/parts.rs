@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::simd::tier::Tier;
+use super::simd::Tier;
 use super::tuning::Settings;
 use crate::threads::{Crew, DefaultFloatMode, split};
 

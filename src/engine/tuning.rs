@@ -3,7 +3,7 @@
 //! Each was chosen by running `benches/sweep.py` on both sides of it, on two-core virtual machines with AMD processors
 //! and a 32 MiB last-level cache. *Traffic* is bytes read plus bytes written.
 
-use super::simd::tier::Tier;
+use super::simd::Tier;
 use crate::fork::Setting;
 use crate::threads::Crew;
 

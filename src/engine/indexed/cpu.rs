@@ -13,10 +13,9 @@ use half::{bf16, f16};
 
 use super::job::{Indexed, Indices, Movement};
 use crate::dtype::Numeric;
-use crate::engine::layout::nest::Cursor;
+use crate::engine::layout::Cursor;
 use crate::engine::parts::{Position, values};
-use crate::engine::simd::bytes::move_bytes;
-use crate::engine::simd::cache::{Aligned, Bytes, Writer, prefetch};
+use crate::engine::simd::{Aligned, Bytes, Writer, move_bytes, prefetch};
 use crate::engine::tuning::{FAR_BYTES, INDEX_BLOCK, INDEXED_STRIP_BYTES, INDICES_AHEAD, Settings};
 use crate::error::Result;
 use crate::threads::{DefaultFloatMode, Shared, split};

@@ -5,12 +5,11 @@ use std::ptr::null_mut;
 use super::job::{Election, Indexed, Indices, Movement, Trust};
 use crate::cuda::{Module, Queue};
 use crate::dtype::DType;
-use crate::engine::launch::arguments::{
-    ElectionArgument, IndexCheck, IndexRange, IndexedArgument, KernelNest, THREADS, Type,
+use crate::engine::launch::{
+    ElectionArgument, IndexCheck, IndexRange, IndexedArgument, KernelNest, Layout, THREADS, Type, for_each_part,
+    launch_of, word_of,
 };
-use crate::engine::launch::launch_of;
-use crate::engine::launch::layout::{Layout, for_each_part, word_of};
-use crate::engine::layout::nest::{Loop, Loops};
+use crate::engine::layout::{Loop, Loops};
 use crate::error::Result;
 use crate::view::nesting_key;
 

@@ -2,7 +2,7 @@
 
 use crate::bound::Bound;
 use crate::dtype::DType;
-use crate::engine::layout::nest::{Loop, Nest, shifted};
+use crate::engine::layout::{Loop, Nest, shifted};
 use crate::engine::site::Held;
 use crate::error::Result;
 use crate::memory::Scratch;

@@ -2,7 +2,7 @@
 
 use super::job::Election;
 use crate::engine::parts::{Position, values};
-use crate::engine::simd::cache::prefetch;
+use crate::engine::simd::prefetch;
 use crate::engine::tuning::INDICES_AHEAD;
 
 /// 2^64 over the golden ratio, which spreads evenly spaced values best.

@@ -9,8 +9,7 @@ mod leaders;
 
 use super::map::overlap::may_overlap;
 use super::map::views::check_dtypes;
-use super::number::formula::Formula;
-use super::number::op::Op;
+use super::number::{Formula, Op};
 use super::site::{Form, Site};
 use crate::cuda::Order;
 use crate::device::Path;

@@ -3,10 +3,8 @@
 use std::array::from_fn;
 
 use crate::dtype::Numeric;
-use crate::engine::layout::nest::{self, MAX_LOOPS, MAX_OPERANDS, Pointers};
-use crate::engine::number::formula::{Computation, Operation};
-use crate::engine::number::minifloat::Minifloat;
-use crate::engine::number::op::{Reduce, Rounding};
+use crate::engine::layout::{MAX_LOOPS, MAX_OPERANDS, Pointers, nest};
+use crate::engine::number::{Computation, Minifloat, Operation, Reduce, Rounding};
 use crate::view::MAX_RANK;
 
 /// The threads in a block.

@@ -5,7 +5,7 @@ use std::path::Path;
 use cbindgen::{Builder, Config, RenameRule};
 
 use super::arguments::{MAX_LANES, PATTERN_WORDS, WINDOW_MASKS};
-use crate::engine::layout::nest::{MAX_LOOPS, MAX_OPERANDS};
+use crate::engine::layout::{MAX_LOOPS, MAX_OPERANDS};
 
 /// The kernels' own names for cbindgen's types.
 const TYPES: [(&str, &str); 8] = [

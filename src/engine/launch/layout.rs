@@ -1,6 +1,6 @@
 //! A nest as the kernels see it: loops over single elements, at known addresses.
 
-use crate::engine::layout::nest::{Loop, Loops, MAX_OPERANDS, Nest, Pointers, shifted};
+use crate::engine::layout::{Loop, Loops, MAX_OPERANDS, Nest, Pointers, shifted};
 use crate::error::Result;
 
 /// Global memory is fetched in pieces of this size.

@@ -1,12 +1,17 @@
 //! What the launches of every kind of job share.
 
-pub(super) mod arguments;
+mod arguments;
 #[cfg(test)]
 mod header;
-pub(super) mod layout;
+mod layout;
 
 use crate::cuda::{Launch, Module};
-use arguments::THREADS;
+pub(crate) use arguments::{
+    Addresses, BoxLoop, BoxSide, Conversion, Direct, Divisor, ElectionArgument, Fill, IndexCheck, IndexRange,
+    IndexedArgument, KernelFormula, KernelNest, LaneArgument, Listing, MAX_LANES, NumberKind, PATTERN_BYTES,
+    PATTERN_WORDS, ReduceStage, RowLoop, THREADS, Tiled, Type, WINDOW_BYTES, Walk, Window,
+};
+pub(crate) use layout::{Layout, MOST_ELEMENTS, PACK_BYTES, alignment, for_each_part, padded, word_of};
 
 const MOST_BLOCKS: usize = 1 << 20;
 

@@ -1,6 +1,11 @@
 //! Loops, and the boxes that they are cut into. This is geometry only, and every kind of job shares it.
 
-pub(super) mod list;
+mod list;
 pub(super) mod nest;
-pub(super) mod region;
-pub(super) mod tiling;
+mod region;
+mod tiling;
+
+pub(crate) use list::List;
+pub(crate) use nest::{Cursor, Loop, Loops, MAX_LOOPS, MAX_OPERANDS, Nest, Pointers, shifted};
+pub(crate) use region::{Extents, IndexBox, volume};
+pub(crate) use tiling::{Exit, Tiling};

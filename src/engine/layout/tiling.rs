@@ -16,7 +16,7 @@ use std::array::from_fn;
 
 use super::nest::{LoopOrder, MAX_LOOPS, MAX_OPERANDS, Nest, Offsets};
 use super::region::{Extents, volume};
-use crate::engine::simd::vector::CACHE_LINE;
+use crate::engine::simd::CACHE_LINE;
 use crate::engine::tuning::{self, Settings};
 use crate::threads::thread_count;
 use crate::view::nesting_key;

@@ -6,7 +6,7 @@ use crate::cuda::Order;
 use crate::device::{Device, DeviceKind, Path};
 use crate::dtype::DType;
 use crate::engine::place::place;
-use crate::engine::simd::bytes::move_bytes;
+use crate::engine::simd::move_bytes;
 use crate::engine::tuning::is_small;
 use crate::error::{Result, ensure};
 use crate::memory::Chunk;

@@ -1,8 +1,8 @@
 //! A request to the engine that has passed its checks.
 
 use crate::device::Device;
-use crate::engine::layout::nest::{MAX_OPERANDS, Nest, Pointers};
-use crate::engine::number::formula::Formula;
+use crate::engine::layout::{MAX_OPERANDS, Nest, Pointers};
+use crate::engine::number::Formula;
 use crate::error::{Result, Tuple, ensure, ensure_hot};
 use crate::trace::Span;
 use crate::view::{Aliasing, Footprint, RawView, SelfOverlap};

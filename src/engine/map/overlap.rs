@@ -10,9 +10,8 @@
 
 use super::job::Job;
 use crate::device::Device;
-use crate::engine::layout::nest::MAX_OPERANDS;
-use crate::engine::layout::region::IndexBox;
-use crate::engine::number::formula::Formula;
+use crate::engine::layout::{IndexBox, MAX_OPERANDS};
+use crate::engine::number::Formula;
 use crate::error::Result;
 use crate::view::{Aliasing, RawView};
 

@@ -10,7 +10,7 @@ use super::overlap::{PieceStep, SafeOrder};
 use super::transfer::{self, Peering};
 use super::{cpu, gpu};
 use crate::cuda::{Gpu, Order, Queues};
-use crate::engine::number::formula::Formula;
+use crate::engine::number::Formula;
 use crate::engine::place::{Place, place};
 use crate::error::Result;
 use crate::memory::Scratch;

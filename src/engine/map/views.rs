@@ -9,9 +9,8 @@ use super::{cpu, run};
 use crate::cuda::Order;
 use crate::device::{Device, DeviceKind, Path};
 use crate::dtype::{DType, Element, bytes_of};
-use crate::engine::layout::nest::MAX_OPERANDS;
-use crate::engine::number::formula::Formula;
-use crate::engine::number::op::{Op, Rounding, Scalar};
+use crate::engine::layout::MAX_OPERANDS;
+use crate::engine::number::{Formula, Op, Rounding, Scalar};
 use crate::error::{Result, ensure, error};
 use crate::view::{MAX_RANK, RawView, View, ViewMut};
 

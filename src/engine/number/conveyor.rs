@@ -2,8 +2,7 @@
 
 use super::formula::Computation;
 use super::program::Program;
-use crate::engine::simd::cache::Aligned;
-use crate::engine::simd::tier::Tier;
+use crate::engine::simd::{Aligned, Tier};
 
 /// A cast goes this many elements at a time, through buffers on the stack.
 const STRIP: usize = 256;

@@ -2,7 +2,7 @@
 
 use super::op::{Op, Rounding, Scalar};
 use crate::dtype::{DType, Numeric};
-use crate::engine::layout::nest::MAX_OPERANDS;
+use crate::engine::layout::MAX_OPERANDS;
 use crate::error::{Error, Result, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,9 +8,8 @@ use super::formula::Operation;
 use super::minifloat::Minifloat;
 use super::rules::{Arithmetic, Complex, Number, Whole, round_to_bf16, round_to_e8m0, widen_bf16, widen_e8m0};
 use crate::dtype::Numeric;
-use crate::engine::layout::nest::Pointers;
-use crate::engine::simd::tier::Kernel;
-use crate::engine::simd::vector::Vector;
+use crate::engine::layout::Pointers;
+use crate::engine::simd::{Kernel, Vector};
 
 /// What a kernel needs besides its operands.
 #[derive(Clone, Copy, Debug, Default)]

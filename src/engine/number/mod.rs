@@ -2,12 +2,20 @@
 //!
 //! A `formula` says what is to be done, and `rules` how. A `program` of `step`s does it on the host.
 
-pub(super) mod conveyor;
+mod conveyor;
 mod exact;
-pub(super) mod formula;
+mod formula;
 mod kernels;
-pub(super) mod minifloat;
-pub(super) mod op;
-pub(super) mod program;
-pub(super) mod rules;
-pub(super) mod step;
+mod minifloat;
+mod op;
+mod program;
+mod rules;
+mod step;
+
+pub(crate) use conveyor::{Conveyor, Spacing};
+pub(crate) use formula::{Computation, Formula, Operation};
+pub(crate) use minifloat::Minifloat;
+pub use op::{Op, Reduce, Rounding, Scalar};
+pub(crate) use program::Program;
+pub(crate) use rules::{Arithmetic, Number};
+pub(crate) use step::Step;

@@ -7,10 +7,8 @@ use super::formula::{Computation, Operation};
 use super::op::Rounding;
 use super::step::Step;
 use crate::dtype::Numeric;
-use crate::engine::layout::list::List;
-use crate::engine::layout::nest::{MAX_OPERANDS, Pointers};
-use crate::engine::simd::cache::Aligned;
-use crate::engine::simd::tier::Tier;
+use crate::engine::layout::{List, MAX_OPERANDS, Pointers};
+use crate::engine::simd::{Aligned, Tier};
 use crate::engine::tuning::REGISTER_BYTES;
 
 /// One for each input, and one for the step that is running.

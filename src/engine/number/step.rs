@@ -9,8 +9,8 @@ use super::minifloat::Minifloat;
 use super::op::Rounding;
 use super::rules::{Bool, Complex, Number, Sticky};
 use crate::dtype::Numeric;
-use crate::engine::layout::nest::Pointers;
-use crate::engine::simd::tier::{Instance, Tier};
+use crate::engine::layout::Pointers;
+use crate::engine::simd::{Instance, Tier};
 
 /// A kernel with its constants.
 #[derive(Clone, Copy, Debug)]

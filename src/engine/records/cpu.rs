@@ -4,9 +4,8 @@
 //! next block is fetched, a share with each lane. Large columns are written past the cache.
 
 use super::job::{Direction, Lane, Records};
-use crate::engine::number::conveyor::{Conveyor, Spacing};
-use crate::engine::simd::cache::{Aligned, Bytes, Writer, prefetch};
-use crate::engine::simd::vector::CACHE_LINE;
+use crate::engine::number::{Conveyor, Spacing};
+use crate::engine::simd::{Aligned, Bytes, CACHE_LINE, Writer, prefetch};
 use crate::engine::tuning::{RECORD_BLOCK, RECORD_BLOCK_BYTES, Settings};
 use crate::threads::{DefaultFloatMode, Shared, split};
 

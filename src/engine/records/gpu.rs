@@ -6,10 +6,9 @@ use std::ptr::null_mut;
 use super::job::{Direction, Lane, Records};
 use crate::cuda::{Module, Queue};
 use crate::dtype::Numeric;
-use crate::engine::launch::arguments::{
-    Addresses, Conversion, Divisor, KernelFormula, LaneArgument, MAX_LANES, THREADS, WINDOW_BYTES, Window,
+use crate::engine::launch::{
+    Addresses, Conversion, Divisor, KernelFormula, LaneArgument, MAX_LANES, THREADS, WINDOW_BYTES, Window, launch_of,
 };
-use crate::engine::launch::launch_of;
 use crate::error::Result;
 
 const WORD_BYTES: usize = 4;

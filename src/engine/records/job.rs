@@ -1,6 +1,6 @@
 //! A pass over records, as the kernels take it.
 
-use crate::engine::number::formula::Computation;
+use crate::engine::number::Computation;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Direction {

@@ -11,7 +11,7 @@ pub(super) mod job;
 use std::ops::Range;
 
 use super::map::overlap::may_overlap;
-use super::number::formula::Formula;
+use super::number::Formula;
 use super::site::{Form, Site};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};

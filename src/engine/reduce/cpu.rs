@@ -12,10 +12,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::folds::{FoldRows, Folds, LEAF_BYTES, ROWS};
 use super::job::{DST, Reduction, SRC};
-use crate::engine::layout::nest::{Cursor, Loop, Loops};
-use crate::engine::number::conveyor::{Conveyor, Spacing};
-use crate::engine::number::formula::Formula;
-use crate::engine::simd::vector::CACHE_LINE;
+use crate::engine::layout::{Cursor, Loop, Loops};
+use crate::engine::number::{Conveyor, Formula, Spacing};
+use crate::engine::simd::CACHE_LINE;
 use crate::engine::tuning::{FOLD_FETCH_BYTES, LONG_LOOP, Settings, TILE_COLUMNS};
 use crate::error::Result;
 use crate::memory::Scratch;

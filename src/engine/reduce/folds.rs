@@ -6,11 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::job::Reduction;
 use crate::dtype::DType;
-use crate::engine::number::op::Reduce;
-use crate::engine::number::rules::{Arithmetic, Number};
-use crate::engine::simd::cache::prefetch;
-use crate::engine::simd::tier::{Instance, Kernel, Tier};
-use crate::engine::simd::vector::{CACHE_LINE, Vector};
+use crate::engine::number::{Arithmetic, Number, Reduce};
+use crate::engine::simd::{CACHE_LINE, Instance, Kernel, Tier, Vector, prefetch};
 use crate::engine::tuning::FOLD_AHEAD_BYTES;
 
 /// The most rows that one call folds across.

@@ -10,11 +10,9 @@ use std::ptr::null_mut;
 use super::job::{Reduction, SRC};
 use crate::cuda::{Module, Queue};
 use crate::dtype::{DType, Numeric};
-use crate::engine::launch::arguments::{Addresses, KernelFormula, ReduceStage, THREADS, Walk};
-use crate::engine::launch::launch_of;
-use crate::engine::layout::nest::{Loop, Loops};
-use crate::engine::number::formula::Computation;
-use crate::engine::number::op::Reduce;
+use crate::engine::launch::{Addresses, KernelFormula, ReduceStage, THREADS, Walk, launch_of};
+use crate::engine::layout::{Loop, Loops};
+use crate::engine::number::{Computation, Reduce};
 use crate::error::Result;
 use crate::memory::Scratch;
 

@@ -1,8 +1,8 @@
 //! A reduction, as the kernels take it.
 
 use crate::dtype::DType;
-use crate::engine::layout::nest::{Loop, Loops};
-use crate::engine::number::op::Reduce;
+use crate::engine::layout::{Loop, Loops};
+use crate::engine::number::Reduce;
 use crate::view::{MAX_RANK, RawView, nesting_key};
 
 /// One reduction, as loops that ascend in the input, the shortest step first. Operand 0 is the output.

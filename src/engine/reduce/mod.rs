@@ -5,8 +5,7 @@ mod folds;
 mod gpu;
 mod job;
 
-use super::number::formula::Formula;
-use super::number::op::Reduce;
+use super::number::{Formula, Reduce};
 use super::site::{Form, Site};
 use crate::cuda::Order;
 use crate::device::Path;

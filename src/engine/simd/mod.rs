@@ -1,6 +1,12 @@
 //! The vector tiers, and what else is written with one processor's instructions.
 
-pub(super) mod bytes;
-pub(super) mod cache;
-pub(super) mod tier;
-pub(super) mod vector;
+mod bytes;
+mod cache;
+mod tier;
+mod vector;
+
+pub(crate) use bytes::move_bytes;
+pub(crate) use cache::{Aligned, Bytes, Writer, prefetch, publish, write_line};
+pub use tier::vector_tier;
+pub(crate) use tier::{Instance, Kernel, Tier, vector_tier_c_str};
+pub(crate) use vector::{Baseline, CACHE_LINE, LANE, Vector};

@@ -7,8 +7,7 @@ use std::ptr::null_mut;
 
 use crate::cuda::{Module, Queue};
 use crate::engine::indexed::job::Indices;
-use crate::engine::launch::arguments::{Listing, NumberKind, THREADS};
-use crate::engine::launch::launch_of;
+use crate::engine::launch::{Listing, NumberKind, THREADS, launch_of};
 use crate::error::Result;
 use crate::memory::Scratch;
 use crate::view::RawView;

@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use wide::u8x16;
 
 use crate::engine::parts::{Parts, Position, values};
-use crate::engine::simd::tier::Kernel;
-use crate::engine::simd::vector::Vector;
+use crate::engine::simd::{Kernel, Vector};
 use crate::threads::Shared;
 use crate::view::RawView;
 

@@ -8,7 +8,7 @@ mod radix;
 use super::indexed::indices::{check_index_list, check_list};
 use super::indexed::job::Indices;
 use super::map::overlap::may_overlap;
-use super::number::formula::Formula;
+use super::number::Formula;
 use super::site::{Form, Site};
 use crate::cuda::Order;
 use crate::dtype::DType;

@@ -3,7 +3,7 @@
 use std::alloc;
 
 use super::reference;
-use crate::engine::simd::tier::Tier;
+use crate::engine::simd::Tier;
 use crate::engine::tuning::{FORCED, Forced};
 use crate::{DType, Device, Op, Order, RawView, Scalar};
 

@@ -5,7 +5,7 @@ mod plans;
 mod reference;
 mod siblings;
 
-use super::simd::tier::Tier;
+use super::simd::Tier;
 use crate::{DType, Op};
 use case::{Case, Layout, Sharing, Task};
 use proptest::prelude::*;

@@ -1,10 +1,10 @@
 //! What the engine plans for the main layouts. No memory is touched, so the sizes are real ones.
 
-use crate::engine::layout::tiling::Exit;
+use crate::engine::layout::Exit;
 use crate::engine::map::cpu::{Nested, Plan, Trivial};
 use crate::engine::map::job::Job;
 use crate::engine::map::overlap::SafeOrder;
-use crate::engine::number::formula::Formula;
+use crate::engine::number::Formula;
 use crate::{DType, Device, Op, RawView, Scalar};
 
 const OUTPUT: usize = 1 << 44;

@@ -1,6 +1,6 @@
 //! The sibling jobs as large ones would run. `ctest/batch` compares them with naive loops in every layout.
 
-use crate::engine::simd::tier::Tier;
+use crate::engine::simd::Tier;
 use crate::engine::tuning::{FORCED, Forced};
 use crate::{Batch, DType, Device, Element, Field, Item, Order, RecordLayout, Reduce, Result, View, ViewMut};
 

@@ -5,8 +5,7 @@ use std::ptr::copy_nonoverlapping;
 use super::lookahead::Progress;
 use super::matrices::{Axis, Matrices, Shape};
 use super::shuffle;
-use crate::engine::simd::tier::{Instance, Kernel, Tier};
-use crate::engine::simd::vector::Vector;
+use crate::engine::simd::{Instance, Kernel, Tier, Vector};
 
 /// A shape, and the kernel that moves it.
 #[derive(Clone, Copy, Debug)]

@@ -4,11 +4,8 @@
 //! once would stall until it had arrived, since a core can wait for only a few dozen lines. So each few lines that are
 //! turned or written ask for the same share of the next panel, in the order of its addresses.
 
-use crate::engine::layout::list::List;
-use crate::engine::layout::nest::{Cursor, Loop, Loops, MAX_OPERANDS, Nest, Pointers};
-use crate::engine::layout::region::Extents;
-use crate::engine::simd::cache::prefetch;
-use crate::engine::simd::vector::CACHE_LINE;
+use crate::engine::layout::{Cursor, Extents, List, Loop, Loops, MAX_OPERANDS, Nest, Pointers};
+use crate::engine::simd::{CACHE_LINE, prefetch};
 
 /// The bits after the binary point in a count of lines.
 const FRACTION_BITS: u32 = 24;

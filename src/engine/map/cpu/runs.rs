@@ -1,9 +1,8 @@
 //! Nests whose runs are long: each run is one kernel call, or several if threads share it.
 
-use crate::engine::layout::nest::{Cursor, Nest, Pointers, shifted};
-use crate::engine::number::program::Program;
-use crate::engine::simd::cache::{Bytes, Writer, prefetch};
-use crate::engine::simd::vector::CACHE_LINE;
+use crate::engine::layout::{Cursor, Nest, Pointers, shifted};
+use crate::engine::number::Program;
+use crate::engine::simd::{Bytes, CACHE_LINE, Writer, prefetch};
 use crate::engine::tuning::Settings;
 use crate::threads::{Shared, split};
 

@@ -11,8 +11,7 @@ use std::marker::PhantomData;
 
 use super::lookahead::Progress;
 use super::matrices::{Matrices, Shape};
-use crate::engine::simd::tier::{Instance, Kernel, Tier};
-use crate::engine::simd::vector::{Baseline, LANE, Vector};
+use crate::engine::simd::{Baseline, Instance, Kernel, LANE, Tier, Vector};
 use crate::engine::tuning::{CONFLICT_PITCH, PACE_BYTES};
 
 /// Element `j` of source line `i` becomes element `i` of destination line `j`. Lines are contiguous.

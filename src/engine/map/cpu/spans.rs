@@ -7,9 +7,7 @@ use std::ptr::copy_nonoverlapping;
 
 use super::lookahead::Lookahead;
 use super::matrices::Axis;
-use crate::engine::simd::cache::write_line;
-use crate::engine::simd::tier::Kernel;
-use crate::engine::simd::vector::{CACHE_LINE, Vector};
+use crate::engine::simd::{CACHE_LINE, Kernel, Vector, write_line};
 use crate::engine::tuning::PACE_BYTES;
 
 type CacheLine = [u64; CACHE_LINE / 8];

@@ -1,7 +1,6 @@
 //! Plans the launches of `kernels/direct.h`.
 
-use crate::engine::launch::arguments::{Direct, KernelFormula, KernelNest, THREADS};
-use crate::engine::launch::layout::{Layout, PACK_BYTES, alignment, padded};
+use crate::engine::launch::{Direct, KernelFormula, KernelNest, Layout, PACK_BYTES, THREADS, alignment, padded};
 use crate::error::Result;
 
 /// As in the kernel.

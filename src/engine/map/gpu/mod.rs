@@ -6,10 +6,12 @@ mod tiled;
 use super::job::Job;
 use crate::cuda::{Launch, Module, Queue};
 use crate::dtype::Numeric;
-use crate::engine::launch::arguments::{Direct, Fill, KernelFormula, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled};
-use crate::engine::launch::layout::{Layout, MOST_ELEMENTS, PACK_BYTES, alignment, for_each_part, word_of};
-use crate::engine::layout::nest::{Nest, Pointers, shifted};
-use crate::engine::number::formula::{Computation, Formula, Operation};
+use crate::engine::launch::{
+    Direct, Fill, KernelFormula, Layout, MOST_ELEMENTS, PACK_BYTES, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled,
+    alignment, for_each_part, word_of,
+};
+use crate::engine::layout::{Nest, Pointers, shifted};
+use crate::engine::number::{Computation, Formula, Operation};
 use crate::error::{Result, ensure};
 
 /// Enough blocks of the tiled kernel to fill a multiprocessor. Each then has many boxes to spread its tables' cost

@@ -3,10 +3,10 @@
 //! The box grows by doubling, always for the operand whose rows are shortest, until shared memory is full. Where it
 //! does not divide a loop, the remainder gets a launch of its own, so that the kernel needs no test for edges.
 
-use crate::engine::launch::arguments::{BoxLoop, BoxSide, Divisor, KernelFormula, KernelNest, RowLoop, Tiled};
-use crate::engine::launch::layout::{Layout, PACK_BYTES, alignment, padded};
-use crate::engine::layout::nest::{Cursor, Loop, Loops, MAX_LOOPS, MAX_OPERANDS};
-use crate::engine::layout::region::{Extents, volume};
+use crate::engine::launch::{
+    BoxLoop, BoxSide, Divisor, KernelFormula, KernelNest, Layout, PACK_BYTES, RowLoop, Tiled, alignment, padded,
+};
+use crate::engine::layout::{Cursor, Extents, Loop, Loops, MAX_LOOPS, MAX_OPERANDS, volume};
 use crate::error::Result;
 
 /// The inputs' elements in one box. With their tables, a few blocks still fit a multiprocessor.
