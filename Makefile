@@ -39,7 +39,7 @@ build: configure
 test-rust:
 	cargo test --locked --all-features --lib
 	cargo test --locked --all-features --doc --profile dev
-	cargo test --locked --all-features --test group --profile dev
+	cargo test --locked --all-features --test group --test headers --profile dev
 
 test: build test-rust
 	$(CTEST) $(BUILD) -LE slow
@@ -54,7 +54,7 @@ format:
 	.ci/lint --fix
 
 header:
-	AETHER_WRITE_HEADER=1 cargo test --locked --all-features --lib the_committed_header_is_current
+	AETHER_WRITE_HEADER=1 cargo test --locked --test headers --profile dev
 
 kernels:
 	@.ci/install cuda

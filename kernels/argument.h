@@ -5,11 +5,13 @@
 #include "device.h"
 
 constexpr int kOperands = 4;
-constexpr int kMaxLoops = 9;
 constexpr int kMaxRank = 8;
+constexpr int kMaxLoops = kMaxRank + 1;
 constexpr int kMaxLanes = 24;
-constexpr int kPatternWords = 64;
-constexpr int kWindowMasks = 4;
+constexpr int kPatternBytes = 256;
+constexpr int kPatternWords = kPatternBytes / 4;
+constexpr int kWindowBytes = 128;
+constexpr int kWindowMasks = kWindowBytes / 32;
 
 enum class Operation : u32 {
     Convert,

@@ -17,8 +17,6 @@ mod cuda;
 mod ffi;
 mod group;
 mod halo;
-#[cfg(test)]
-mod header;
 mod indexed;
 mod library;
 mod memory;

@@ -148,12 +148,3 @@ fn an_item_whose_rank_was_forgotten_is_refused() {
     let error = Array::new(Item { rank: 0, ..vectors() }, 1, Device::CPU).unwrap_err();
     assert!(error.cause().contains("more extents than its rank"));
 }
-
-/// Compares a committed file with what should be in it, which `make header` has it write first.
-pub(crate) fn check_generated(path: &str, generated: &[u8]) {
-    let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
-    if std::env::var_os("AETHER_WRITE_HEADER").is_some() {
-        std::fs::write(&file, generated).unwrap();
-    }
-    assert!(std::fs::read(&file).unwrap() == generated, "{path} is stale: run `make header`");
-}

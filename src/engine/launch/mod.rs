@@ -1,8 +1,6 @@
 //! What the launches of every kind of job share.
 
 mod arguments;
-#[cfg(test)]
-mod header;
 mod layout;
 
 use crate::cuda::{Launch, Module};
