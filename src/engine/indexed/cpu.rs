@@ -6,7 +6,9 @@
 //!
 //! A put is not cut along the indices, so that duplicates arrive in order.
 
-use std::ops::Range;
+use std::marker::PhantomData;
+use std::num::Wrapping;
+use std::ops::{Add, Range};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use half::{bf16, f16};
@@ -57,37 +59,17 @@ impl<const BYTES: usize, const TAKES: bool> Action for Copying<BYTES, TAKES> {
     }
 }
 
-macro_rules! adding {
-    ($($type:ty: $add:expr),+) => {$(
-        impl Action for $type {
-            #[inline(always)]
-            unsafe fn apply(plain: *mut u8, indexed: *mut u8, bytes: usize) {
-                for element in 0..bytes / size_of::<Self>() {
-                    // SAFETY: passed on from the caller.
-                    unsafe {
-                        let (total, term) = (indexed.cast::<Self>().add(element), plain.cast::<Self>().add(element));
-                        total.write_unaligned($add(total.read_unaligned(), term.read_unaligned()));
-                    }
-                }
-            }
-        }
-    )+};
-}
+/// Adds terms to totals, which may be wider.
+struct Adding<Total, Term = Total>(PhantomData<(Total, Term)>);
 
-adding!(u8: u8::wrapping_add, u16: u16::wrapping_add, u32: u32::wrapping_add, u64: u64::wrapping_add);
-adding!(f16: std::ops::Add::add, bf16: std::ops::Add::add, f32: std::ops::Add::add, f64: std::ops::Add::add);
-
-/// Adds `f32` terms to `f64` totals.
-struct Widening;
-
-impl Action for Widening {
+impl<Total: Add<Output = Total> + From<Term>, Term> Action for Adding<Total, Term> {
     #[inline(always)]
     unsafe fn apply(plain: *mut u8, indexed: *mut u8, bytes: usize) {
-        for element in 0..bytes / size_of::<f32>() {
-            // SAFETY: passed on from the caller.
+        for element in 0..bytes / size_of::<Term>() {
+            // SAFETY: both cells have this element.
             unsafe {
-                let (total, term) = (indexed.cast::<f64>().add(element), plain.cast::<f32>().add(element));
-                total.write_unaligned(total.read_unaligned() + f64::from(term.read_unaligned()));
+                let (total, term) = (indexed.cast::<Total>().add(element), plain.cast::<Term>().add(element));
+                total.write_unaligned(total.read_unaligned() + term.read_unaligned().into());
             }
         }
     }
@@ -145,15 +127,15 @@ fn kernel_for<I: Position>(job: &Indexed<'_>) -> LineKernel<I> {
     match (job.movement, job.dtype.numeric().map(Numeric::unsigned)) {
         (Movement::Take, _) => carrying::<I, true>(job.nest.cell(0)),
         (Movement::Put, _) => carrying::<I, false>(job.nest.cell(0)),
-        (Movement::PutAdd, _) if job.plain_dtype != job.dtype => run_line::<I, Widening>,
-        (Movement::PutAdd, Some(Numeric::U8)) => run_line::<I, u8>,
-        (Movement::PutAdd, Some(Numeric::U16)) => run_line::<I, u16>,
-        (Movement::PutAdd, Some(Numeric::U32)) => run_line::<I, u32>,
-        (Movement::PutAdd, Some(Numeric::U64)) => run_line::<I, u64>,
-        (Movement::PutAdd, Some(Numeric::F16)) => run_line::<I, f16>,
-        (Movement::PutAdd, Some(Numeric::Bf16)) => run_line::<I, bf16>,
-        (Movement::PutAdd, Some(Numeric::F32)) => run_line::<I, f32>,
-        (Movement::PutAdd, _) => run_line::<I, f64>,
+        (Movement::PutAdd, _) if job.plain_dtype != job.dtype => run_line::<I, Adding<f64, f32>>,
+        (Movement::PutAdd, Some(Numeric::U8)) => run_line::<I, Adding<Wrapping<u8>>>,
+        (Movement::PutAdd, Some(Numeric::U16)) => run_line::<I, Adding<Wrapping<u16>>>,
+        (Movement::PutAdd, Some(Numeric::U32)) => run_line::<I, Adding<Wrapping<u32>>>,
+        (Movement::PutAdd, Some(Numeric::U64)) => run_line::<I, Adding<Wrapping<u64>>>,
+        (Movement::PutAdd, Some(Numeric::F16)) => run_line::<I, Adding<f16>>,
+        (Movement::PutAdd, Some(Numeric::Bf16)) => run_line::<I, Adding<bf16>>,
+        (Movement::PutAdd, Some(Numeric::F32)) => run_line::<I, Adding<f32>>,
+        (Movement::PutAdd, _) => run_line::<I, Adding<f64>>,
     }
 }
 

@@ -333,7 +333,7 @@ pub(crate) struct ReduceStage {
     pub op: Reduce,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(crate) struct Listing {
     /// Or a mask.

@@ -9,12 +9,14 @@ pub(crate) struct List<T, const N: usize> {
     len: usize,
 }
 
-impl<T: Copy + Default, const N: usize> List<T, N> {
+impl<T: Copy + Default, const N: usize> Default for List<T, N> {
     #[inline]
-    pub(crate) fn new() -> Self {
+    fn default() -> Self {
         Self { items: [T::default(); N], len: 0 }
     }
+}
 
+impl<T: Copy + Default, const N: usize> List<T, N> {
     #[inline]
     pub(crate) fn push(&mut self, item: T) {
         self.items[self.len] = item;
@@ -35,7 +37,7 @@ impl<T: Copy + Default, const N: usize> List<T, N> {
 impl<T: Copy + Default, const N: usize> FromIterator<T> for List<T, N> {
     #[inline]
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        let mut list = Self::new();
+        let mut list = Self::default();
         items.into_iter().for_each(|item| list.push(item));
         list
     }

@@ -90,7 +90,7 @@ impl Nest {
         let view = |operand: usize| views[operand.min(operands - 1)];
         let mut sizes = from_fn(|operand| if operand < operands { view(operand).dtype.size() } else { 0 });
         let mut starts = [0; MAX_OPERANDS];
-        let mut modes = Loops::new();
+        let mut modes = Loops::default();
         for (mode, &extent) in view(0).shape().iter().enumerate().rev().filter(|(_, extent)| **extent > 1) {
             let mut strides = from_fn(|operand| view(operand).strides[mode] as isize * sizes[operand] as isize);
             if strides[0] < 0 {
@@ -102,7 +102,7 @@ impl Nest {
             modes.push(Loop { extent: extent as usize, strides });
         }
         modes.sort_unstable_by_key(|mode| mode.strides[0]);
-        let mut loops = Loops::new();
+        let mut loops = Loops::default();
         modes.iter().for_each(|&mode| loops.push_merged(mode));
 
         let adjacent = loops.first().is_some_and(|inner| inner.strides == sizes.map(|size| size as isize));
@@ -162,17 +162,15 @@ pub(crate) fn shifted(pointers: Pointers, offsets: Offsets) -> Pointers {
 }
 
 /// Steps through the iterations of some loops without dividing.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Cursor {
     indices: [usize; MAX_LOOPS],
     pub offsets: Offsets,
 }
 
 impl Cursor {
-    pub(crate) const START: Self = Self { indices: [0; MAX_LOOPS], offsets: [0; MAX_OPERANDS] };
-
     pub(crate) fn at(loops: &[Loop], mut iteration: usize) -> Self {
-        let mut cursor = Self::START;
+        let mut cursor = Self::default();
         for (level, each) in loops.iter().enumerate() {
             if iteration == 0 {
                 break;

@@ -99,7 +99,7 @@ impl Builder {
 impl Program {
     pub(crate) fn new(computation: &Computation, tier: Tier) -> Self {
         let Computation { work, types, rounding, .. } = *computation;
-        let mut builder = Builder { instructions: List::new(), values: [1, 2, 3], widest: work.size(), tier };
+        let mut builder = Builder { instructions: List::default(), values: [1, 2, 3], widest: work.size(), tier };
         if let Some(step) = Step::whole(computation, tier) {
             builder.push(Some(step), builder.values, 0);
         } else {

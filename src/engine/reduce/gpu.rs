@@ -79,7 +79,7 @@ pub(crate) unsafe fn reduce(queue: Queue<'_>, job: &Reduction) -> Result {
     }
 
     let walk = |extent: usize, step: usize| {
-        let mut loops = Loops::new();
+        let mut loops = Loops::default();
         loops.push_merged(Loop { extent, strides: [0, (step * TOTAL_BYTES) as isize, 0, 0] });
         loops
     };

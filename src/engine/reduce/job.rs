@@ -37,8 +37,8 @@ impl Reduction {
             output: dst.dtype,
             input: src.dtype,
             work,
-            kept: Loops::new(),
-            reduced: Loops::new(),
+            kept: Loops::default(),
+            reduced: Loops::default(),
         };
         for mode in modes_in_memory_order(src) {
             let extent = src.shape[mode] as usize;

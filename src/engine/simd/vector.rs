@@ -1,6 +1,8 @@
 //! The few vector operations that the compiler does not find. Shuffles stay within 16-byte lanes, so one algorithm
 //! serves every width: a wider vector just works on more places at once.
 
+#![allow(unsafe_op_in_unsafe_fn, reason = "each method is a few instructions, under the one condition of `Vector`")]
+
 use wide::bytemuck::cast;
 use wide::{u8x16, u16x8, u32x4, u64x2};
 
@@ -31,8 +33,7 @@ pub(crate) trait Vector: Copy {
     unsafe fn unzip<const SIZE: usize>(self, other: Self) -> [Self; 2] {
         let mut pair = [self, other];
         for _ in 0..(LANE / SIZE).ilog2() {
-            // SAFETY: passed on from the caller.
-            pair = unsafe { pair[0].zip::<SIZE>(pair[1]) };
+            pair = pair[0].zip::<SIZE>(pair[1]);
         }
         pair
     }
@@ -57,14 +58,12 @@ pub(crate) trait Vector: Copy {
 
     #[inline(always)]
     unsafe fn load(from: *const u8) -> Self {
-        // SAFETY: passed on from the caller.
-        unsafe { from.cast::<Self>().read_unaligned() }
+        from.cast::<Self>().read_unaligned()
     }
 
     #[inline(always)]
     unsafe fn store(self, to: *mut u8) {
-        // SAFETY: passed on from the caller.
-        unsafe { to.cast::<Self>().write_unaligned(self) }
+        to.cast::<Self>().write_unaligned(self)
     }
 }
 
@@ -77,25 +76,20 @@ impl Vector for Baseline {
 
     #[inline(always)]
     unsafe fn load_lanes(at: impl Fn(usize) -> *const u8) -> Self {
-        // SAFETY: passed on from the caller.
-        unsafe { Self::load(at(0)) }
+        Self::load(at(0))
     }
 
     #[inline(always)]
     unsafe fn store_lanes(self, at: impl Fn(usize) -> *mut u8) {
-        // SAFETY: passed on from the caller.
-        unsafe { self.store(at(0)) }
+        self.store(at(0))
     }
 
     #[inline(always)]
     unsafe fn store_past_cache(self, to: *mut u8) {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            #[cfg(target_arch = "x86_64")]
-            std::arch::x86_64::_mm_stream_si128(to.cast(), cast(self));
-            #[cfg(not(target_arch = "x86_64"))]
-            self.store(to);
-        }
+        #[cfg(target_arch = "x86_64")]
+        std::arch::x86_64::_mm_stream_si128(to.cast(), cast(self));
+        #[cfg(not(target_arch = "x86_64"))]
+        self.store(to);
     }
 
     #[inline(always)]
@@ -164,23 +158,18 @@ mod x86 {
         ($stream:ident, $shuffle:ident, $($size:pat => $low:ident $high:ident),+) => {
             #[inline(always)]
             unsafe fn store_past_cache(self, to: *mut u8) {
-                // SAFETY: passed on from the caller.
-                unsafe { $stream(to.cast(), self) }
+                $stream(to.cast(), self)
             }
 
             #[inline(always)]
             unsafe fn zip<const SIZE: usize>(self, other: Self) -> [Self; 2] {
-                // SAFETY: passed on from the caller.
-                unsafe { match SIZE { $($size => [$low(self, other), $high(self, other)]),+ } }
+                match SIZE { $($size => [$low(self, other), $high(self, other)]),+ }
             }
 
             #[inline(always)]
             unsafe fn unzip<const SIZE: usize>(self, other: Self) -> [Self; 2] {
-                // SAFETY: passed on from the caller; the indices are one lane long.
-                unsafe {
-                    let indices = Self::load_lanes(|_| const { &evens_first(SIZE) }.as_ptr());
+                let indices = Self::load_lanes(|_| const { &evens_first(SIZE) }.as_ptr());
                     $shuffle(self, indices).zip::<8>($shuffle(other, indices))
-                }
             }
         };
     }
@@ -191,21 +180,18 @@ mod x86 {
 
         #[inline(always)]
         unsafe fn load_lanes(at: impl Fn(usize) -> *const u8) -> Self {
-            // SAFETY: passed on from the caller.
-            unsafe { _mm256_loadu2_m128i(at(1).cast(), at(0).cast()) }
+            _mm256_loadu2_m128i(at(1).cast(), at(0).cast())
         }
 
         #[inline(always)]
         unsafe fn store_lanes(self, at: impl Fn(usize) -> *mut u8) {
-            // SAFETY: passed on from the caller.
-            unsafe { _mm256_storeu2_m128i(at(1).cast(), at(0).cast(), self) }
+            _mm256_storeu2_m128i(at(1).cast(), at(0).cast(), self)
         }
 
         #[inline(always)]
         unsafe fn widen_halves<const N: usize>(singles: *mut f32, halves: *const u16) -> bool {
             for at in (0..N / 8).map(|group| 8 * group) {
-                // SAFETY: passed on from the caller.
-                unsafe { _mm256_storeu_ps(singles.add(at), _mm256_cvtph_ps(_mm_loadu_si128(halves.add(at).cast()))) }
+                _mm256_storeu_ps(singles.add(at), _mm256_cvtph_ps(_mm_loadu_si128(halves.add(at).cast())))
             }
             N.is_multiple_of(8)
         }
@@ -213,19 +199,15 @@ mod x86 {
         #[inline(always)]
         unsafe fn round_to_halves<const N: usize>(halves: *mut u16, singles: *const f32) -> bool {
             for at in (0..N / 8).map(|group| 8 * group) {
-                // SAFETY: passed on from the caller.
-                unsafe {
-                    let rounded = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_loadu_ps(singles.add(at)));
-                    _mm_storeu_si128(halves.add(at).cast(), rounded);
-                }
+                let rounded = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_loadu_ps(singles.add(at)));
+                _mm_storeu_si128(halves.add(at).cast(), rounded);
             }
             N.is_multiple_of(8)
         }
 
         #[inline(always)]
         unsafe fn swap_lanes([a, b, ..]: [Self; 4]) -> [Self; 4] {
-            // SAFETY: passed on from the caller.
-            unsafe { [_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b), a, b] }
+            [_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b), a, b]
         }
 
         shared_methods!(
@@ -243,43 +225,31 @@ mod x86 {
 
         #[inline(always)]
         unsafe fn load_lanes(at: impl Fn(usize) -> *const u8) -> Self {
-            // SAFETY: passed on from the caller.
-            unsafe {
-                let (low, high) = (Avx2::load_lanes(&at), Avx2::load_lanes(|lane| at(lane + 2)));
-                _mm512_inserti64x4::<1>(_mm512_castsi256_si512(low), high)
-            }
+            let (low, high) = (Avx2::load_lanes(&at), Avx2::load_lanes(|lane| at(lane + 2)));
+            _mm512_inserti64x4::<1>(_mm512_castsi256_si512(low), high)
         }
 
         #[inline(always)]
         unsafe fn store_lanes(self, at: impl Fn(usize) -> *mut u8) {
-            // SAFETY: passed on from the caller.
-            unsafe {
-                _mm512_castsi512_si256(self).store_lanes(&at);
-                _mm512_extracti64x4_epi64::<1>(self).store_lanes(|lane| at(lane + 2));
-            }
+            _mm512_castsi512_si256(self).store_lanes(&at);
+            _mm512_extracti64x4_epi64::<1>(self).store_lanes(|lane| at(lane + 2));
         }
 
         #[inline(always)]
         unsafe fn widen_halves<const N: usize>(singles: *mut f32, halves: *const u16) -> bool {
-            // SAFETY: passed on from the caller.
-            unsafe {
-                for at in (0..N / 16).map(|group| 16 * group) {
-                    _mm512_storeu_ps(singles.add(at), _mm512_cvtph_ps(_mm256_loadu_si256(halves.add(at).cast())));
-                }
-                N.is_multiple_of(16) || Avx2::widen_halves::<N>(singles, halves)
+            for at in (0..N / 16).map(|group| 16 * group) {
+                _mm512_storeu_ps(singles.add(at), _mm512_cvtph_ps(_mm256_loadu_si256(halves.add(at).cast())));
             }
+            N.is_multiple_of(16) || Avx2::widen_halves::<N>(singles, halves)
         }
 
         #[inline(always)]
         unsafe fn round_to_halves<const N: usize>(halves: *mut u16, singles: *const f32) -> bool {
-            // SAFETY: passed on from the caller.
-            unsafe {
-                for at in (0..N / 16).map(|group| 16 * group) {
-                    let rounded = _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm512_loadu_ps(singles.add(at)));
-                    _mm256_storeu_si256(halves.add(at).cast(), rounded);
-                }
-                N.is_multiple_of(16) || Avx2::round_to_halves::<N>(halves, singles)
+            for at in (0..N / 16).map(|group| 16 * group) {
+                let rounded = _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm512_loadu_ps(singles.add(at)));
+                _mm256_storeu_si256(halves.add(at).cast(), rounded);
             }
+            N.is_multiple_of(16) || Avx2::round_to_halves::<N>(halves, singles)
         }
 
         #[inline(always)]
@@ -288,15 +258,12 @@ mod x86 {
             const ODD: i32 = 0b11_01_11_01;
             for _ in 0..2 {
                 let [a, b, c, d] = vectors;
-                // SAFETY: passed on from the caller.
-                vectors = unsafe {
-                    [
-                        _mm512_shuffle_i32x4::<EVEN>(a, b),
-                        _mm512_shuffle_i32x4::<EVEN>(c, d),
-                        _mm512_shuffle_i32x4::<ODD>(a, b),
-                        _mm512_shuffle_i32x4::<ODD>(c, d),
-                    ]
-                };
+                vectors = [
+                    _mm512_shuffle_i32x4::<EVEN>(a, b),
+                    _mm512_shuffle_i32x4::<EVEN>(c, d),
+                    _mm512_shuffle_i32x4::<ODD>(a, b),
+                    _mm512_shuffle_i32x4::<ODD>(c, d),
+                ];
             }
             vectors
         }

@@ -24,19 +24,13 @@ impl Listing {
     fn new(list: &RawView) -> Self {
         let count = list.shape[0] as usize;
         let segment_keys = count.div_ceil(MOST_SEGMENTS).max(1).next_multiple_of(TILE_KEYS);
+        let segments = count.div_ceil(segment_keys) as u32;
         Self {
             keys: list.data.cast(),
-            order: null_mut(),
-            sorted_keys: null_mut(),
-            sorted_order: null_mut(),
-            counts: null_mut(),
             count: count as u32,
-            segments: count.div_ceil(segment_keys) as u32,
+            segments,
             segment_keys: segment_keys as u32,
-            shift: 0,
-            bins: 0,
-            output_bytes: 0,
-            kind: NumberKind::Unsigned,
+            ..Self::default()
         }
     }
 

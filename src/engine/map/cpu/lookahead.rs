@@ -11,7 +11,7 @@ use crate::engine::simd::{CACHE_LINE, prefetch};
 const FRACTION_BITS: u32 = 24;
 
 /// One operand's part of a panel, as equal stretches of memory with no whole line missing.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Stretches {
     operand: usize,
     /// From the panel's origin to the first.
@@ -31,30 +31,11 @@ struct Stretches {
     owed: usize,
 }
 
-impl Default for Stretches {
-    fn default() -> Self {
-        let nowhere = std::ptr::null();
-        Self {
-            operand: 0,
-            start: 0,
-            bytes: 0,
-            loops: Loops::new(),
-            lines: 0,
-            first: nowhere,
-            cursor: Cursor::START,
-            next_line: nowhere,
-            end: nowhere,
-            pace: 0,
-            owed: 0,
-        }
-    }
-}
-
 impl Stretches {
     fn measure(&mut self, nest: &Nest, extents: &Extents) {
         self.start = 0;
         self.bytes = nest.cell(self.operand);
-        self.loops = Loops::new();
+        self.loops = Loops::default();
         for &level in nest.loops.order_of(self.operand).iter() {
             let (stride, extent) = (nest.loops[level].strides[self.operand], extents[level]);
             self.start += stride.min(0) * (extent as isize - 1);
@@ -69,7 +50,7 @@ impl Stretches {
 
     fn restart(&mut self, origin: *const u8, work: usize) {
         self.first = origin.wrapping_offset(self.start);
-        self.cursor = Cursor::START;
+        self.cursor = Cursor::default();
         self.next_line = line_of(self.first);
         self.end = self.first.wrapping_add(self.bytes);
         self.pace = (self.lines << FRACTION_BITS).div_ceil(work);

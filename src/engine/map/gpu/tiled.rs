@@ -91,8 +91,8 @@ fn choose_box(layout: &Layout) -> Extents {
 
 /// The argument for a layout that is a whole number of boxes, and its bytes of shared memory.
 fn describe(layout: &Layout, extents: &Extents, formula: KernelFormula) -> (Tiled, usize) {
-    let mut inner = Loops::new();
-    let mut outer = Loops::new();
+    let mut inner = Loops::default();
+    let mut outer = Loops::default();
     for (each, &extent) in layout.loops.iter().zip(extents) {
         inner.push_merged(Loop { extent, ..*each });
         let strides = each.strides.map(|stride| stride.wrapping_mul(extent as isize));
