@@ -156,7 +156,7 @@ impl RecordLayout {
             let pairings = self.pair(direction, rows, columns)?;
             let devices: Vec<_> = columns.iter().chain([rows]).map(|view| view.device).collect();
             let _span = trace::begin(|| span(direction, rows, columns));
-            // SAFETY: passed on from the caller.
+            // SAFETY: the pairings have just been checked, and the caller vouches for their memory.
             Site::run(&devices, order, |site| unsafe { site.convert_records(direction, rows, &pairings) })
         };
         convert().map_err(|error| error.on(name, rows.device))

@@ -174,7 +174,7 @@ impl Batch {
         let newcomers = marks.as_ref().map_or(Newcomers::Owned, Newcomers::Marked);
         let copy = |batch: &Self, site: &Site<'_>, room: &[RawView]| {
             for (column, (dst, src)) in batch.columns.iter().zip(room.iter().zip(sources)) {
-                // SAFETY: passed on from the caller.
+                // SAFETY: the room is this batch's own, and the sources are as the caller has left them.
                 unsafe { site.copy(dst, src) }.map_err(|error| error.about("column", column.name()))?;
             }
             Ok(())
@@ -198,7 +198,7 @@ impl Batch {
             let _span = trace::begin(|| record::span(Direction::ToColumns, rows, &columns));
             let named: BTreeSet<_> = layout.fields().iter().map(|field| field.name.as_str()).collect();
             let mut left_out = batch.columns.iter().zip(room).filter(|(column, _)| !named.contains(column.name()));
-            // SAFETY: passed on from the caller; the room is this batch's own.
+            // SAFETY: the caller vouches for the memory; the room is this batch's own.
             unsafe {
                 left_out.try_for_each(|(_, view)| site.zero(view))?;
                 site.convert_records(Direction::ToColumns, rows, &pairings)

@@ -194,7 +194,7 @@ impl Batch {
     pub(crate) unsafe fn to_rows(&self, layout: &RecordLayout, rows: &RawView, order: Order<'_>) -> Result {
         let all = self.raw_views(0..self.len).collect::<Result<Vec<_>>>()?;
         let columns = self.views_for(layout, &all).map_err(self.blame("Batch::to_records"))?;
-        // SAFETY: passed on from the caller.
+        // SAFETY: the columns are borrowed, and the caller vouches for the rows.
         unsafe { layout.convert(Direction::ToRecords, rows, &columns, order) }
     }
 }

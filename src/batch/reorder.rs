@@ -18,14 +18,14 @@ use crate::view::{RawView, View, ViewMut};
 /// The site can reach all the views. Those of `dst` lie apart from all else.
 unsafe fn take_each(site: &Site<'_>, dst: &[RawView], src: &[RawView], indices: &Indices<'_>) -> Result {
     let mut pairs = dst.iter().zip(src);
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller vouches for each pair of views.
     pairs.try_for_each(|(to, from)| unsafe { site.move_by_index(Movement::Take, to, from, to.rank() - 1, indices) })
 }
 
 /// # Safety
 /// As for [`take_each`].
 unsafe fn copy_each(site: &Site<'_>, dst: &[RawView], src: &[RawView]) -> Result {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller vouches for each pair of views.
     dst.iter().zip(src).try_for_each(|(to, from)| unsafe { site.copy(to, from) })
 }
 
@@ -83,7 +83,7 @@ impl Batch {
     /// # Safety
     /// The view is valid memory, which may be a column of this batch.
     pub(crate) unsafe fn reorder_raw(&mut self, list: &RawView, order: Order<'_>) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the batch is borrowed, and the list is the caller's valid view.
         let work = |batch: &Self, site: &Site<'_>| unsafe {
             batch.check_entries(check_index_list(list, "indices")?, "indices")?;
             let written_in_place = batch.store.columns.chunk.bytes();
@@ -104,7 +104,7 @@ impl Batch {
     /// The view is valid memory, which may be a column of this batch.
     pub(crate) unsafe fn keep_raw(&mut self, mask: &RawView, order: Order<'_>) -> Result {
         let order = Order { blocking: true, ..order };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the batch is borrowed, and the mask is the caller's valid view.
         let work = |batch: &Self, site: &Site<'_>| unsafe {
             batch.check_entries(check_list(mask, "mask")?, "mask")?;
             let list = site.list(position_dtype(batch.len), batch.len)?;
@@ -143,7 +143,7 @@ impl Batch {
     /// # Safety
     /// The view is valid memory that nothing else uses until the work is done.
     pub(crate) unsafe fn bin_by_raw(&mut self, name: &str, offsets: &RawView, order: Order<'_>) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the batch is borrowed, and the offsets are the caller's valid view.
         let work = |batch: &Self, site: &Site<'_>| unsafe {
             let keys = batch.keys(name)?;
             let is_integer = keys.dtype.numeric().is_some_and(|kind| kind.is_integer());

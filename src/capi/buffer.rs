@@ -121,7 +121,7 @@ impl aether_requirements {
         Ok(Requirements {
             dtype: has(AETHER_REQUIRE_DTYPE).then_some(self.dtype),
             count: has(AETHER_REQUIRE_COUNT).then_some(self.count),
-            // SAFETY: passed on from the caller.
+            // SAFETY: by the conventions, `shape` has `rank` entries.
             shape: has(AETHER_REQUIRE_SHAPE).then(|| unsafe { list(self.shape, self.rank, "shape") }).transpose()?,
             contiguous: has(AETHER_REQUIRE_CONTIGUOUS),
             alignment: if has(AETHER_REQUIRE_ALIGNMENT) { self.alignment } else { 0 },
@@ -136,7 +136,7 @@ impl aether_array_interface {
     /// # Safety
     /// The conventions.
     pub(super) unsafe fn convert(&self) -> Result<ArrayInterface<'_>> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: by the conventions, each list and text is null or as long as it says.
         unsafe {
             Ok(ArrayInterface {
                 data: self.data,
@@ -159,7 +159,7 @@ pub(super) fn access_of(access: aether_access) -> Result<Access> {
 /// # Safety
 /// The conventions.
 unsafe fn handoff_of<'a>(handoff: *const aether_handoff) -> Option<Handoff<'a>> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: by the conventions, the handoff is null or live, and so is its stream.
     unsafe {
         handoff
             .as_ref()
@@ -182,7 +182,7 @@ pub(super) unsafe fn produce_buffer(
     out: *mut *mut aether_buffer,
     make: impl FnOnce() -> Result<Buffer>,
 ) -> aether_status {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller vouches that `out` is null or writable.
     unsafe { produce(name, out, || make().map(|buffer| Arc::into_raw(buffer.0).cast_mut().cast())) }
 }
 
@@ -275,7 +275,7 @@ unsafe fn import<M: Managed>(
     out: *mut *mut aether_buffer,
 ) -> aether_status {
     let ownership = Callback::owning(tensor);
-    // SAFETY: passed on from the caller. The tensor has one owner at every point.
+    // SAFETY: the caller vouches for the memory; the tensor has one owner at every point.
     unsafe {
         produce_buffer(name, out, || {
             let producer = text(producer, "dlpack")?;

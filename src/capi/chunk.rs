@@ -54,7 +54,7 @@ pub(super) fn as_handle(chunk: &Chunk) -> *mut aether_chunk {
 #[inline(always)]
 pub(super) unsafe fn from_handle(handle: *const aether_chunk, name: &str) -> Result<ManuallyDrop<Chunk>> {
     ensure!(!handle.is_null(), InvalidArgument, "`{name}` is null");
-    // SAFETY: passed on from the caller.
+    // SAFETY: the handle is not null, and the caller vouches that it is live.
     Ok(unsafe { borrow(handle) })
 }
 

@@ -130,7 +130,7 @@ unsafe impl Communicator for Table {
 
     unsafe fn send(&self, to: usize, tag: u16, data: *const u8, bytes: usize, confirmed: bool) -> Result<Ticket> {
         let mut request = 0;
-        // SAFETY: passed on from the caller; the request is a live local.
+        // SAFETY: the caller vouches for the memory; the request is a live local.
         unsafe { call!(self.send(to as i32, tag.into(), data.cast(), bytes, confirmed, (&raw mut request).cast())) }?;
         Ok(request)
     }
@@ -158,7 +158,7 @@ unsafe impl Communicator for Table {
 
     unsafe fn complete(&self, mut request: Ticket, wait: bool) -> Result<Option<usize>> {
         let mut bytes = -1;
-        // SAFETY: passed on from the caller; the output is a live local.
+        // SAFETY: the caller vouches for the memory; the output is a live local.
         unsafe { call!(self.complete((&raw mut request).cast(), wait, &raw mut bytes)) }?;
         Ok(usize::try_from(bytes).ok())
     }
@@ -175,7 +175,7 @@ unsafe impl Communicator for Table {
     }
 
     unsafe fn broadcast(&self, root: usize, data: *mut u8, bytes: usize) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the table's function takes these bytes, for which the caller vouches.
         unsafe { call!(self.broadcast(root as i32, data.cast(), bytes)) }
     }
 }

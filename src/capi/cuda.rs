@@ -123,7 +123,7 @@ pub unsafe extern "C" fn aether_stream_record(stream: aether_stream, out: *mut a
 /// `event` is null or live for as long as the result is used.
 unsafe fn borrow_event(event: aether_event) -> Result<ManuallyDrop<Event>> {
     ensure!(!event.is_null(), InvalidArgument, "`event` is null");
-    // SAFETY: passed on from the caller; it is not dropped.
+    // SAFETY: the caller vouches that the event is live, and it is not dropped.
     Ok(ManuallyDrop::new(unsafe { Event::from_raw(event) }))
 }
 

@@ -79,7 +79,7 @@ pub(super) fn writable<T>(out: *mut T) -> Result {
 /// `pointer` is null or valid for reads for `'a`.
 #[inline(always)]
 pub(super) unsafe fn input<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller vouches for a pointer that is not null.
     unsafe { pointer.as_ref() }.ok_or_else(move || error!(InvalidArgument, "`{name}` is null"))
 }
 
@@ -87,7 +87,7 @@ pub(super) unsafe fn input<'a, T>(pointer: *const T, name: &str) -> Result<&'a T
 /// `pointer` is null or valid for reads and writes for `'a`, with no other use.
 #[inline(always)]
 pub(super) unsafe fn input_mut<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut T> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller vouches for a pointer that is not null, and for its sole use.
     unsafe { pointer.as_mut() }.ok_or_else(move || error!(InvalidArgument, "`{name}` is null"))
 }
 
@@ -102,7 +102,7 @@ pub(super) unsafe fn list<'a, T>(pointer: *const T, count: usize, name: &str) ->
     }
     ensure!(!pointer.is_null(), InvalidArgument, "`{name}` is null");
     crate::error::checked_size(&[count, size_of::<T>()])?;
-    // SAFETY: passed on from the caller.
+    // SAFETY: it is not null, its size fits an `isize`, and the caller vouches for the entries.
     Ok(unsafe { std::slice::from_raw_parts(pointer, count) })
 }
 
@@ -112,7 +112,7 @@ pub(super) unsafe fn text(pointer: *const c_char, default: &str) -> Result<&str>
     if pointer.is_null() {
         return Ok(default);
     }
-    // SAFETY: passed on from the caller.
+    // SAFETY: it is not null, and the caller vouches for the string.
     let text = unsafe { CStr::from_ptr(pointer) };
     text.to_str().map_err(|_| error!(InvalidArgument, "malformed text {text:?}: it is not UTF-8"))
 }
@@ -142,7 +142,7 @@ pub(super) fn boxed<T>(value: T) -> *mut T {
 /// `handle` is null or came from [`boxed`], and is not used again.
 pub(super) unsafe fn free<T>(handle: *mut T) {
     if !handle.is_null() {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the box is ours, and is not used again.
         release(|| drop(unsafe { Box::from_raw(handle) }));
     }
 }
@@ -158,7 +158,7 @@ pub(super) fn release(body: impl FnOnce()) {
 #[inline(always)]
 pub(super) unsafe fn order<'a>(stream: *mut c_void, flags: aether_flags) -> Result<Order<'a>> {
     ensure_hot!(flags & !(AETHER_ASYNC | AETHER_HOST_ONLY) == 0, InvalidArgument, "unknown flags {flags:#x}");
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller vouches that the stream is live.
     let stream = unsafe { Stream::from_raw(stream) };
     Ok(Order { stream, blocking: flags & AETHER_ASYNC == 0, host_only: flags & AETHER_HOST_ONLY != 0 })
 }

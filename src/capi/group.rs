@@ -40,7 +40,7 @@ pub(super) unsafe fn collective<T>(
     body: impl FnOnce(&Group, T) -> Result,
 ) -> aether_status {
     guard(name, || {
-        // SAFETY: passed on from the caller.
+        // SAFETY: by the conventions, the group is null or live.
         let group = &unsafe { input(group, "group") }?.0;
         body(group, group.admit(name, arguments())?)
     })

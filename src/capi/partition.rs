@@ -172,7 +172,7 @@ unsafe fn per_part<'a>(
     count: usize,
     flags: aether_flags,
 ) -> crate::Result<Schedule<'a>> {
-    // SAFETY: passed on from the caller. A `Stream` is a transparent handle.
+    // SAFETY: the caller vouches for the streams, and a `Stream` is a transparent handle.
     unsafe {
         Ok(Schedule::per_part(
             order(std::ptr::null_mut(), flags)?,

@@ -42,7 +42,7 @@ pub struct aether_records {
 /// # Safety
 /// The conventions.
 pub(super) unsafe fn rows<'a>(records: *const aether_records) -> Result<(&'a RecordLayout, RawView)> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: by the conventions, the struct and its layout are null or live.
     unsafe {
         let &aether_records { layout, data, count, device } = input(records, "records")?;
         let layout = &input(layout, "records.layout")?.0;

@@ -80,7 +80,7 @@ pub(super) unsafe fn with_transport(
     handle: *mut aether_transport,
     work: impl FnOnce(&mut dyn Transport) -> Result,
 ) -> Result {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller vouches that the handle is null or live, and has no other use.
     match unsafe { handle.as_mut() } {
         None => work(&mut StreamTransport::default()),
         Some(aether_transport(TransportChoice::BuiltIn(transport))) => work(transport),

@@ -99,7 +99,7 @@ unsafe fn transform(
     out: *mut RawView,
     change: impl FnOnce(RawView) -> Result<RawView>,
 ) -> aether_status {
-    // SAFETY: passed on from the caller; the view is copied before the output is written.
+    // SAFETY: the caller vouches for the memory; the view is copied before the output is written.
     unsafe {
         produce(name, out, || {
             let view = *input(view, "view")?;

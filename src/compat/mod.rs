@@ -42,12 +42,12 @@ pub(crate) unsafe fn eval(
         }
         if op == ASSIGN {
             check_assignment(a, out)?;
-            // SAFETY: passed on from the caller.
+            // SAFETY: the engine checks the views, and the caller vouches for their memory.
             return unsafe { engine::copy(out, a, order, Peering::Routed) };
         }
         let is_float = [DType::F64.code, DType::BF16.code].contains(&out.dtype.code);
         let scale = if is_float { Scalar::Float(scale) } else { Scalar::Int(scale as i64) };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the engine checks the views, and the caller vouches for their memory.
         unsafe { engine::eval(out, Op::from_code(op)?, a, b, scale, order) }
     };
     run().map_err(move |error| first_refusal(op, a, b, out, most).err().unwrap_or(error).sized(NAME, out.device, 0))
@@ -103,7 +103,7 @@ pub(crate) unsafe fn copy_views(dst: &RawView, src: &RawView, order: Order<'_>) 
             }
         }
         engine::check_pair(dst.device, src.device, order)?;
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller keeps both views valid until the copy is done.
         unsafe { engine::copy(dst, src, order, Peering::Driver) }
     };
     let bytes = dst.shape().iter().fold(dst.dtype.size(), |bytes, &extent| bytes.saturating_mul(extent as usize));
@@ -189,7 +189,7 @@ impl Chunk {
             } else {
                 order.await_stream().map(|()| Order::HOST_ONLY)?
             };
-            // SAFETY: passed on from the caller.
+            // SAFETY: the caller keeps both chunks to itself until the copy is done.
             unsafe { engine::copy(&self.bytes(), &src.bytes(), order, Peering::Driver) }
         };
         copy().map_err(|error| error.sized("copyOrdered", Path(src.device(), self.device()), src.size()))

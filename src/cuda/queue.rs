@@ -95,7 +95,7 @@ impl<'a> Queue<'a> {
         let pitched =
             rows.count > 1 && pitch <= self.gpu.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize;
         if !pitched {
-            // SAFETY: passed on from the caller.
+            // SAFETY: they are the same rows, for which the caller vouches.
             return unsafe { self.copy_by_address(rows) };
         }
         let plane = CUDA_MEMCPY2D {

@@ -33,7 +33,7 @@ impl Position for u64 {
 /// # Safety
 /// There are `count` aligned values at `data`, which nothing writes for `'a`. It may be null if there are none.
 pub(super) unsafe fn values<'a, T>(data: *const u8, count: usize) -> &'a [T] {
-    // SAFETY: passed on from the caller.
+    // SAFETY: there are values, so the pointer is not null; the caller vouches for them.
     if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data.cast(), count) } }
 }
 

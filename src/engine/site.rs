@@ -61,7 +61,7 @@ impl<'a> Site<'a> {
     }
 
     pub(crate) unsafe fn copy(&self, dst: &RawView, src: &RawView) -> Result {
-        // SAFETY: passed on from the caller. The site ends as the caller's order says.
+        // SAFETY: the caller vouches for the memory; the site ends as the caller's order says.
         unsafe { copy(dst, src, self.step_order(), Peering::Routed) }
     }
 
@@ -80,7 +80,7 @@ impl<'a> Site<'a> {
         let shape = [values.len() as i64];
         let dst = RawView::new(values.as_mut_ptr().cast(), T::DTYPE, Device::CPU, &shape, None)?;
         let src = RawView { data: address.cast(), device: self.device(), ..dst };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for the address, and the values outlive the blocking copy.
         unsafe { copy(&dst, &src, Order { blocking: true, ..self.step_order() }, Peering::Routed) }
     }
 
@@ -134,7 +134,7 @@ impl<'a> Site<'a> {
     /// A copy of the view in scratch memory.
     pub(super) unsafe fn saved(&self, view: &RawView, dtype: DType, form: Form) -> Result<Held<'a>> {
         let held = self.like(view, dtype, form)?;
-        // SAFETY: passed on from the caller; the scratch memory is new.
+        // SAFETY: the caller vouches for the memory; the scratch memory is new.
         unsafe { self.copy(&held.view, view) }.map(|()| held)
     }
 
@@ -149,7 +149,7 @@ impl<'a> Site<'a> {
         if self.can_use(view, dtype, form) && !may_overlap(view, outputs)? {
             return Ok(Held { view: *view, _memory: None });
         }
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for the view.
         unsafe { self.saved(view, dtype, form) }
     }
 
@@ -168,13 +168,13 @@ impl<'a> Site<'a> {
         }
         let stand_in = self.like(dst, dtype, form)?;
         produce(&stand_in.view)?;
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for `dst`, and the stand-in has been written.
         unsafe { self.copy(dst, &stand_in.view) }
     }
 
     /// Lets `change` write any part of `dst`, or of a stand-in that has its values.
     pub(super) unsafe fn update(&self, dst: &RawView, change: impl FnOnce(&RawView) -> Result) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for `dst`, and a stand-in is new.
         unsafe {
             self.output(dst, dst.dtype, Form::Strided, &[], |output| {
                 if output.data != dst.data {

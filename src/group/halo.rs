@@ -80,7 +80,7 @@ impl Group {
     pub(crate) unsafe fn halo_raw(&self, batch: &mut Batch, lists: PairLists<'_>, order: Order<'_>) -> Result<Halo> {
         let operation = "Group::halo";
         let order = Order { blocking: true, ..order };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for the lists.
         let mut pairs = self.agree_on(operation, &batch.columns, unsafe { Pairs::sort(self, batch, lists, order) })?;
         let lease = self.lease_tag().map_err(|error| error.during(operation))?;
 

@@ -64,7 +64,7 @@ impl Group {
     /// # Safety
     /// The region is valid, and nothing else uses it during the call.
     pub(super) unsafe fn broadcast_region(&self, root: usize, region: Payload) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the piece lies within the caller's bytes.
         let broadcast = |piece: Payload| unsafe { self.communicator().broadcast(root, piece.data, piece.bytes) };
         in_context(gpu_of(region.device), || self.pieces(region).try_for_each(broadcast))
     }
@@ -94,7 +94,7 @@ impl Messages {
             for piece in self.group.pieces(region) {
                 let bytes = piece.bytes.min(left);
                 left -= bytes;
-                // SAFETY: passed on from the caller.
+                // SAFETY: the piece lies within the bytes that the caller keeps unchanged.
                 self.sends.push(unsafe { self.group.communicator().send(to, self.tag, piece.data, bytes, false) }?);
             }
             Ok(())
@@ -112,7 +112,7 @@ impl Messages {
             for piece in self.group.pieces(region) {
                 let bytes = piece.bytes.min(left);
                 left -= bytes;
-                // SAFETY: passed on from the caller.
+                // SAFETY: the piece lies within the bytes that the caller leaves unused.
                 let request = unsafe { self.group.communicator().receive(from, self.tag, piece.data, piece.bytes) }?;
                 self.receives.push(Awaited { request, from, bytes });
             }

@@ -96,7 +96,7 @@ impl Group {
     pub(crate) unsafe fn migrate_raw(&self, batch: &mut Batch, destinations: &RawView, order: Order<'_>) -> Result {
         let operation = "Group::migrate";
         let order = Order { blocking: true, ..order };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for the destinations.
         let departure = self.agree_on(operation, &batch.columns, unsafe { self.depart(batch, destinations, order) })?;
         self.deliver(operation, batch, &departure, order)
     }
@@ -105,7 +105,7 @@ impl Group {
         check_countable(batch.len(), "samples")?;
         destinations.validate()?;
         settle(&[batch.device(), destinations.device], order)?;
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for the destinations, which have been waited for.
         let destinations = unsafe { Integers::read(destinations, "destinations", order) }?;
         let destinations = match batch.marks()? {
             // SAFETY: the batch is borrowed.

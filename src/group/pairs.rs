@@ -34,7 +34,7 @@ impl Pairs {
         check_countable(batch.len(), "samples")?;
         let read = |list, name| {
             RawView::validate(list)?;
-            // SAFETY: passed on from the caller.
+            // SAFETY: the caller vouches for the list, which is waited for first.
             unsafe { Integers::read(list, name, settle(&[batch.device(), list.device], order)?) }
         };
         let samples = read(lists.samples, "samples")?;

@@ -70,7 +70,7 @@ impl Picks<'_> {
     /// Copies the picks with these numbers from a column to `dst`.
     pub(super) unsafe fn take(self, site: &Site<'_>, dst: &RawView, column: &RawView, picks: Range<usize>) -> Result {
         let mode = column.rank() - 1;
-        // SAFETY: passed on from the caller; the list has been checked.
+        // SAFETY: the caller vouches for the memory; the list has been checked.
         unsafe {
             match self {
                 Self::From(first) => site.copy(dst, &column.narrow(mode, first + picks.start..first + picks.end)?),
@@ -179,7 +179,7 @@ impl Parcels {
         Site::run(&[batch.device(), self.device()], order, |site| {
             self.each_slot(&batch.columns, manifest, |slot| {
                 let column = batch.store.columns.view(slot.column, 0..batch.len())?;
-                // SAFETY: passed on from the caller.
+                // SAFETY: the slot is this parcel's, and the caller has the batch.
                 unsafe { picks_for(slot.peer).take(site, &slot.view, &column, slot.samples) }
             })
         })
@@ -198,14 +198,14 @@ impl Parcels {
         self.each_slot(columns, manifest, |slot| {
             let first = first_for(slot.peer);
             let room = store.columns.view(slot.column, first + slot.samples.start..first + slot.samples.end)?;
-            // SAFETY: passed on from the caller.
+            // SAFETY: the room lies within the store, which the caller has.
             unsafe { site.copy(&room, &slot.view) }
         })
     }
 
     /// Starts to send these parcels and to receive the others, with `sample_bytes` of each sample in them.
     pub(super) unsafe fn trade_for(&self, incoming: &Self, sample_bytes: usize, messages: &mut Messages) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller leaves both sets of parcels alone until the messages are done.
         unsafe {
             for (share, region) in incoming.shares.iter().zip(incoming.regions()) {
                 messages.receive(share.peer, region, share.samples * sample_bytes)?;

@@ -66,12 +66,12 @@ impl DistributedArray {
     pub(crate) unsafe fn distribute(&mut self, flow: Flow, whole: Option<&RawView>, order: Order<'_>) -> Result {
         let operation = if flow.is_scatter() { "aether_mpi_partition_scatter" } else { "aether_mpi_partition_gather" };
         let prepare = || {
-            // SAFETY: passed on from the caller.
+            // SAFETY: the block is ours, and the caller vouches for the whole.
             let distribution = unsafe { self.group.prepare(flow, &self.view()?, whole, order) }?;
             distribution.check_total(self.partition.samples()).map(|()| distribution)
         };
         let distribution = self.group.agree_on(operation, (flow, self.facts()), prepare())?;
-        // SAFETY: passed on from the caller.
+        // SAFETY: both views are still as they were prepared.
         let mut outcome = unsafe { distribution.run(|rank| self.partition.range(rank)) };
         if flow.is_scatter() {
             outcome = outcome.and_then(|()| self.zero_padding(order));

@@ -116,14 +116,14 @@ impl<'a> Relay<'a> {
 
     unsafe fn copy_unless_failed(&mut self, dst: &RawView, src: &RawView) {
         if self.outcome.is_ok() {
-            // SAFETY: passed on from the caller; the stage is this relay's own.
+            // SAFETY: the caller vouches for the memory; the stage is this relay's own.
             self.outcome = unsafe { dst.copy_from(src, self.order) };
         }
     }
 
     pub(super) unsafe fn send(&mut self, to: usize, view: &RawView) {
         let can_pass = self.can_pass(view);
-        // SAFETY: passed on from the caller; the stage is waited for before it is used again.
+        // SAFETY: the caller vouches for the memory; the stage is waited for before it is used again.
         self.each_window(view, |relay, window| unsafe {
             if can_pass && !relay.goes_whole(window) {
                 return relay.regions(window).try_for_each(|run| relay.messages.send(to, run, run.bytes));
@@ -155,7 +155,7 @@ impl<'a> Relay<'a> {
     pub(super) unsafe fn broadcast(&mut self, root: usize, view: &RawView) {
         let can_pass = self.can_pass(view) && !view.is_read_only();
         let is_root = root == self.group.rank();
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller keeps the view until the messages are done.
         self.each_window(view, |relay, window| unsafe {
             let directly = can_pass && !relay.goes_whole(window);
             let carrier = if directly { *window } else { relay.stage.view(relay.wire, window.shape())? };
@@ -173,7 +173,7 @@ impl<'a> Relay<'a> {
     /// A copy within this process, which needs no more pinned memory than the stage.
     pub(super) unsafe fn copy(&mut self, dst: &RawView, src: &RawView) {
         if !crosses_the_bus(dst, src) {
-            // SAFETY: passed on from the caller.
+            // SAFETY: the caller vouches for both views.
             return unsafe { self.copy_unless_failed(dst, src) };
         }
         let mut done = 0;
@@ -181,7 +181,7 @@ impl<'a> Relay<'a> {
             let staged = relay.stage.view(relay.wire, window.shape())?;
             let target = dst.narrow(dst.rank() - 1, done..done + samples_of(window))?;
             done += samples_of(window);
-            // SAFETY: passed on from the caller.
+            // SAFETY: each window lies within the caller's views, and fits the stage.
             unsafe {
                 relay.copy_unless_failed(&staged, window);
                 relay.copy_unless_failed(&target, &staged);

@@ -137,11 +137,11 @@ impl<'a> Integers<'a> {
         let data = view.data.cast::<i32>();
         let is_dense = view.first_gap().is_none() && data.is_aligned();
         if len > 0 && view.dtype == DType::I32 && view.device.kind == Device::CPU.kind && is_dense {
-            // SAFETY: passed on from the caller.
+            // SAFETY: the list is dense, aligned and on the host, and the caller keeps it unchanged.
             return Ok(Self::Narrow(unsafe { std::slice::from_raw_parts(data, len) }));
         }
         let list = HostList::<i64>::zeroed(len)?;
-        // SAFETY: passed on from the caller; the list is new.
+        // SAFETY: the caller vouches for the memory; the list is new.
         unsafe { list.view()?.copy_from(view, order) }?;
         // A cast would wrap the largest of these round to -1, which drops a sample.
         let has_wrapped = view.dtype == DType::U64 && list.iter().any(|&value| value < 0);

@@ -60,7 +60,7 @@ impl Totals {
         };
         let tally = Tally { mode, indices: exported, totals: room(0, DType::F64)?, cells: room(4, item.dtype)? };
         let terms = room(6, DType::F32)?.narrow(mode, slot.samples.clone())?;
-        // SAFETY: passed on from the caller; the rooms lie apart, and every leader is an entry.
+        // SAFETY: the caller vouches for the memory; the rooms lie apart, and every leader is an entry.
         unsafe {
             let leaders = |entries| Ok(site.indices(&self.leaders.view(entries)?, count, &[])?.trusted());
             if slot.samples.start == 0 {

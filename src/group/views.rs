@@ -86,7 +86,7 @@ impl<'a> Distribution<'a> {
             let device = if part.device.kind == DeviceKind::CUDA_MANAGED { Device::PINNED } else { part.device };
             let chunk = Chunk::for_call(device, checked_size(&[footprint.count, part.dtype.size()])?, order)?;
             let copy = RawView::unchecked(chunk.data().cast(), part.dtype, chunk.device(), part.shape(), None)?;
-            // SAFETY: passed on from the caller; the chunk is new.
+            // SAFETY: the caller vouches for the memory; the chunk is new.
             unsafe { copy.copy_from(&part, order) }?;
             part = copy;
             saved = Some(chunk);
@@ -112,7 +112,7 @@ impl<'a> Distribution<'a> {
         let whole = self.whole.unwrap_or(self.part);
         let share_of = |rank| whole.narrow(whole.rank() - 1, range_of(rank));
         let relay = &mut self.relay;
-        // SAFETY: passed on from the caller; the relay was made for both views.
+        // SAFETY: the caller vouches for the memory; the relay was made for both views.
         unsafe {
             match self.flow {
                 Flow::Scatter { root } if root != own_rank => relay.receive(root, &self.part),
@@ -204,7 +204,7 @@ impl Group {
         whole: Option<&RawView>,
         order: Order<'a>,
     ) -> Result<Distribution<'a>> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for both views.
         unsafe { Distribution::new(self, flow, *part, self.needed(flow, whole)?.copied(), Stage::default(), order) }
     }
 
@@ -226,13 +226,13 @@ impl Group {
         order: Order<'_>,
     ) -> Result {
         let operation = if flow.is_scatter() { "Group::scatter" } else { "Group::gather" };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for both views.
         let prepared = unsafe { self.prepare(flow, part, whole, order) };
         let distribution = self.agree_on(operation, (flow, part.dtype, item_shape(part)), prepared)?;
 
         let ranges = self.gather_counts(samples_of(part)).and_then(|counts| ranges_of(&counts))?;
         self.agree(operation, distribution.check_total(total_of(&ranges)))?;
-        // SAFETY: passed on from the caller.
+        // SAFETY: both views are still as they were prepared.
         self.agree(operation, unsafe { distribution.run(|rank| ranges[rank].clone()) })
     }
 

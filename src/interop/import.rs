@@ -23,7 +23,7 @@ pub(crate) unsafe fn describe<M: Managed>(
     place: &mut MaybeUninit<RawView>,
 ) -> Result<(&RawView, Access)> {
     let tensor = NonNull::new(tensor).ok_or_else(|| error!(InvalidArgument, "null DLManagedTensor"))?;
-    // SAFETY: passed on from the caller.
+    // SAFETY: the tensor is not null, and the caller vouches that it is live.
     let (tensor, access) = unsafe { M::open(tensor) }?;
     let (rank, offset) = (limits.check_rank(tensor.ndim.into())?, tensor.byte_offset);
     limits.check_byte_offset(offset)?;
@@ -79,7 +79,7 @@ impl Buffer {
         let ownership = Callback::owning(tensor);
         let import = || {
             let mut place = MaybeUninit::uninit();
-            // SAFETY: passed on from the caller.
+            // SAFETY: the caller vouches for the struct and its lists.
             let (&view, access) = unsafe { describe(tensor, AnyView, &mut place) }?;
             handoff.map_or(Ok(()), |handoff| handoff.apply(view.device))?;
             // Holding on to our own export's source instead keeps any chain of round trips one link long.

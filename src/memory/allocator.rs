@@ -125,7 +125,7 @@ impl Loan {
     pub(super) unsafe fn give_back(&self) {
         let deallocate = || {
             let _inside = Inside::enter(&CALLING, self.space.index());
-            // SAFETY: passed on from the caller.
+            // SAFETY: the block came from this allocator for this request, and is not used again.
             unsafe { self.allocator.deallocate(self.block, &self.request) };
             Ok(())
         };

@@ -196,7 +196,7 @@ impl PartitionedArray {
                 && !self.padding_is_stale
                 && !trace::is_on()
             {
-                // SAFETY: passed on from the caller.
+                // SAFETY: all blocks are pageable and ours, so nothing is waited for.
                 return unsafe { self.distribute_on_host(direction) };
             }
             let pairs = self.pairs(direction, whole)?;
@@ -214,7 +214,7 @@ impl PartitionedArray {
                     engine::check_pair(dst.device, src.device, schedule.order)?;
                 }
             }
-            // SAFETY: passed on from the caller.
+            // SAFETY: the pairs lie in the blocks and the caller's view, and apart from each other.
             unsafe { run_pairs(&pairs, schedule) }?;
             if direction == Spreading::Scatter && self.padding_is_stale {
                 for part in 0..parts {
@@ -247,7 +247,7 @@ impl PartitionedArray {
             for (part, block) in self.blocks[..used].iter().enumerate() {
                 let copy = &copies[usize::from(part + 1 == used)];
                 let (piece, block) = (host.start(0, part * self.partition.pitch()), block.start(0, 0));
-                // SAFETY: passed on from the caller. All blocks are laid out alike, and only the last is not full.
+                // SAFETY: all blocks are laid out alike, and only the last is not full.
                 unsafe {
                     if direction == Spreading::Scatter { copy.run(block, piece) } else { copy.run(piece, block) }
                 }?;
@@ -359,7 +359,7 @@ impl fmt::Debug for PartitionedArray {
 /// # Safety
 /// As for [`engine::copy_all`].
 unsafe fn run_pairs(pairs: &[(RawView, RawView)], Schedule { order, streams }: Schedule<'_>) -> Result {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller vouches for the pairs.
     let run = |pairs, order| unsafe { engine::copy_all(pairs, order, Peering::Routed) };
     let Some(streams) = streams else { return run(pairs, order) };
     for ((dst, src), &stream) in pairs.iter().zip(streams) {

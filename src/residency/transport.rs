@@ -91,7 +91,7 @@ impl StreamTransport {
     /// Nothing else uses `dst`, or writes `src`, until the copy is done.
     pub(crate) unsafe fn copy_shared(&mut self, dst: &Chunk, src: &Chunk, order: Order<'_>) -> Result {
         let peering = if self.force_staging { Peering::Staged } else { Peering::Routed };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller has both chunks until the copy is done.
         unsafe { engine::copy_chunk(dst, src, order, peering) }?;
         if order.blocking || order.host_only {
             return Ok(());

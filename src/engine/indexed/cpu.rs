@@ -29,13 +29,13 @@ const GROUP: usize = 64;
 /// The list is in host memory.
 pub(crate) unsafe fn check_indices(indices: &Indices<'_>) -> Result {
     unsafe fn first_bad<I: Position>(indices: &Indices<'_>) -> Option<u64> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the list is dense, of this width, and on the host.
         let list = unsafe { values::<I>(indices.data(), indices.len()) };
         let limit = indices.bound.limit();
         let has_bad = |block: &&[I]| block.iter().fold(false, |bad, &index| bad | (index.into() >= limit));
         list.chunks(INDEX_BLOCK).find(has_bad)?.iter().map(|&index| index.into()).find(|&index| index >= limit)
     }
-    // SAFETY: passed on from the caller.
+    // SAFETY: the width is the list's own.
     let bad = unsafe { if indices.bound.wide { first_bad::<u64>(indices) } else { first_bad::<u32>(indices) } };
     bad.map_or(Ok(()), |bits| Err(indices.bound.refuse(bits)))
 }
@@ -54,7 +54,7 @@ impl<const BYTES: usize, const TAKES: bool> Action for Copying<BYTES, TAKES> {
     #[inline(always)]
     unsafe fn apply(plain: *mut u8, indexed: *mut u8, bytes: usize) {
         let (to, from) = if TAKES { (plain, indexed) } else { (indexed, plain) };
-        // SAFETY: passed on from the caller.
+        // SAFETY: both cells have these bytes, and lie apart.
         unsafe { if BYTES == 0 { move_bytes(to, from, bytes) } else { to.copy_from_nonoverlapping(from, BYTES) } }
     }
 }
@@ -233,12 +233,12 @@ impl<'a, I: Position> Cutting<'a, I> {
 /// The job's memory is valid and on the host, and its output is apart from its inputs and from itself.
 pub(crate) unsafe fn move_by_index(job: &Indexed<'_>) -> Result {
     unsafe fn all_in_range<I: Position>(job: &Indexed<'_>) -> bool {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the list is dense, of this width, and on the host.
         let cutting = Shared(&Cutting::new(job, unsafe { values::<I>(job.indices.data(), job.indices.len()) }));
         let units = cutting.get().blocks() * job.nest.loops.iterations().div_ceil(cutting.get().group);
         let in_range = AtomicBool::new(true);
         split(units, cutting.get().settings.crew(units), &|_, units| {
-            // SAFETY: passed on from the caller; no two units write the same cell.
+            // SAFETY: the caller vouches for the memory; no two units write the same cell.
             if !unsafe { cutting.get().run_units(units) } {
                 in_range.store(false, Relaxed);
             }
@@ -246,7 +246,7 @@ pub(crate) unsafe fn move_by_index(job: &Indexed<'_>) -> Result {
         in_range.into_inner()
     }
     let _mode = DefaultFloatMode::enter();
-    // SAFETY: passed on from the caller.
+    // SAFETY: the width is the list's own.
     unsafe {
         let in_range = if job.indices.bound.wide { all_in_range::<u64>(job) } else { all_in_range::<u32>(job) };
         if in_range { Ok(()) } else { check_indices(job.indices) }

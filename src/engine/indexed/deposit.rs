@@ -75,7 +75,7 @@ impl<'a> Site<'a> {
         if terms.is_empty() {
             return Ok(());
         }
-        // SAFETY: passed on from the caller; all else is scratch memory, and every leader is below the count.
+        // SAFETY: all else is scratch memory, and every leader is below the count.
         unsafe {
             if dst.shape[mode] as usize / MOST_CELLS_PER_INDEX <= count || count > MOST_HASHED {
                 let totals = self.saved(dst, DType::F64, Form::Strided)?;

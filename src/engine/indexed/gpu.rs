@@ -28,7 +28,7 @@ pub(crate) unsafe fn check_indices(queue: Queue<'_>, indices: &Indices<'_>, gate
     let range = IndexRange::of(indices);
     let argument =
         IndexCheck { indices: indices.data(), gate, record, unused: null_mut(), count: indices.len(), range };
-    // SAFETY: passed on from the caller.
+    // SAFETY: the kernel reads only the list, and writes only the two records.
     unsafe {
         queue.launch(launch_of(Module::Indexed, "indices_check", indices.len().div_ceil(WORDS_PER_BLOCK), 0), &argument)
     }
@@ -38,7 +38,7 @@ pub(crate) unsafe fn check_indices(queue: Queue<'_>, indices: &Indices<'_>, gate
 /// The queue's GPU can reach the memory until the work is done, and the output is apart from the inputs.
 pub(crate) unsafe fn move_by_index(queue: Queue<'_>, job: &Indexed<'_>, record: *mut u8) -> Result {
     let [plain_step, step, ..] = job.axis.strides;
-    // SAFETY: passed on from the caller.
+    // SAFETY: these are the job's own steps.
     unsafe { launch_moves(queue, job, [plain_step, 0], step, record) }
 }
 
@@ -48,7 +48,7 @@ pub(crate) unsafe fn move_by_index(queue: Queue<'_>, job: &Indexed<'_>, record: 
 /// As for [`move_by_index`]. Both sides have an entry for each index.
 pub(crate) unsafe fn copy_where_in_range(queue: Queue<'_>, job: &Indexed<'_>) -> Result {
     let [plain_step, step, ..] = job.axis.strides;
-    // SAFETY: passed on from the caller.
+    // SAFETY: entry `k` is on both sides, and no index moves an address.
     unsafe { launch_moves(queue, job, [plain_step, step], 0, null_mut()) }
 }
 
@@ -65,7 +65,7 @@ pub(crate) unsafe fn elect_leaders(queue: Queue<'_>, election: &Election<'_>) ->
         index_bytes: IndexRange::of(indices).bytes,
         slot_bits,
     };
-    // SAFETY: passed on from the caller.
+    // SAFETY: the kernel stays within the election's three lists.
     unsafe { queue.launch(launch_of(Module::Indexed, "elect_leaders", indices.len().div_ceil(THREADS), 0), &argument) }
 }
 
@@ -103,7 +103,7 @@ unsafe fn launch_moves(
         let argument =
             IndexedArgument { nest: KernelNest::new(part.origins, &part.loops), gate, step, range, word, total };
         let blocks = part.loops.iterations().div_ceil(WORDS_PER_BLOCK);
-        // SAFETY: passed on from the caller; each launch covers a part of the job.
+        // SAFETY: the caller vouches for the memory; each launch covers a part of the job.
         unsafe { queue.launch(launch_of(Module::Indexed, kernel, blocks, 0), &argument) }
     })
 }

@@ -40,7 +40,7 @@ impl<'a> Site<'a> {
     pub(crate) unsafe fn indices(&self, list: &RawView, extent: usize, outputs: &[&RawView]) -> Result<Indices<'a>> {
         let dtype = if list.dtype.size() < 4 { DType::I32 } else { list.dtype };
         let bound = Bound { extent, wide: dtype.size() == 8, signed: dtype.code == DType::I32.code, of_keys: false };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for the list.
         let list = unsafe { self.input(list, dtype, Form::Dense, outputs) }?;
         Ok(Indices { list, bound, trust: Trust::Unchecked })
     }
@@ -50,7 +50,7 @@ impl<'a> Site<'a> {
         if indices.len() == 0 || !matches!(indices.trust, Trust::Unchecked) {
             return Ok(());
         }
-        // SAFETY: passed on from the caller; the gate has room for a fault.
+        // SAFETY: the caller vouches for the memory; the gate has room for a fault.
         unsafe {
             let Some(queue) = self.queue else {
                 return cpu::check_indices(indices).map(|()| indices.trust = Trust::Checked);
@@ -79,7 +79,7 @@ impl<'a> Site<'a> {
         indices: &Indices<'_>,
     ) -> Result {
         let Some(job) = Indexed::new(movement, dst, src, mode, indices)? else { return Ok(()) };
-        // SAFETY: passed on from the caller; both kernels skip an index that is out of range.
+        // SAFETY: the caller vouches for the memory; both kernels skip an index that is out of range.
         unsafe {
             match (self.queue, &indices.trust) {
                 (None, _) => cpu::move_by_index(&job),

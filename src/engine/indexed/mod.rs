@@ -22,7 +22,7 @@ use job::{Indexed, Movement};
 
 impl Site<'_> {
     unsafe fn take(&self, dst: &RawView, src: &RawView, mode: usize, list: &RawView) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the views have been checked, and what overlaps the output is saved first.
         unsafe {
             let mut indices = self.indices(list, src.shape[mode] as usize, &[dst])?;
             // Otherwise the kernel checks each index as it goes.
@@ -53,7 +53,7 @@ impl Site<'_> {
     unsafe fn put(&self, movement: Movement, dst: &RawView, src: &RawView, mode: usize, list: &RawView) -> Result {
         let adds_widely = movement == Movement::PutAdd && is_narrow_float(dst.dtype);
         let dtype = if adds_widely { term_dtype(src.dtype) } else { dst.dtype };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the views have been checked, and what overlaps the output is saved first.
         unsafe {
             let mut indices = self.indices(list, dst.shape[mode] as usize, &[dst])?;
             self.check(&mut indices)?;
@@ -108,7 +108,7 @@ impl RawView {
             check(movement, self, src, mode, indices)?;
             let bytes = plain.validate()?.count.saturating_mul(self.dtype.size());
             let _span = trace::begin(|| Span { operation, dst: self.device, src: src.device, bytes });
-            // SAFETY: passed on from the caller.
+            // SAFETY: the views have just been checked, and the caller vouches for their memory.
             Site::run(&[indexed.device, plain.device, indices.device], order, |site| unsafe {
                 match movement {
                     Movement::Take => site.take(self, src, mode, indices),

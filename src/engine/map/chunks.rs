@@ -61,7 +61,7 @@ fn name_copy<'a>(dst: &'a Chunk, src: &'a Chunk, order: Order<'_>) -> impl FnOnc
 /// # Safety
 /// Nothing else uses `dst`, or writes `src`, until the copy is done.
 pub(crate) unsafe fn copy_chunk(dst: &Chunk, src: &Chunk, order: Order<'_>, peering: Peering) -> Result {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller has both chunks until the copy is done.
     unsafe {
         if order.blocking && order.needs_no_wait() && copy_if_small(dst, src) {
             Ok(())
@@ -82,7 +82,7 @@ pub(crate) unsafe fn copy_if_small(dst: &Chunk, src: &Chunk) -> bool {
     // A chunk's size fits an `isize`, so twice it does not overflow.
     let small = pageable && dst.size() == src.size() && is_small(2 * src.size()) && !trace::is_on();
     if small {
-        // SAFETY: passed on from the caller.
+        // SAFETY: both chunks are host memory of this size.
         unsafe { move_bytes(dst.data(), src.data(), src.size()) };
     }
     small
@@ -91,7 +91,7 @@ pub(crate) unsafe fn copy_if_small(dst: &Chunk, src: &Chunk) -> bool {
 #[inline(never)]
 unsafe fn copy_by_engine(dst: &Chunk, src: &Chunk, order: Order<'_>, peering: Peering) -> Result {
     dst.check_copy(src, order)
-        // SAFETY: passed on from the caller.
+        // SAFETY: the views are the whole chunks, which the caller has.
         .and_then(|()| unsafe { views::copy(&dst.bytes(), &src.bytes(), order, peering) })
         .map_err(name_copy(dst, src, order))
 }
@@ -107,7 +107,7 @@ pub(crate) unsafe fn fill_chunk(dst: &Chunk, pattern: &[u8], order: Order<'_>) -
             "a {width}-byte value does not divide the size"
         );
         let repeats = size / width;
-        // SAFETY: passed on from the caller; each view is the whole chunk.
+        // SAFETY: the caller vouches for the memory; each view is the whole chunk.
         unsafe {
             if let Ok(lanes) = u16::try_from(width) {
                 let dtype = DType { lanes, ..DType::U8 };
@@ -140,7 +140,7 @@ pub(crate) unsafe fn broadcast_shared(replicas: &[Chunk], src: &Chunk, order: Or
     starts.sort_unstable();
     let apart = starts.windows(2).all(|pair| pair[1] - pair[0] >= src.size());
     let devices: Vec<_> = good.iter().chain([src]).map(Chunk::device).collect();
-    // SAFETY: passed on from the caller. Copies run together only if no two chunks overlap.
+    // SAFETY: the caller vouches for the memory; copies run together only if no two chunks overlap.
     unsafe {
         match good.first() {
             Some(first) if apart && src.size() > 0 => {

@@ -25,7 +25,7 @@ const GPU_PIECE_BYTES: usize = 32 << 20;
 /// See the module.
 #[inline(always)]
 pub(super) unsafe fn run(job: &Job<'_>, order: Order<'_>, peering: Peering) -> Result {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the first way is taken only for host memory with no harmful overlap.
     unsafe {
         if job.pageable && order.needs_no_wait() && !job.endangers_an_input() && !trace::is_on() {
             return cpu::run(job);
@@ -50,7 +50,7 @@ pub(super) unsafe fn run_all(jobs: &[Job<'_>], order: Order<'_>, peering: Peerin
         jobs.clone().try_for_each(|job| {
             let _span = (!single).then(|| trace::begin(|| job.span()));
             let runner = Runner { gpu: place_of(job)?.gpu, queues, peering };
-            // SAFETY: passed on from the caller.
+            // SAFETY: the caller vouches for the job, whose overlap is handled here.
             unsafe { if job.endangers_an_input() { runner.run_reading_first(job) } else { runner.run(job) } }
         })
     })
@@ -67,7 +67,7 @@ struct Runner<'a> {
 impl Runner<'_> {
     /// For a job that endangers no input, or on the host a contiguous copy.
     unsafe fn run(&self, job: &Job<'_>) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the job's place reaches its operands, or the transfer stages them.
         unsafe {
             match (self.gpu, job.formula) {
                 (None, _) => cpu::run(job),
@@ -81,7 +81,7 @@ impl Runner<'_> {
     #[inline(never)]
     unsafe fn run_reading_first(&self, job: &Job<'_>) -> Result {
         if self.gpu.is_some() && job.formula == Formula::Fill {
-            // SAFETY: passed on from the caller; the element is read before the launch.
+            // SAFETY: the caller vouches for the memory; the element is read before the launch.
             return unsafe { self.run(job) };
         }
         let schedule = SafeOrder::new(job, self.piece_bytes(), self.gpu.is_none())?;
@@ -90,7 +90,7 @@ impl Runner<'_> {
             None => Scratch::on_host(schedule.scratch_bytes),
         }?;
         for step in &schedule.steps {
-            // SAFETY: passed on from the caller; the schedule's order is safe, and its copies fit the scratch memory.
+            // SAFETY: the schedule's order is safe, and its copies fit the scratch memory.
             unsafe { self.take_step(job, step, &scratch) }?;
         }
         Ok(())
@@ -107,7 +107,7 @@ impl Runner<'_> {
     unsafe fn take_step(&self, job: &Job<'_>, step: &PieceStep, scratch: &Scratch<'_>) -> Result {
         let (PieceStep::Save(piece) | PieceStep::Run(piece)) = step;
         let copy = |input| piece.copy(job, input, scratch.data(), scratch.device());
-        // SAFETY: passed on from the caller.
+        // SAFETY: a piece lies within the job, and its copies within the scratch memory.
         unsafe {
             if let PieceStep::Save(_) = step {
                 let mut inputs = (1..job.formula.operands()).filter(|&input| piece.saved[input]);

@@ -113,7 +113,7 @@ pub(super) unsafe fn run(job: &Job<'_>, gpu: Gpu, queues: &Queues<'_>, peering: 
     if way.from.is_none() && src.device.kind == DeviceKind::CUDA_HOST {
         queues.on(gpu)?.synchronize()?;
     }
-    // SAFETY: passed on from the caller.
+    // SAFETY: each end of the passage reaches its operand, which the caller vouches for.
     unsafe {
         if way.staged
             && let Some(rows) = as_rows(job)
@@ -169,7 +169,7 @@ unsafe fn bring<'a>(
     };
     let copy = distinct.packed(scratch.data(), scratch.device());
     let mover = if device.is_cuda() { Gpu::new(device.id)? } else { gpu };
-    // SAFETY: passed on from the caller; the copy fits the scratch memory.
+    // SAFETY: the caller vouches for the memory; the copy fits the scratch memory.
     unsafe { run(&Job::copy(&copy, &distinct)?, mover, queues, Peering::Driver) }?;
     if end.is_none() {
         queues.on(mover)?.synchronize()?;
@@ -183,7 +183,7 @@ unsafe fn run_at(job: &Job<'_>, end: Option<Queue<'_>>) -> Result {
     // The driver may refuse a pitched copy within one GPU, and it makes the host wait for one within the host.
     let ends_on_the_host = job.views[..2].iter().filter(|view| view.device.kind.is_host()).count();
     let suits_dma = |rows: &Rows| ends_on_the_host == 1 || (ends_on_the_host == 0 && rows.count == 1);
-    // SAFETY: passed on from the caller.
+    // SAFETY: this end reaches all the operands.
     unsafe {
         let Some(queue) = end else { return cpu::run(job) };
         match as_rows(job).filter(suits_dma) {
@@ -197,7 +197,7 @@ unsafe fn run_at(job: &Job<'_>, end: Option<Queue<'_>>) -> Result {
 unsafe fn leg(buffer: &mut Staging<'_>, formula: Formula, views: &Views, end: Option<Queue<'_>>) -> Result {
     let [out, a, b, c] = views;
     let job = Job::new(formula, out, &[a, b, c])?;
-    // SAFETY: passed on from the caller; the buffer orders its own uses.
+    // SAFETY: the caller vouches for the memory; the buffer orders its own uses.
     unsafe {
         match end {
             Some(queue) => buffer.use_on(queue, || run_at(&job, end)),
@@ -224,7 +224,7 @@ unsafe fn pipeline(job: &Job<'_>, views: Views, way: Passage<'_>, queues: &Queue
     // Each piece is unpacked only after the next has been packed or queued, so that the two overlap.
     let mut waiting: Option<Views> = None;
     let mut unpack = |buffer: &mut Option<Staging<'_>>, next| match (buffer, std::mem::replace(&mut waiting, next)) {
-        // SAFETY: passed on from the caller; the piece is in this buffer.
+        // SAFETY: the caller vouches for the memory; the piece is in this buffer.
         (Some(buffer), Some(piece)) => unsafe { leg(buffer, unpacking, &piece, way.to) },
         _ => Ok(()),
     };
@@ -232,7 +232,7 @@ unsafe fn pipeline(job: &Job<'_>, views: Views, way: Passage<'_>, queues: &Queue
         let [Some(buffer), previous] = &mut buffers else { return Ok(()) };
         let model = if way.from.is_none() { src } else { dst };
         let packed = RawView { dtype, ..model }.packed(buffer.data(), Device::PINNED);
-        // SAFETY: passed on from the caller; the piece fits the buffer.
+        // SAFETY: the caller vouches for the memory; the piece fits the buffer.
         unsafe { leg(buffer, packing, &[packed, src, b, c], way.from) }?;
         unpack(previous, Some([dst, packed, b, c]))?;
         buffers.swap(0, 1);

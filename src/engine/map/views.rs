@@ -19,7 +19,7 @@ use crate::view::{MAX_RANK, RawView, View, ViewMut};
 /// # Safety
 /// See the module.
 pub(crate) unsafe fn copy(dst: &RawView, src: &RawView, order: Order<'_>, peering: Peering) -> Result {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the job has been checked, and the caller vouches for its memory.
     unsafe { run::run(&Job::copy(dst, src)?, order, peering) }
 }
 
@@ -29,7 +29,7 @@ pub(crate) unsafe fn copy(dst: &RawView, src: &RawView, order: Order<'_>, peerin
 /// See the module. No copy touches another's destination.
 pub(crate) unsafe fn copy_all(pairs: &[(RawView, RawView)], order: Order<'_>, peering: Peering) -> Result {
     let jobs = pairs.iter().map(|(dst, src)| Job::copy(dst, src)).collect::<Result<Vec<_>>>()?;
-    // SAFETY: passed on from the caller.
+    // SAFETY: the jobs have been checked, and the caller vouches that they lie apart.
     unsafe { run::run_all(&jobs, order, peering) }
 }
 
@@ -45,7 +45,7 @@ pub(crate) unsafe fn eval(out: &RawView, op: Op, a: &RawView, b: &RawView, scale
     if !job.pageable && job.count > 0 && !order.host_only {
         check_together(job.devices())?;
     }
-    // SAFETY: passed on from the caller.
+    // SAFETY: the job has been checked, and the caller vouches for its memory.
     unsafe { run::run(&job, order, Peering::Routed) }
 }
 
@@ -106,7 +106,7 @@ impl HostCopy {
     /// See the module, for views like the first two with these data pointers. They are in host memory, and apart.
     #[inline]
     pub(crate) unsafe fn run(&self, dst: *mut u8, src: *mut u8) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches that these are laid out as the plan expects.
         unsafe { self.0.run([dst, src, dst, dst]) }
     }
 }
@@ -116,7 +116,7 @@ impl RawView {
     /// See the module.
     #[inline]
     pub(crate) unsafe fn copy_from(&self, src: &Self, order: Order<'_>) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for both views.
         unsafe { copy(self, src, order, Peering::Routed) }
             .map_err(|error| error.on("View::copy", Path(src.device, self.device)))
     }
@@ -143,7 +143,7 @@ impl RawView {
                 Formula::scaled(self.dtype, src.dtype, scale.map(|view| view.dtype), bias.map(|view| view.dtype))?;
             let second = scale.as_ref().or(bias.as_ref()).unwrap_or(src);
             let job = Job::new(formula.rounded(rounding), self, &[src, second, bias.as_ref().unwrap_or(src)])?;
-            // SAFETY: passed on from the caller.
+            // SAFETY: the job has been checked, and the caller vouches for its memory.
             unsafe { run::run(&job, order, Peering::Routed) }
         };
         convert().map_err(|error| error.on("View::convert", Path(src.device, self.device)))
@@ -156,7 +156,7 @@ impl RawView {
             let b = b
                 .or((op == Op::Scale).then_some(a))
                 .ok_or_else(|| error!(InvalidArgument, "{op:?} needs a second input"))?;
-            // SAFETY: passed on from the caller.
+            // SAFETY: the caller vouches for the three views.
             unsafe { eval(self, op, a, b, scale, order) }
         };
         evaluate().map_err(|error| error.on("View::eval", self.device))
@@ -171,14 +171,14 @@ impl RawView {
         ensure!(given == dtype.size(), InvalidArgument, "the value has {given} bytes, not those of one {dtype}");
         let source =
             Self { data: element.as_ptr().cast_mut().cast(), device: Device::CPU, strides: [0; MAX_RANK], ..*self };
-        // SAFETY: passed on from the caller; the source is the one element.
+        // SAFETY: the caller vouches for the memory; the source is the one element.
         unsafe { run::run(&Job::new(Formula::Fill, self, &[&source])?, order, Peering::Routed) }
     }
 
     /// # Safety
     /// See the module.
     pub(crate) unsafe fn fill(&self, element: &[u8], order: Order<'_>) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for the view.
         unsafe { self.repeat(element, order) }.map_err(|error| error.on("View::fill", self.device))
     }
 }

@@ -47,7 +47,7 @@ impl Conveyor {
     /// Both rows have `count` numbers, and lie apart.
     pub(crate) unsafe fn run(&self, dst: *mut u8, src: *mut u8, count: usize) {
         let Self { to, from, .. } = *self;
-        // SAFETY: passed on from the caller; a strip fits each buffer.
+        // SAFETY: the caller vouches for the memory; a strip fits each buffer.
         unsafe {
             let Some(program) = &self.program else { return copy_row(dst, to, src, from, count) };
             let mut buffers = [Aligned::<{ STRIP * WIDEST }>::NEW; 2];
@@ -71,7 +71,7 @@ impl Conveyor {
 /// Eight numbers at a time, since the loop would cost as much as they do.
 #[inline(always)]
 unsafe fn copy_words<W: Copy>(dst: *mut u8, to: isize, src: *const u8, from: isize, count: isize, change: fn(W) -> W) {
-    // SAFETY: passed on from the caller.
+    // SAFETY: both rows have `count` words at these steps.
     unsafe {
         let read = |index: isize| change(src.offset(index * from).cast::<W>().read_unaligned());
         let write = |index: isize, word| dst.offset(index * to).cast::<W>().write_unaligned(word);
@@ -89,7 +89,7 @@ unsafe fn copy_row(dst: *mut u8, to: Spacing, src: *const u8, from: Spacing, cou
         };
     }
     use std::convert::identity;
-    // SAFETY: passed on from the caller.
+    // SAFETY: the word has the size of the rows' numbers.
     unsafe {
         match (to.bytes, to.swapped != from.swapped) {
             (1, _) => copy_as!(u8, identity),

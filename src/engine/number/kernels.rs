@@ -135,7 +135,7 @@ impl Stored for F16 {
     #[inline(always)]
     unsafe fn widen<V: Vector, const N: usize>(values: [Self; N]) -> [f32; N] {
         let mut singles = [0.0; N];
-        // SAFETY: passed on from the caller; both arrays have `N` elements.
+        // SAFETY: the caller vouches for the memory; both arrays have `N` elements.
         if unsafe { V::widen_halves::<N>(singles.as_mut_ptr(), values.as_ptr().cast()) } {
             return singles;
         }
@@ -148,7 +148,7 @@ impl Stored for F16 {
     #[inline(always)]
     unsafe fn round<V: Vector, const N: usize>(values: [f32; N]) -> [Self; N] {
         let mut halves = [Self(0); N];
-        // SAFETY: passed on from the caller; both arrays have `N` elements.
+        // SAFETY: the caller vouches for the memory; both arrays have `N` elements.
         if unsafe { V::round_to_halves::<N>(halves.as_mut_ptr().cast(), values.as_ptr()) } {
             return halves;
         }
@@ -167,7 +167,7 @@ impl<T: Stored> Rule for Widen<T> {
 
     #[inline(always)]
     unsafe fn apply<V: Vector, const N: usize>(inputs: [[T; N]; 3], _: Constants) -> [T::Work; N] {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the CPU has `V`'s instructions.
         unsafe { T::widen::<V, N>(inputs[0]) }
     }
 }
@@ -180,7 +180,7 @@ impl<T: Stored> Rule for Round<T> {
 
     #[inline(always)]
     unsafe fn apply<V: Vector, const N: usize>(inputs: [[T::Work; N]; 3], _: Constants) -> [T; N] {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the CPU has `V`'s instructions.
         unsafe { T::round::<V, N>(inputs[0]) }
     }
 }
@@ -196,7 +196,7 @@ impl<T: Stored, const OPERATION: usize> Rule for Math<T, OPERATION> {
     #[inline(always)]
     unsafe fn apply<V: Vector, const N: usize>(inputs: [[T; N]; 3], constants: Constants) -> [T; N] {
         let s = T::Work::from_scale(constants.scale);
-        // SAFETY: passed on from the caller.
+        // SAFETY: the CPU has `V`'s instructions.
         unsafe {
             let a = T::widen::<V, N>(inputs[0]);
             let b = T::widen::<V, N>(inputs[1]);
@@ -268,7 +268,7 @@ impl<R: Rule> Kernel for Map<R> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(span: &Elements) {
-        // SAFETY: passed on from the caller.
+        // SAFETY: each call goes on where the last one stopped, within the count.
         unsafe {
             let widest = size_of::<R::In>().max(size_of::<R::Out>());
             let done = if widest < 16 && !R::IS_SCALAR { blocks::<V, R, 32>(span, 0) } else { 0 };

@@ -127,7 +127,7 @@ impl Program {
     /// Each operand has `count` elements, and each input is the output or apart from it.
     #[inline]
     pub(crate) unsafe fn run(&self, operands: Pointers, count: usize) {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the steps were chosen for the types of these operands.
         unsafe {
             match *self.instructions {
                 [Instruction { step: Some(step), .. }] => step.run(operands, count),

@@ -29,7 +29,7 @@ impl Step {
     /// Each pointer that the kernel uses has `count` elements, and each input is the output or apart from it.
     #[inline(always)]
     pub(crate) unsafe fn run(self, pointers: Pointers, count: usize) {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the kernel's tier is one that the CPU has, and the caller vouches for the elements.
         unsafe { (self.kernel)(&Elements { pointers, count, constants: self.constants }) }
     }
 

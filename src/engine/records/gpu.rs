@@ -62,7 +62,7 @@ pub(crate) unsafe fn convert_records(queue: Queue<'_>, job: &Records<'_>) -> Res
             used,
             lanes: from_fn(|index| lanes.get(index).map(|lane| LaneArgument::new(lane, start)).unwrap_or_default()),
         };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the window's lanes are the job's, and lie within each record.
         unsafe {
             queue.launch(launch_of(Module::Records, kernel, job.count.div_ceil(THREADS), THREADS * pitch), &window)
         }?;

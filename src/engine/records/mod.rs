@@ -156,7 +156,7 @@ impl Site<'_> {
             return Ok(());
         }
         let (count, size) = (records.shape[0] as usize, records.shape[1] as usize);
-        // SAFETY: passed on from the caller; the stage has room for each piece.
+        // SAFETY: the caller vouches for the memory; the stage has room for each piece.
         unsafe {
             if self.reaches(records.device) && !overlap {
                 return self.convert_piece(direction, records, &fields, 0);
@@ -191,7 +191,7 @@ impl Site<'_> {
         let mut lanes = Vec::new();
         let pass = |lanes: &mut Vec<Lane>| {
             lanes.sort_unstable_by_key(|lane| lane.offset);
-            // SAFETY: passed on from the caller.
+            // SAFETY: the lanes are those of these records and samples.
             unsafe { self.run_lanes(&Records { direction, data: records.data.cast(), size, count, lanes }) }?;
             lanes.clear();
             Ok(())
@@ -200,7 +200,7 @@ impl Site<'_> {
             if let Some(array) = field.as_large_array(records)? {
                 let column = field.column.narrow(array.rank() - 1, first..first + count)?;
                 let (dst, src) = if direction == Direction::ToColumns { (column, array) } else { (array, column) };
-                // SAFETY: passed on from the caller.
+                // SAFETY: the array lies within the records, and apart from the column.
                 unsafe { self.copy(&dst, &src) }?;
                 continue;
             }
@@ -215,7 +215,7 @@ impl Site<'_> {
     }
 
     unsafe fn run_lanes(&self, job: &Records<'_>) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the site reaches the records and every lane.
         unsafe {
             match self.queue {
                 Some(queue) => return gpu::convert_records(queue, job),

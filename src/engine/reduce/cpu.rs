@@ -135,7 +135,7 @@ impl<'a> ReducePlan<'a> {
         let step = self.terms.along.strides[SRC];
         let may_have_overflowed = &raw const self.may_have_overflowed;
         let leaf = FoldRows { totals, src, step, rows, count, from_memory: self.from_memory, may_have_overflowed };
-        // SAFETY: passed on from the caller; the stage has room for a leaf.
+        // SAFETY: the caller vouches for the memory; the stage has room for a leaf.
         unsafe {
             if self.load.changes_nothing() {
                 return kernel(&leaf);
@@ -176,12 +176,12 @@ impl<'a> ReducePlan<'a> {
                 cursor.advance(&self.leaves);
             }
         };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller's stack has room for the tree of these leaves.
         unsafe { self.join_pairwise(stack, tile.columns, leaves.len(), produce) }
     }
 
     unsafe fn write(&self, tile: &Tile, totals: *mut u8) {
-        // SAFETY: passed on from the caller.
+        // SAFETY: there is a total for each column of the tile, which is this thread's.
         unsafe {
             (self.folds.finish)(totals, tile.columns);
             self.store.run(tile.dst, totals, tile.columns);

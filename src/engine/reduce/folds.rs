@@ -198,7 +198,7 @@ fn joined<F: Fold, const N: usize>(mut a: [F::Total; N], b: [F::Total; N]) -> [F
 
 #[inline(always)]
 unsafe fn lifted<F: Fold, const N: usize>(src: *const u8) -> [F::Total; N] {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller has `N` inputs there.
     let values = unsafe { src.cast::<[F::In; N]>().read_unaligned() };
     let mut totals = [F::EMPTY; N];
     for lane in 0..N {
@@ -217,7 +217,7 @@ fn end_step() {
 /// The totals of `N` columns over up to [`ROWS`] rows.
 #[inline(always)]
 unsafe fn fold_columns<F: Fold, const N: usize>(src: *const u8, step: isize, rows: usize) -> [F::Total; N] {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller has `N` inputs in each row.
     unsafe {
         let mut totals = [F::EMPTY; N];
         if rows == ROWS {
@@ -313,7 +313,7 @@ impl<F: Fold, const N: usize> Kernel for Along<F, N> {
 
 unsafe fn join_into<F: Fold>(earlier: *mut u8, later: *const u8, count: usize) {
     for index in 0..count {
-        // SAFETY: passed on from the caller.
+        // SAFETY: both sets have `count` aligned totals.
         unsafe {
             let total = earlier.cast::<F::Total>().add(index);
             total.write(F::join(total.read(), later.cast::<F::Total>().add(index).read()));
@@ -322,7 +322,7 @@ unsafe fn join_into<F: Fold>(earlier: *mut u8, later: *const u8, count: usize) {
 }
 
 unsafe fn finish_all<F: Fold>(totals: *mut u8, count: usize) {
-    // SAFETY: passed on from the caller.
+    // SAFETY: there are `count` aligned totals, with no other use.
     let totals = unsafe { std::slice::from_raw_parts_mut(totals.cast::<F::Total>(), count) };
     totals.iter_mut().for_each(|total| *total = F::finish(*total));
 }

@@ -72,7 +72,7 @@ pub(crate) unsafe fn reduce(queue: Queue<'_>, job: &Reduction) -> Result {
     };
     let kernel = if job.work == DType::F64 { "real_stage" } else { "integer_stage" };
     let launch = launch_of(Module::Reduce, kernel, results.div_ceil(width) * splits, THREADS * TOTAL_BYTES);
-    // SAFETY: passed on from the caller.
+    // SAFETY: the stage reads the job's input, and writes its output or the partial totals.
     unsafe { queue.launch(launch, &stage) }?;
     if splits == 1 {
         return Ok(());

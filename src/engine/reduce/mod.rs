@@ -17,7 +17,7 @@ use job::{Reduction, modes_in_memory_order};
 
 impl Site<'_> {
     unsafe fn reduce(&self, op: Reduce, dst: &RawView, src: &RawView, work: DType) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the views have been checked, and an output that overlaps gets a stand-in.
         unsafe {
             if src.is_empty() {
                 let zero = self.list(DType::U8, 1)?;
@@ -80,7 +80,7 @@ impl RawView {
                 src: src.device,
                 bytes: self.packed_bytes(),
             });
-            // SAFETY: passed on from the caller.
+            // SAFETY: the views have just been checked, and the caller vouches for their memory.
             Site::run(&[src.device, self.device], order, |site| unsafe { site.reduce(op, self, src, work) })
         };
         run().map_err(|error| error.on("View::reduce", Path(src.device, self.device)))

@@ -17,7 +17,7 @@ pub(crate) unsafe fn move_bytes(dst: *mut u8, src: *const u8, bytes: usize) {
             dst.add(bytes - N).cast::<End<N>>().write(last);
         }
     }
-    // SAFETY: passed on from the caller.
+    // SAFETY: each size is within what its way of copying takes, and the caller vouches for the spans.
     unsafe {
         match bytes {
             32..=64 => ends::<32>(dst, src, bytes),

@@ -44,7 +44,7 @@ impl Writer {
     /// Both sides are valid, and they do not overlap.
     #[inline]
     pub(crate) unsafe fn write(&self, bytes: Bytes) {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the kernel's tier is one that the CPU has, and the caller vouches for the bytes.
         unsafe {
             match self.0 {
                 Some(kernel) => kernel(&bytes),
@@ -73,7 +73,7 @@ fn to_next_line(pointer: *const u8) -> usize {
 #[inline(always)]
 pub(crate) unsafe fn write_line<V: Vector>(dst: *mut u8, src: *const u8) {
     for part in 0..CACHE_LINE / V::BYTES {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the part lies within the line, so it is aligned.
         unsafe { V::load(src.add(part * V::BYTES)).store_past_cache(dst.add(part * V::BYTES)) }
     }
 }

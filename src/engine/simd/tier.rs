@@ -81,7 +81,7 @@ impl Tier {
             ($vector:ty $(, $features:literal)?) => {{
                 $(#[target_feature(enable = $features)])?
                 unsafe fn instance<K: Kernel>(args: &K::Args) {
-                    // SAFETY: passed on from the caller.
+                    // SAFETY: an instance is made only for a tier that the CPU has.
                     unsafe { K::run::<$vector>(args) }
                 }
                 instance::<K>

@@ -72,7 +72,7 @@ pub(crate) unsafe fn bin(order: &RawView, offsets: *mut u8, keys: &Indices<'_>) 
     unsafe fn bin_as<P: Position, K: Position>(order: &RawView, offsets: *mut u8, keys: &Indices<'_>) -> Result<bool> {
         let order = Shared(order.data.cast::<P>());
         let limit = keys.bound.limit();
-        // SAFETY: passed on from the caller; each position comes once.
+        // SAFETY: the caller vouches for the memory; each position comes once.
         unsafe {
             let list = values::<K>(keys.data(), keys.len());
             let bin_of = |entry: usize| if list[entry].into() < limit { list[entry].get() } else { usize::MAX };
@@ -80,7 +80,7 @@ pub(crate) unsafe fn bin(order: &RawView, offsets: *mut u8, keys: &Indices<'_>) 
             distribute::<P>(list.len(), keys.bound.extent, offsets.cast(), bin_of, place)
         }
     }
-    // SAFETY: passed on from the caller.
+    // SAFETY: the widths are those of the lists.
     unsafe {
         let in_range = match (order.dtype.size(), keys.bound.wide) {
             (4, false) => bin_as::<u32, u32>(order, offsets, keys),

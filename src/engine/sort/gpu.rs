@@ -38,7 +38,7 @@ impl Listing {
         if blocks == 0 {
             return Ok(());
         }
-        // SAFETY: passed on from the caller.
+        // SAFETY: the listing's lists are those that this kernel uses, with room for its count.
         unsafe { queue.launch(launch_of(Module::Sort, kernel, blocks, shared_bytes), self) }
     }
 }
@@ -69,7 +69,7 @@ unsafe fn sort(
         listing.shift = pass * DIGIT_BITS;
         listing.sorted_keys = if passes_left > 0 || finish.is_some() { keys[passes_left % 2] } else { null_mut() };
         listing.sorted_order = orders[passes_left % 2];
-        // SAFETY: passed on from the caller; the scratch memory is ordered on the queue.
+        // SAFETY: the caller vouches for the memory; the scratch memory is ordered on the queue.
         unsafe {
             listing.launch(queue, count_digits, segments, DIGITS * 4)?;
             listing.launch(queue, "sum_listing", 1, SCAN_BYTES)?;
@@ -84,7 +84,7 @@ unsafe fn sort(
 /// `order` has 32-bit entries.
 pub(crate) unsafe fn argsort(queue: Queue<'_>, order: *mut u8, keys: &RawView) -> Result {
     let listing = Listing { kind: keys.dtype.numeric().map(NumberKind::of).unwrap_or_default(), ..Listing::new(keys) };
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller vouches for both lists.
     unsafe { sort(queue, order, listing, keys.dtype.size(), keys.dtype.bits.into(), None) }
 }
 
@@ -96,11 +96,11 @@ pub(crate) unsafe fn bin(queue: Queue<'_>, order: *mut u8, offsets: *mut u8, key
         let shift = sorted.count.max(1).ilog2();
         let search = Listing { keys: keys_if_any, sorted_order: offsets, bins: bins as u32, shift, ..sorted };
         let kernel = if keys.bound.wide { "offsets8_listing" } else { "offsets4_listing" };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the sorted keys are still in the scratch memory, and there is an offset for each bin.
         unsafe { search.launch(queue, kernel, (bins + 1).div_ceil(THREADS), 0) }
     };
     let bits = bins.next_power_of_two().ilog2();
-    // SAFETY: passed on from the caller.
+    // SAFETY: the caller vouches for the three lists.
     unsafe { sort(queue, order, Listing::new(keys.view()), keys.view().dtype.size(), bits, Some(&find_offsets)) }
 }
 
@@ -116,7 +116,7 @@ impl<'a> SegmentCounts<'a> {
         let mut listing = Listing::new(mask);
         let counts = Scratch::on_gpu(queue, listing.segments as usize * 4)?;
         listing.counts = counts.data();
-        // SAFETY: passed on from the caller.
+        // SAFETY: the counts are new, with one for each segment.
         unsafe { listing.launch(queue, "count_true_listing", listing.segments as usize, SCAN_BYTES) }?;
         Ok(Self { queue, listing, _counts: counts })
     }
@@ -135,7 +135,7 @@ impl<'a> SegmentCounts<'a> {
         let listing =
             Listing { sorted_order: found.data.cast(), output_bytes: found.dtype.size() as u32, ..self.listing };
         let blocks = if found.is_empty() { 0 } else { self.segments() };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the list has room for all that were counted.
         unsafe { listing.launch(self.queue, "write_true_listing", blocks, SCAN_BYTES) }
     }
 }

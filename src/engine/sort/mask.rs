@@ -22,7 +22,7 @@ impl<'a> Census<'a> {
     /// The mask is a dense list of bytes in host memory.
     pub(crate) unsafe fn new(mask: &'a RawView) -> Self {
         const TRAFFIC_OF_ENTRY: usize = 8;
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller vouches for the mask, which outlives the census.
         let mask = unsafe { values::<u8>(mask.data.cast(), mask.shape[0] as usize) };
         let parts = Parts::new(mask.len(), TRAFFIC_OF_ENTRY, 1);
         let counts: Vec<_> = (0..parts.count).map(|_| AtomicUsize::new(0)).collect();
@@ -43,7 +43,7 @@ impl<'a> Census<'a> {
     /// # Safety
     /// `found` is a dense list in host memory, with room for the total.
     pub(crate) unsafe fn write(&self, found: &RawView) {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the width is the list's own.
         unsafe { if found.dtype.size() == 4 { self.write_as::<u32>(found) } else { self.write_as::<u64>(found) } }
     }
 
@@ -57,7 +57,7 @@ impl<'a> Census<'a> {
                 list: found.get().wrapping_add(self.before(part)),
                 trues: self.counts[part].load(Relaxed),
             };
-            // SAFETY: passed on from the caller; no other part has these places of the list.
+            // SAFETY: the caller vouches for the memory; no other part has these places of the list.
             unsafe { kernel(&share) }
         });
     }
@@ -97,7 +97,7 @@ impl<P: Position> Kernel for ListTrue<P> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(&MaskPart { mask, first, list, trues }: &MaskPart<P>) {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the part borrows the census's mask.
         let mask = unsafe { &*mask };
         let mut seen = 0;
         let mut listed = 0;

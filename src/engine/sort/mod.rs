@@ -37,7 +37,7 @@ impl<'a> Site<'a> {
         let bins = offsets.shape[0] as usize - 1;
         self.check_count(bins.max(keys.shape[0] as usize))?;
         let dtype = self.position_dtype(order.dtype);
-        // SAFETY: passed on from the caller.
+        // SAFETY: the lists have been checked, and keys that overlap an output are saved first.
         unsafe {
             let mut keys = self.indices(keys, bins, &[order, offsets])?;
             keys.bound.of_keys = true;
@@ -58,7 +58,7 @@ impl<'a> Site<'a> {
     pub(crate) unsafe fn argsort(&self, order: &RawView, keys: &RawView) -> Result {
         self.check_count(keys.shape[0] as usize)?;
         let dtype = sorted_as(keys.dtype)?;
-        // SAFETY: passed on from the caller.
+        // SAFETY: the lists have been checked, and keys that overlap the order are saved first.
         unsafe {
             let keys = self.input(keys, dtype, Form::Dense, &[order])?;
             self.output(order, self.position_dtype(order.dtype), Form::Dense, &[], |order| match self.queue {
@@ -73,7 +73,7 @@ impl<'a> Site<'a> {
         self.check_count(mask.shape[0] as usize)?;
         Formula::copy(DType::BOOL, mask.dtype)?;
         let is_bytes = [DType::I8, DType::U8].contains(&mask.dtype);
-        // SAFETY: passed on from the caller; the output has room for all that were counted.
+        // SAFETY: the caller vouches for the memory; the output has room for all that were counted.
         unsafe {
             let mask = self.input(mask, if is_bytes { mask.dtype } else { DType::BOOL }, Form::Dense, &[indices])?;
             let write_found = |count: usize, write: &dyn Fn(&RawView) -> Result| {
@@ -154,7 +154,7 @@ impl RawView {
             ensure!(apart, InvalidArgument, "`order` and `offsets` overlap");
             let _span = self.span(c"bin", keys);
             Site::run(&[keys.device, self.device, offsets.device], order, |site| {
-                // SAFETY: passed on from the caller.
+                // SAFETY: the lists have just been checked, and the caller vouches for their memory.
                 unsafe { site.bin(self, offsets, keys) }.map(drop)
             })
         };
@@ -167,7 +167,7 @@ impl RawView {
         let run = || {
             check_order(self, check_list(keys, "keys")?)?;
             let _span = self.span(c"argsort", keys);
-            // SAFETY: passed on from the caller.
+            // SAFETY: the lists have just been checked, and the caller vouches for their memory.
             Site::run(&[keys.device, self.device], order, |site| unsafe { site.argsort(self, keys) })
         };
         run().map_err(|error| error.on("View::argsort", keys.device))
@@ -180,7 +180,7 @@ impl RawView {
             check_positions(self, "indices", largest_position(self, check_list(mask, "mask")?))?;
             let _span = self.span(c"nonzero", mask);
             let order = Order { blocking: true, ..order };
-            // SAFETY: passed on from the caller.
+            // SAFETY: the lists have just been checked, and the caller vouches for their memory.
             Site::run(&[mask.device, self.device], order, |site| unsafe { site.nonzero(self, mask) })
         };
         run().map_err(|error| error.on("View::nonzero", mask.device))

@@ -121,7 +121,7 @@ unsafe fn argsort_as<P: Position>(order: &RawView, rank_at: impl Fn(usize) -> u6
     let length = order.shape[0] as usize;
     let is_wide = order.dtype.size() == 8;
     let order = Shared(order.data);
-    // SAFETY: passed on from the caller; each position is written by one thread.
+    // SAFETY: the caller vouches for the memory; each position is written by one thread.
     let store = |position: usize, index: usize| unsafe {
         match is_wide {
             true => order.get().cast::<u64>().add(position).write(index as u64),
@@ -187,7 +187,7 @@ pub(crate) unsafe fn argsort(order: &RawView, keys: &RawView) -> Result {
         _ => (0, None),
     };
     let rank = move |bits: u64| infinity.map_or(bits ^ flipped, |infinity| rank_of_float(bits, infinity, sign));
-    // SAFETY: passed on from the caller.
+    // SAFETY: the keys are dense, and of the width that they are read as.
     unsafe {
         if keys.dtype.size() == 8 {
             let keys = values::<u64>(keys.data.cast(), length);

@@ -50,7 +50,7 @@ impl Task {
     }
 
     unsafe fn run(self, [out, a, b, c]: &[RawView; 4]) -> crate::Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the views lie in the scene's memory, which the caller keeps.
         unsafe {
             match self {
                 Self::Copy { .. } => out.copy_from(a, Order::BLOCKING),

@@ -24,7 +24,7 @@ impl Move {
     /// The shape is valid at both addresses, and they do not overlap. `progress` may be reported to.
     #[inline(always)]
     pub(super) unsafe fn run(&self, dst: *mut u8, src: *const u8, progress: Progress) {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the kernel was chosen for this shape, which is valid at both addresses.
         unsafe { (self.kernel)(&Matrices { dst, src, shape: self.shape, progress }) }
     }
 }

@@ -131,7 +131,7 @@ impl Progress {
     /// The lookahead still exists, and has no other use at the moment.
     #[inline(always)]
     pub(super) unsafe fn report(self, bytes: usize) {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the pointer is null, or to a live lookahead with no other use.
         if let Some(ahead) = unsafe { self.0.as_mut() } {
             ahead.keep_up(bytes);
         }

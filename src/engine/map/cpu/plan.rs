@@ -52,7 +52,7 @@ impl Plan {
     /// The operands are host-accessible and valid, and are laid out and overlap as those of the plan's job did.
     #[inline]
     pub(crate) unsafe fn run(&self, pointers: Pointers) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the operands are laid out as the plan expects.
         unsafe {
             match self {
                 Self::Trivial(trivial) => trivial.run(pointers),
@@ -71,10 +71,10 @@ impl Plan {
 pub(crate) unsafe fn run(job: &Job<'_>) -> Result {
     #[inline(never)]
     unsafe fn run_nested(job: Job<'_>) -> Result {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the plan is made for this job.
         unsafe { Nested::new(&job).run(job.pointers()) }
     }
-    // SAFETY: passed on from the caller.
+    // SAFETY: the plan is made for this job.
     unsafe {
         let Some(trivial) = Trivial::new(job) else { return run_nested(*job) };
         trivial.run(job.pointers());
@@ -103,7 +103,7 @@ impl Trivial {
 
     #[inline(always)]
     unsafe fn run(&self, pointers: Pointers) {
-        // SAFETY: passed on from the caller.
+        // SAFETY: each kernel was chosen for operands that are laid out like these.
         unsafe {
             match self {
                 Self::Bytes(count) => move_bytes(pointers[0], pointers[1], *count),
@@ -148,7 +148,7 @@ impl Nested {
         let Self { ref nest, settings, .. } = *self;
         let program = self.program.as_ref();
         let origins = shifted(pointers, nest.starts);
-        // SAFETY: passed on from the caller.
+        // SAFETY: the origins are those of the nest, whose memory the caller vouches for.
         unsafe {
             match &self.tiling {
                 Some(tiling) => return Tiles { nest, tiling, program, settings, origins }.run(),

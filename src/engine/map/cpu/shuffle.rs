@@ -79,7 +79,7 @@ impl<K: Kernel<Args = Swap>> Kernel for Each<K> {
                 length: rows.extent,
                 progress,
             };
-            // SAFETY: passed on from the caller.
+            // SAFETY: this matrix is one of the batch.
             unsafe { K::run::<V>(&swap) }
         }
     }
@@ -138,7 +138,7 @@ impl<const SIZE: usize> Kernel for Transpose<SIZE> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(swap: &Swap) {
-        // SAFETY: passed on from the caller; `select` has seen that the matrix holds a block of one lane.
+        // SAFETY: `select` has seen that the matrix holds a block of one lane.
         unsafe {
             if !Self::try_with::<V>(swap) && !Self::try_with::<V::Half>(swap) {
                 Self::whole_loads::<Baseline>(swap);
@@ -158,7 +158,7 @@ impl<const SIZE: usize> Transpose<SIZE> {
         let (many_lines, long_lines) = (swap.lines >= wide, swap.length >= wide);
         let covered = swap.lines.next_multiple_of(wide) * swap.length.next_multiple_of(wide);
         let conflicts = swap.src_pitch.unsigned_abs().is_multiple_of(CONFLICT_PITCH);
-        // SAFETY: passed on from the caller.
+        // SAFETY: each form is used only where the matrix holds its block.
         unsafe {
             match (many_lines, long_lines) {
                 _ if const { V::LANES == 1 } => return false,
@@ -185,7 +185,7 @@ impl<const SIZE: usize> Transpose<SIZE> {
     /// Loads a lane's worth of lines, and transposes each lane.
     #[inline(always)]
     unsafe fn turned<V: Vector>(src: *const u8, pitch: isize) -> Registers<V> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the caller has a vector's bytes in each of these lines.
         unsafe {
             let mut vectors = registers::<V>();
             unrolled!(k < Self::SIDE, { vectors[k] = V::load(src.offset(k as isize * pitch)) });
@@ -199,7 +199,7 @@ impl<const SIZE: usize> Transpose<SIZE> {
     unsafe fn squares<V: Vector>(swap: &Swap) {
         let Swap { dst_pitch, src_pitch, lines, length, .. } = *swap;
         for i in starts(lines, V::LANES * Self::SIDE) {
-            // SAFETY: passed on from the caller.
+            // SAFETY: the lookahead outlives the kernel.
             unsafe { swap.progress.report(V::BYTES * length) };
             for j in starts(length, V::LANES * Self::SIDE) {
                 let (dst, src) = Self::corner(swap, i, j);
@@ -225,7 +225,7 @@ impl<const SIZE: usize> Transpose<SIZE> {
     unsafe fn whole_stores<V: Vector>(swap: &Swap) {
         let Swap { dst_pitch, src_pitch, lines, length, .. } = *swap;
         for i in starts(lines, V::LANES * Self::SIDE) {
-            // SAFETY: passed on from the caller.
+            // SAFETY: the lookahead outlives the kernel.
             unsafe { swap.progress.report(V::BYTES * length) };
             for j in starts(length, Self::SIDE) {
                 let (dst, src) = Self::corner(swap, i, j);
@@ -247,7 +247,7 @@ impl<const SIZE: usize> Transpose<SIZE> {
     unsafe fn whole_loads<V: Vector>(swap: &Swap) {
         let Swap { dst_pitch, src_pitch, lines, length, .. } = *swap;
         for i in starts(lines, Self::SIDE) {
-            // SAFETY: passed on from the caller.
+            // SAFETY: the lookahead outlives the kernel.
             unsafe { swap.progress.report(LANE * length) };
             for j in starts(length, V::LANES * Self::SIDE) {
                 let (dst, src) = Self::corner(swap, i, j);
@@ -291,7 +291,7 @@ impl<V: Vector, const SIZE: usize, const N: usize> Items<V, SIZE, N> {
         let block_bytes = Self::VECTORS * V::BYTES;
         let together = (PACE_BYTES / block_bytes).next_power_of_two();
         if block.is_multiple_of(together) {
-            // SAFETY: passed on from the caller.
+            // SAFETY: the lookahead outlives the kernel.
             unsafe { swap.progress.report(together * block_bytes) };
         }
     }
@@ -345,7 +345,7 @@ impl<const SIZE: usize, const N: usize> Kernel for Deinterleave<SIZE, N> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(swap: &Swap) {
-        // SAFETY: passed on from the caller; `select` has seen that there is a whole block.
+        // SAFETY: the caller vouches for the memory; `select` has seen that there is a whole block.
         unsafe { Items::<V, SIZE, N>::deinterleave(swap) }
     }
 }
@@ -358,7 +358,7 @@ impl<const SIZE: usize, const N: usize> Kernel for Interleave<SIZE, N> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(swap: &Swap) {
-        // SAFETY: passed on from the caller; `select` has seen that there is a whole block.
+        // SAFETY: the caller vouches for the memory; `select` has seen that there is a whole block.
         unsafe { Items::<V, SIZE, N>::interleave(swap) }
     }
 }

@@ -97,7 +97,7 @@ impl Kernel for WriteSpans {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(&Spans { dst, src, bytes, axis, padded, carry, carry_stride, ahead }: &Spans) {
-        // SAFETY: passed on from the caller; every access lies within a span.
+        // SAFETY: the caller vouches for the memory; every access lies within a span.
         unsafe {
             let ahead = &mut *ahead;
             for index in 0..axis.extent {

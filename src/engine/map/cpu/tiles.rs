@@ -40,7 +40,7 @@ impl Tiles<'_> {
         let heap = self.settings.large.then(|| Scratch::on_host(crew.threads * scratch_bytes)).transpose()?;
         let heap = heap.as_ref();
         split(bands, crew, &|thread, range| {
-            // SAFETY: passed on from the caller. No other thread has this scratch memory or these bands.
+            // SAFETY: the caller vouches for the memory; no other thread has this scratch memory or these bands.
             unsafe {
                 match heap {
                     Some(heap) => self.run_bands(&whole, range, heap.data().wrapping_add(thread * scratch_bytes)),
@@ -58,7 +58,7 @@ impl Tiles<'_> {
         let mut worker = Worker::new(self, scratch.data(), None);
         let mut strips = whole.pieces(&self.tiling.strip, &self.tiling.order, range.start);
         for _ in range {
-            // SAFETY: passed on from the caller; the tiling has made the strips fit.
+            // SAFETY: the caller vouches for the memory; the tiling has made the strips fit.
             unsafe { worker.strip(&strips.current, whole) };
             strips.advance();
         }
@@ -72,7 +72,7 @@ impl Tiles<'_> {
         let mut worker = Worker::new(self, scratch.wrapping_add(CACHE_LINE), Some(&mut ahead));
         let mut bands = whole.pieces(&self.tiling.band, &self.tiling.order, range.start);
         for _ in range {
-            // SAFETY: passed on from the caller.
+            // SAFETY: the band lies within the nest, and no other thread has it.
             unsafe { worker.band(&bands.current) };
             bands.advance();
         }
@@ -137,7 +137,7 @@ impl<'a> Worker<'a> {
         let turned = (1..nest.operands).filter(|&input| tiling.staged[input] && tiling.prefetched[input]);
         let work_per_cell = nest.cell(0) + turned.map(|input| nest.cell(input)).sum::<usize>();
         let mut next_panels = band.pieces(&tiling.panel, &tiling.order, 0);
-        // SAFETY: passed on from the caller; the carries are in the scratch memory, and are written first.
+        // SAFETY: the carries are in the scratch memory, and are written first.
         unsafe {
             (0..tiling.carries).for_each(|index| self.carries.add(index).write(Carry::EMPTY));
             loop {
@@ -164,7 +164,7 @@ impl<'a> Worker<'a> {
         let Tiles { nest, tiling, program, .. } = *self.tiles;
         let operands = self.tiles.pointers_at(strip);
         let pointers = from_fn(|operand| if tiling.staged[operand] { self.stages[operand] } else { operands[operand] });
-        // SAFETY: passed on from the caller; the strip fits each stage.
+        // SAFETY: the caller vouches for the memory; the strip fits each stage.
         unsafe {
             for input in (1..nest.operands).filter(|&input| tiling.staged[input]) {
                 self.gather(strip, input, operands[input]);
@@ -198,7 +198,7 @@ impl<'a> Worker<'a> {
         let strides = |level: usize| [tiling.strides[level][input], nest.loops[level].strides[input]];
         let ahead = self.ahead.as_deref_mut().filter(|_| tiling.prefetched[input]);
         let progress = ahead.map_or(Progress::UNWATCHED, Progress::of);
-        // SAFETY: passed on from the caller.
+        // SAFETY: the strip lies within the nest, and fits its stage.
         unsafe { self.move_cells(strip, input, self.stages[input], src, strides, progress) };
         let whole = tiling.axes[input].iter().all(|&level| strip.extents[level] == tiling.strip[level]);
         self.held[input] = if whole { src } else { std::ptr::null_mut() };
@@ -224,7 +224,7 @@ impl<'a> Worker<'a> {
             settings.tier,
         );
         let widened = |level| [strides(level)[0], strides(level)[1], 0, 0];
-        // SAFETY: passed on from the caller; the matrices lie within the strip.
+        // SAFETY: the caller vouches for the memory; the matrices lie within the strip.
         strip.for_each_position(others, widened, |[to, from, ..]| unsafe {
             cells.run(dst.offset(to), src.offset(from), progress)
         });
@@ -254,7 +254,7 @@ impl<'a> Worker<'a> {
             |level| tiling.strides[level],
             |offsets| {
                 let span = shifted(pointers, offsets);
-                // SAFETY: passed on from the caller; the span lies within the strip.
+                // SAFETY: the caller vouches for the memory; the span lies within the strip.
                 unsafe {
                     match program {
                         Some(program) => program.run(span, count),
@@ -292,7 +292,7 @@ impl<'a> Worker<'a> {
         let ahead = std::ptr::from_mut(self.ahead.as_deref_mut().expect("only a large job bypasses the cache"));
         let kernel = settings.tier.instance::<WriteSpans>();
         strip.for_each_position(others, strides, |[to, from, carry, _]| {
-            // SAFETY: passed on from the caller; the spans lie within the strip, and their carries within the band's.
+            // SAFETY: the spans lie within the strip, and their carries within the band's.
             unsafe {
                 kernel(&Spans {
                     dst: dst.offset(to),

@@ -78,7 +78,7 @@ pub(super) unsafe fn run(job: &Job<'_>, queue: Queue<'_>) -> Result {
     let nest = job.nest();
     let origins = shifted(job.pointers(), nest.starts);
     let mut launch = |mut launch: Launch, argument: &Argument| {
-        // SAFETY: passed on from the caller; each launch covers a part of the job.
+        // SAFETY: the caller vouches for the memory; each launch covers a part of the job.
         unsafe {
             match argument {
                 Argument::Direct(direct) => queue.launch(launch, direct),
@@ -96,7 +96,7 @@ pub(super) unsafe fn run(job: &Job<'_>, queue: Queue<'_>) -> Result {
     // SAFETY: the input of a fill is one element in host memory.
     let element = unsafe { std::slice::from_raw_parts(origins[1], nest.run) };
     if nest.dense_loops(0) == nest.loops.len() && element.iter().all(|&byte| byte == element[0]) {
-        // SAFETY: passed on from the caller; the output has no gaps.
+        // SAFETY: the caller vouches for the memory; the output has no gaps.
         return unsafe { queue.set_bytes(origins[0], element[0], nest.bytes(0)) };
     }
     for (index, part) in element.chunks(PATTERN_BYTES).enumerate() {
