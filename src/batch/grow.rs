@@ -153,7 +153,7 @@ impl Batch {
     pub(crate) fn matching(&self, other: &Self) -> Result<Samples> {
         let find = || {
             other.columns.iter().try_for_each(|column| self.index_of(column.name()).map(drop))?;
-            let all = other.raw_views(0..other.len).collect::<Result<Vec<_>>>()?;
+            let all = other.store.columns.views(0..other.len).collect::<Result<Vec<_>>>()?;
             let columns = self.columns.iter().map(|column| other.index_of(column.name()).map(|index| all[index]));
             Ok(Samples { columns: columns.collect::<Result<_>>()?, marks: other.marks()?, count: other.len })
         };

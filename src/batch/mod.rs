@@ -10,10 +10,7 @@ mod reorder;
 
 use std::ffi::CString;
 use std::fmt;
-use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-pub(crate) use holdings::{Column, Ghosts, Holdings};
 
 use crate::cuda::{Gpu, Order};
 use crate::device::{Device, DeviceKind};
@@ -23,6 +20,7 @@ use crate::interop::Buffer;
 use crate::record::{Field, RecordLayout, check_names};
 use crate::storage::Item;
 use crate::view::{RawView, View, ViewMut};
+pub(crate) use holdings::{Column, Ghosts, Holdings};
 
 /// Samples with members of different types, as a column for each, on one device.
 ///
@@ -122,11 +120,6 @@ impl Batch {
         })
     }
 
-    /// These samples of each column.
-    pub(crate) fn raw_views(&self, samples: Range<usize>) -> impl Iterator<Item = Result<RawView>> {
-        self.store.columns.views(samples)
-    }
-
     pub(crate) fn raw_view(&self, name: &str) -> Result<RawView> {
         let index = self.index_of(name).map_err(self.blame("Batch::view"))?;
         self.store.columns.view(index, 0..self.len)
@@ -192,7 +185,7 @@ impl Batch {
     /// # Safety
     /// `rows` is valid memory that nothing else uses until the work is done.
     pub(crate) unsafe fn to_rows(&self, layout: &RecordLayout, rows: &RawView, order: Order<'_>) -> Result {
-        let all = self.raw_views(0..self.len).collect::<Result<Vec<_>>>()?;
+        let all = self.store.columns.views(0..self.len).collect::<Result<Vec<_>>>()?;
         let columns = self.views_for(layout, &all).map_err(self.blame("Batch::to_records"))?;
         // SAFETY: the columns are borrowed, and the caller vouches for the rows.
         unsafe { layout.convert(Direction::ToRecords, rows, &columns, order) }

@@ -22,13 +22,6 @@ unsafe fn take_each(site: &Site<'_>, dst: &[RawView], src: &[RawView], indices: 
     pairs.try_for_each(|(to, from)| unsafe { site.move_by_index(Movement::Take, to, from, to.rank() - 1, indices) })
 }
 
-/// # Safety
-/// As for [`take_each`].
-unsafe fn copy_each(site: &Site<'_>, dst: &[RawView], src: &[RawView]) -> Result {
-    // SAFETY: the caller vouches for each pair of views.
-    dst.iter().zip(src).try_for_each(|(to, from)| unsafe { site.copy(to, from) })
-}
-
 impl Batch {
     /// Takes the samples, and returns the new store if they are in one. The indices have been checked.
     fn take(&self, site: &Site<'_>, indices: &Indices<'_>, order: Order<'_>) -> Result<Option<Holdings>> {
@@ -40,12 +33,14 @@ impl Batch {
             unsafe { take_each(site, &store.contents(indices.len(), marked)?, &own, indices) }?;
             return Ok(Some(store));
         }
-        let memory = own.iter().map(|view| site.like(view, view.dtype, Form::Dense)).collect::<Result<Vec<_>>>()?;
+        // SAFETY: the batch is borrowed.
+        let memory =
+            own.iter().map(|view| unsafe { site.saved(view, view.dtype, Form::Dense) }).collect::<Result<Vec<_>>>()?;
         let saved: Vec<_> = memory.iter().map(|held| held.view).collect();
         // SAFETY: the scratch memory is new, and a queued call has an index for each sample.
         unsafe {
-            copy_each(site, &saved, &own)?;
-            take_each(site, &own, &saved, indices).inspect_err(|_| _ = copy_each(site, &own, &saved))?;
+            take_each(site, &own, &saved, indices)
+                .inspect_err(|_| own.iter().zip(&saved).for_each(|(to, from)| _ = site.copy(to, from)))?;
         }
         Ok(None)
     }

@@ -16,19 +16,18 @@ pub(super) trait Position: Copy + Into<u64> + Send + Sync + 'static {
     }
 }
 
-impl Position for u32 {
-    #[inline(always)]
-    fn new(value: usize) -> Self {
-        value as Self
-    }
+macro_rules! positions {
+    ($($type:ty),+) => {$(
+        impl Position for $type {
+            #[inline(always)]
+            fn new(value: usize) -> Self {
+                value as Self
+            }
+        }
+    )+};
 }
 
-impl Position for u64 {
-    #[inline(always)]
-    fn new(value: usize) -> Self {
-        value as Self
-    }
-}
+positions!(u32, u64);
 
 /// # Safety
 /// There are `count` aligned values at `data`, which nothing writes for `'a`. It may be null if there are none.

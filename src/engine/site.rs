@@ -105,7 +105,9 @@ impl<'a> Site<'a> {
 
     /// Uninitialised elements in the shape of `model`.
     pub(crate) fn like(&self, model: &RawView, dtype: DType, form: Form) -> Result<Held<'a>> {
-        let memory = self.scratch(checked_size(&[model.validate_shape()?, dtype.size()])?)?;
+        let bytes =
+            model.shape().iter().try_fold(dtype.size(), |bytes, &extent| checked_size(&[bytes, extent as usize]))?;
+        let memory = self.scratch(bytes)?;
         let view = match form {
             Form::Strided => RawView { dtype, ..*model }.packed(memory.data(), self.device()),
             Form::Dense => RawView::unchecked(memory.data().cast(), dtype, self.device(), model.shape(), None)?,
@@ -132,7 +134,7 @@ impl<'a> Site<'a> {
     }
 
     /// A copy of the view in scratch memory.
-    pub(super) unsafe fn saved(&self, view: &RawView, dtype: DType, form: Form) -> Result<Held<'a>> {
+    pub(crate) unsafe fn saved(&self, view: &RawView, dtype: DType, form: Form) -> Result<Held<'a>> {
         let held = self.like(view, dtype, form)?;
         // SAFETY: the caller vouches for the memory; the scratch memory is new.
         unsafe { self.copy(&held.view, view) }.map(|()| held)
@@ -197,10 +199,5 @@ impl RawView {
             "the output overlaps itself: {self}"
         );
         Ok(footprint.count)
-    }
-
-    /// The number of elements, whatever the address and the strides.
-    fn validate_shape(&self) -> Result<usize> {
-        self.shape().iter().try_fold(1, |count, &extent| checked_size(&[count, extent as usize]))
     }
 }

@@ -89,7 +89,7 @@ impl Group {
         let prepare = || {
             let store = Holdings::new(&dst.columns, len, dst.device(), Order { blocking: true, ..order })?;
             let stage = Stage::default();
-            let mut wholes = src.map(|src| src.raw_views(0..src.len()));
+            let mut wholes = src.map(|src| src.store.columns.views(0..src.len()));
             let columns = store.columns.views(0..len).map(|part| {
                 let whole = wholes.as_mut().and_then(Iterator::next).transpose()?;
                 // SAFETY: the source is borrowed, and the store is new.
@@ -127,7 +127,7 @@ impl Group {
             let store = dst.map(allocate).transpose()?;
             let stage = Stage::default();
             let mut wholes = store.as_ref().map(|store| store.columns.views(0..len));
-            let columns = src.raw_views(0..src.len()).map(|part| {
+            let columns = src.store.columns.views(0..src.len()).map(|part| {
                 let whole = wholes.as_mut().and_then(Iterator::next).transpose()?;
                 // SAFETY: the source is borrowed, and the store is new.
                 unsafe { Distribution::new(self, flow, part?, whole, stage.clone(), order) }

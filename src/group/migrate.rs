@@ -223,7 +223,7 @@ impl Group {
         let keep = |site: &Site<'_>| {
             let room = target.columns.views(in_front..in_front + departure.kept);
             // SAFETY: the batch is borrowed, and the store is new.
-            room.zip(batch.raw_views(0..batch.len()))
+            room.zip(batch.store.columns.views(0..batch.len()))
                 .try_for_each(|(to, from)| unsafe { picks.take(site, &to?, &from?, 0..departure.kept) })
         };
         let first_for = |peer| if peer < departure.first_rank_behind { 0 } else { departure.kept };

@@ -18,7 +18,7 @@ const WORDS_PER_BLOCK: usize = 4 * THREADS;
 
 impl IndexRange {
     fn of(indices: &Indices<'_>) -> Self {
-        Self { limit: indices.bound.limit(), tag: indices.bound.tag(), bytes: indices.view().dtype.size() as u32 }
+        Self { limit: indices.bound.limit(), tag: indices.bound.tag(), bytes: indices.list.view.dtype.size() as u32 }
     }
 }
 

@@ -65,7 +65,7 @@ impl<'a> Indexed<'a> {
 
 /// A dense list of 32- or 64-bit values that the site can read.
 pub(crate) struct Indices<'a> {
-    pub(super) list: Held<'a>,
+    pub list: Held<'a>,
     pub bound: Bound,
     pub(super) trust: Trust<'a>,
 }
@@ -84,10 +84,6 @@ impl Indices<'_> {
 
     pub(crate) fn len(&self) -> usize {
         self.list.view.shape[0] as usize
-    }
-
-    pub(crate) fn view(&self) -> &RawView {
-        &self.list.view
     }
 
     /// For a list that the library has made, or has checked before.

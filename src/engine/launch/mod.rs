@@ -1,7 +1,7 @@
 //! What the launches of every kind of job share.
 
 mod arguments;
-mod layout;
+pub(super) mod layout;
 
 use crate::cuda::{Launch, Module};
 pub(crate) use arguments::{
@@ -9,7 +9,7 @@ pub(crate) use arguments::{
     IndexedArgument, KernelFormula, KernelNest, LaneArgument, Listing, MAX_LANES, NumberKind, PATTERN_BYTES,
     PATTERN_WORDS, ReduceStage, RowLoop, THREADS, Tiled, Type, WINDOW_BYTES, Walk, Window,
 };
-pub(crate) use layout::{Layout, MOST_ELEMENTS, PACK_BYTES, alignment, for_each_part, padded, word_of};
+pub(crate) use layout::{Layout, PACK_BYTES, alignment, for_each_part, padded, word_of};
 
 const MOST_BLOCKS: usize = 1 << 20;
 

@@ -34,21 +34,16 @@ pub(super) type LoopOrder = List<usize, MAX_LOOPS>;
 
 impl Loop {
     pub(crate) const ONCE: Self = Self { extent: 1, strides: [0; MAX_OPERANDS] };
-
-    /// Whether `outer` carries on, for this operand, where this loop ends.
-    #[inline]
-    pub(super) fn leads_to(self, outer: Self, operand: usize) -> bool {
-        self.strides[operand].wrapping_mul(self.extent as isize) == outer.strides[operand]
-    }
 }
 
 impl Loops {
     /// Adds an outer loop, as part of the last one if it continues that in every operand.
     #[inline]
     pub(crate) fn push_merged(&mut self, outer: Loop) {
+        let end_of = |inner: &Loop| inner.strides.map(|stride| stride.wrapping_mul(inner.extent as isize));
         match self.last_mut() {
             _ if outer.extent == 1 => {}
-            Some(last) if (0..MAX_OPERANDS).all(|operand| last.leads_to(outer, operand)) => last.extent *= outer.extent,
+            Some(last) if end_of(last) == outer.strides => last.extent *= outer.extent,
             _ => self.push(outer),
         }
     }

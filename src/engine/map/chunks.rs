@@ -61,14 +61,9 @@ fn name_copy<'a>(dst: &'a Chunk, src: &'a Chunk, order: Order<'_>) -> impl FnOnc
 /// # Safety
 /// Nothing else uses `dst`, or writes `src`, until the copy is done.
 pub(crate) unsafe fn copy_chunk(dst: &Chunk, src: &Chunk, order: Order<'_>, peering: Peering) -> Result {
-    // SAFETY: the caller has both chunks until the copy is done.
-    unsafe {
-        if order.blocking && order.needs_no_wait() && copy_if_small(dst, src) {
-            Ok(())
-        } else {
-            copy_by_engine(dst, src, order, peering)
-        }
-    }
+    // SAFETY: the views are the whole chunks, which the caller has until the copy is done.
+    let copy = |()| unsafe { views::copy(&dst.bytes(), &src.bytes(), order, peering) };
+    dst.check_copy(src, order).and_then(copy).map_err(name_copy(dst, src, order))
 }
 
 /// For small pageable chunks, whose plan is known to be one `memmove`. False if they are not such, and nothing was
@@ -86,14 +81,6 @@ pub(crate) unsafe fn copy_if_small(dst: &Chunk, src: &Chunk) -> bool {
         unsafe { move_bytes(dst.data(), src.data(), src.size()) };
     }
     small
-}
-
-#[inline(never)]
-unsafe fn copy_by_engine(dst: &Chunk, src: &Chunk, order: Order<'_>, peering: Peering) -> Result {
-    dst.check_copy(src, order)
-        // SAFETY: the views are the whole chunks, which the caller has.
-        .and_then(|()| unsafe { views::copy(&dst.bytes(), &src.bytes(), order, peering) })
-        .map_err(name_copy(dst, src, order))
 }
 
 /// # Safety

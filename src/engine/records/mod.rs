@@ -99,12 +99,8 @@ impl Pairing {
         }))
     }
 
-    fn item_shape(&self) -> &[i64] {
-        &self.column.shape()[..self.column.rank() - 1]
-    }
-
     fn components(&self) -> usize {
-        self.item_shape().iter().product::<i64>() as usize
+        self.column.shape()[..self.column.rank() - 1].iter().product::<i64>() as usize
     }
 
     /// In a record.
@@ -121,8 +117,8 @@ impl Pairing {
         if self.components() <= MOST_COMPONENTS_AS_LANES || !is_plain {
             return Ok(None);
         }
-        let mut array = RawView::unchecked(data, self.dtype, records.device, self.item_shape(), None)?;
-        let samples = array.rank();
+        let samples = self.column.rank() - 1;
+        let mut array = RawView::unchecked(data, self.dtype, records.device, &self.column.shape[..samples], None)?;
         array.rank += 1;
         array.shape[samples] = records.shape[0];
         array.strides[samples] = (size / element) as i64;
@@ -191,8 +187,13 @@ impl Site<'_> {
         let mut lanes = Vec::new();
         let pass = |lanes: &mut Vec<Lane>| {
             lanes.sort_unstable_by_key(|lane| lane.offset);
-            // SAFETY: the lanes are those of these records and samples.
-            unsafe { self.run_lanes(&Records { direction, data: records.data.cast(), size, count, lanes }) }?;
+            let job = Records { direction, data: records.data.cast(), size, count, lanes };
+            match self.queue {
+                // SAFETY: the lanes are those of these records and samples, and the site reaches them.
+                Some(queue) => unsafe { gpu::convert_records(queue, &job) }?,
+                // SAFETY: as above.
+                None => unsafe { cpu::convert_records(&job) },
+            }
             lanes.clear();
             Ok(())
         };
@@ -212,16 +213,5 @@ impl Site<'_> {
             }
         }
         if lanes.is_empty() { Ok(()) } else { pass(&mut lanes) }
-    }
-
-    unsafe fn run_lanes(&self, job: &Records<'_>) -> Result {
-        // SAFETY: the site reaches the records and every lane.
-        unsafe {
-            match self.queue {
-                Some(queue) => return gpu::convert_records(queue, job),
-                None => cpu::convert_records(job),
-            }
-        }
-        Ok(())
     }
 }

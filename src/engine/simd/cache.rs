@@ -62,12 +62,6 @@ impl Drop for Writer {
     }
 }
 
-/// The bytes from `pointer` to the next cache line.
-#[inline]
-fn to_next_line(pointer: *const u8) -> usize {
-    pointer.addr().wrapping_neg() % CACHE_LINE
-}
-
 /// # Safety
 /// The CPU has `V`'s instructions. Both sides have a line of bytes, and `dst` is the start of one.
 #[inline(always)]
@@ -95,7 +89,7 @@ impl Kernel for CopyPastCache {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(&Bytes { dst, src, count }: &Bytes) {
-        let head = to_next_line(dst).min(count);
+        let head = dst.align_offset(CACHE_LINE).min(count);
         let tail = count - (count - head) % CACHE_LINE;
         // SAFETY: all three parts lie within both sides, and the middle one starts on a cache line.
         unsafe {

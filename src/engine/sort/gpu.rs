@@ -101,13 +101,14 @@ pub(crate) unsafe fn bin(queue: Queue<'_>, order: *mut u8, offsets: *mut u8, key
     };
     let bits = bins.next_power_of_two().ilog2();
     // SAFETY: the caller vouches for the three lists.
-    unsafe { sort(queue, order, Listing::new(keys.view()), keys.view().dtype.size(), bits, Some(&find_offsets)) }
+    unsafe { sort(queue, order, Listing::new(&keys.list.view), keys.list.view.dtype.size(), bits, Some(&find_offsets)) }
 }
 
 /// The number of true entries in each segment of a mask.
 pub(crate) struct SegmentCounts<'a> {
     queue: Queue<'a>,
-    listing: Listing,
+    /// Its `counts` are a `u32` for each of its `segments`.
+    pub listing: Listing,
     _counts: Scratch<'a>,
 }
 
@@ -121,20 +122,11 @@ impl<'a> SegmentCounts<'a> {
         Ok(Self { queue, listing, _counts: counts })
     }
 
-    pub(crate) fn segments(&self) -> usize {
-        self.listing.segments as usize
-    }
-
-    /// One `u32` for each segment.
-    pub(crate) fn counts(&self) -> *mut u8 {
-        self.listing.counts
-    }
-
     /// `found` has room for exactly the total.
     pub(crate) unsafe fn write(&self, found: &RawView) -> Result {
         let listing =
             Listing { sorted_order: found.data.cast(), output_bytes: found.dtype.size() as u32, ..self.listing };
-        let blocks = if found.is_empty() { 0 } else { self.segments() };
+        let blocks = if found.is_empty() { 0 } else { self.listing.segments as usize };
         // SAFETY: the list has room for all that were counted.
         unsafe { listing.launch(self.queue, "write_true_listing", blocks, SCAN_BYTES) }
     }

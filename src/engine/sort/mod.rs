@@ -94,8 +94,8 @@ impl<'a> Site<'a> {
                 });
             };
             let census = gpu::SegmentCounts::new(queue, &mask.view)?;
-            let mut counts = vec![0u32; census.segments()];
-            self.download(&mut counts, census.counts())?;
+            let mut counts = vec![0u32; census.listing.segments as usize];
+            self.download(&mut counts, census.listing.counts)?;
             write_found(counts.iter().sum::<u32>() as usize, &|found| census.write(found))
         }
     }

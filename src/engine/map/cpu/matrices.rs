@@ -12,11 +12,6 @@ pub(super) struct Axis {
 
 impl Axis {
     pub(super) const ONCE: Self = Self { extent: 1, dst: 0, src: 0 };
-
-    #[inline(always)]
-    pub(super) fn of(extent: usize, [dst, src]: [isize; 2]) -> Self {
-        Self { extent, dst, src }
-    }
 }
 
 /// A batch of matrices of cells, which are runs of any number of bytes. The columns follow the destination.

@@ -36,7 +36,8 @@ impl Runs<'_> {
             let mut first = range.start % nest.run;
             let mut left = range.len();
             while left > 0 {
-                let pointers = self.skip(shifted(self.origins, cursor.offsets), first);
+                let skipped = nest.sizes.map(|size| (first * size) as isize);
+                let pointers = shifted(shifted(self.origins, cursor.offsets), skipped);
                 let count = left.min(nest.run - first);
                 first = 0;
                 left -= count;
@@ -53,11 +54,6 @@ impl Runs<'_> {
                 }
             }
         });
-    }
-
-    #[inline]
-    fn skip(&self, pointers: Pointers, elements: usize) -> Pointers {
-        shifted(pointers, self.nest.sizes.map(|size| (elements * size) as isize))
     }
 
     fn prefetch_run(&self, run: Pointers) {

@@ -41,10 +41,10 @@ pub(super) fn select(shape: Shape, tier: Tier) -> Option<Instance<Matrices>> {
             $(
                 let item = $components * $size;
                 if rows.extent == $components && columns.src == item && columns.extent >= 8 * side {
-                    return Some(tier.instance::<Each<Deinterleave<$size, $components>>>());
+                    return Some(tier.instance::<Each<Regroup<$size, $components, false>>>());
                 }
                 if columns.extent == $components && rows.dst == item && rows.extent >= 8 * side {
-                    return Some(tier.instance::<Each<Interleave<$size, $components>>>());
+                    return Some(tier.instance::<Each<Regroup<$size, $components, true>>>());
                 }
             )*
             (columns.extent >= side && rows.extent >= side).then(|| tier.instance::<Each<Transpose<$size>>>())
@@ -337,28 +337,15 @@ impl<V: Vector, const SIZE: usize, const N: usize> Items<V, SIZE, N> {
     }
 }
 
-/// Array of structs to struct of arrays, for items of `N` components that fit a lane.
-struct Deinterleave<const SIZE: usize, const N: usize>;
+/// Struct of arrays to array of structs if it `JOINS`, and else back, for items of `N` components that fit a lane.
+struct Regroup<const SIZE: usize, const N: usize, const JOINS: bool>;
 
-impl<const SIZE: usize, const N: usize> Kernel for Deinterleave<SIZE, N> {
+impl<const SIZE: usize, const N: usize, const JOINS: bool> Kernel for Regroup<SIZE, N, JOINS> {
     type Args = Swap;
 
     #[inline(always)]
     unsafe fn run<V: Vector>(swap: &Swap) {
-        // SAFETY: the caller vouches for the memory; `select` has seen that there is a whole block.
-        unsafe { Items::<V, SIZE, N>::deinterleave(swap) }
-    }
-}
-
-/// Struct of arrays to array of structs, for items of `N` components that fit a lane.
-struct Interleave<const SIZE: usize, const N: usize>;
-
-impl<const SIZE: usize, const N: usize> Kernel for Interleave<SIZE, N> {
-    type Args = Swap;
-
-    #[inline(always)]
-    unsafe fn run<V: Vector>(swap: &Swap) {
-        // SAFETY: the caller vouches for the memory; `select` has seen that there is a whole block.
-        unsafe { Items::<V, SIZE, N>::interleave(swap) }
+        // SAFETY: `select` has seen that there is a whole block.
+        unsafe { if JOINS { Items::<V, SIZE, N>::interleave(swap) } else { Items::<V, SIZE, N>::deinterleave(swap) } }
     }
 }

@@ -197,7 +197,7 @@ impl<'a> Worker<'a> {
         }
         let strides = |level: usize| [tiling.strides[level][input], nest.loops[level].strides[input]];
         let ahead = self.ahead.as_deref_mut().filter(|_| tiling.prefetched[input]);
-        let progress = ahead.map_or(Progress::UNWATCHED, Progress::of);
+        let progress = ahead.map_or(Progress::UNWATCHED, |ahead| Progress(ahead));
         // SAFETY: the strip lies within the nest, and fits its stage.
         unsafe { self.move_cells(strip, input, self.stages[input], src, strides, progress) };
         let whole = tiling.axes[input].iter().all(|&level| strip.extents[level] == tiling.strip[level]);
@@ -217,8 +217,13 @@ impl<'a> Worker<'a> {
     ) {
         let Tiles { nest, tiling, settings, .. } = self.tiles;
         let (axes, others) = tiling.axes[operand].split_at(tiling.axes[operand].len().min(3));
-        let axis =
-            |index: usize| axes.get(index).map_or(Axis::ONCE, |&level| Axis::of(strip.extents[level], strides(level)));
+        let axis = |index: usize| {
+            axes.get(index).map_or(Axis::ONCE, |&level| Axis {
+                extent: strip.extents[level],
+                dst: strides(level)[0],
+                src: strides(level)[1],
+            })
+        };
         let cells = Move::new(
             Shape { columns: axis(0), rows: axis(1), batch: axis(2), cell: nest.cell(operand) },
             settings.tier,

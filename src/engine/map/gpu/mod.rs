@@ -7,8 +7,8 @@ use super::job::Job;
 use crate::cuda::{Launch, Module, Queue};
 use crate::dtype::Numeric;
 use crate::engine::launch::{
-    Direct, Fill, KernelFormula, Layout, MOST_ELEMENTS, PACK_BYTES, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled,
-    alignment, for_each_part, word_of,
+    Direct, Fill, KernelFormula, Layout, PACK_BYTES, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled, alignment,
+    for_each_part, word_of,
 };
 use crate::engine::layout::{Nest, Pointers, shifted};
 use crate::engine::number::{Computation, Formula, Operation};
@@ -163,6 +163,7 @@ fn for_each_launch(job: &Job<'_>, nest: &Nest, origins: Pointers, launch: &mut L
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::launch::layout::MOST_ELEMENTS;
     use crate::{DType, Device, RawView};
 
     fn launches(dtypes: [DType; 2], shape: &[i64], dst: &[i64], src: &[i64]) -> Vec<Launch> {
