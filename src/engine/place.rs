@@ -67,8 +67,11 @@ impl Place {
 
     /// Calls `work` once it may start, with a queue on each GPU, and ends as the order says.
     pub(super) fn enter<'a, T>(self, order: Order<'a>, work: impl FnOnce(&Queues<'a>) -> Result<T>) -> Result<T> {
-        if self.waits_for_stream {
-            order.await_stream()?;
+        match (self.waits_for_stream, self.gpus.is_empty()) {
+            (false, _) => {}
+            (true, true) => order.await_stream()?,
+            // The queues know whether this call is one that reports an earlier bad index.
+            (true, false) => order.refuse_capture().and_then(|()| order.stream.await_idle())?,
         }
         Queues::run(self.gpus, order, work)
     }
