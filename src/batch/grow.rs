@@ -55,23 +55,25 @@ impl Batch {
             .map(Some)
     }
 
-    /// A store for the `len` samples that are to replace this batch's, by [`Self::take_in`]. It has the batch's
-    /// capacity, so that it can simply take the old one's place, unless most of that would be empty.
-    pub(crate) fn store_for(&self, len: usize, order: Order<'_>) -> Result<Holdings> {
-        let is_mostly_empty = len.max(self.len) < self.capacity() / 2 && !self.store.columns.chunk.is_shared();
-        self.new_store(
-            if is_mostly_empty { len } else { self.store.columns.capacity_for(len) },
-            len,
-            self.device(),
-            order,
-        )
+    /// Whether `len` samples can replace this batch's where they are. An export keeps the samples that it was given, so
+    /// while there is one the batch moves instead.
+    pub(crate) fn can_stay_for(&mut self, len: usize) -> bool {
+        len <= self.capacity() && self.store.columns.chunk.is_unique()
     }
 
-    /// Replaces the samples by those of a store on the same device. To keep the capacity, they are copied out of a
-    /// smaller one. If that cannot be done, the batch takes that store, so nothing is lost. The order blocks.
+    /// A store for the `len` samples that are to replace this batch's, by [`Self::take_in`].
+    pub(crate) fn store_for(&self, len: usize, order: Order<'_>) -> Result<Holdings> {
+        let will_stay = len <= self.capacity() && !self.store.columns.chunk.is_shared();
+        self.new_store(if will_stay { len } else { self.store.columns.capacity_for(len) }, len, self.device(), order)
+    }
+
+    /// Replaces the samples by those of a store on the same device. They are copied to where the batch is, if it can
+    /// stay. If it cannot, or the copy fails, it takes that store, so nothing is lost. The order blocks.
     pub(crate) fn take_in(&mut self, store: Holdings, len: usize, ghosts: Ghosts, order: Order<'_>) {
-        let fits_here = store.columns.capacity < self.capacity() && self.store.columns.chunk.is_unique();
-        let is_copied = fits_here && self.copy_samples(&self.store, &store, len, ghosts != Ghosts::None, order).is_ok();
+        let is_copied = self.can_stay_for(len) && {
+            self.store.columns.fit_pages(len);
+            self.copy_samples(&self.store, &store, len, ghosts != Ghosts::None, order).is_ok()
+        };
         self.commit((!is_copied).then_some(store), len, ghosts);
     }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::cuda::Order;
 use crate::device::{Device, DeviceKind};
 use crate::dtype::DType;
+use crate::engine::Row;
 use crate::error::{Result, error};
 use crate::memory::{Init, Timing};
 use crate::storage::{Item, Store};
@@ -84,6 +85,16 @@ impl Holdings {
     /// All that moves with the samples: the columns, and the marks if they are asked for.
     pub(super) fn stores(&self, marked: bool) -> impl Iterator<Item = &Store> {
         [&self.columns].into_iter().chain(self.marks.iter().filter(move |_| marked))
+    }
+
+    /// Their rows on the host, the widest first so that threads which take one after another end together.
+    pub(crate) fn rows(&self, marked: bool) -> Vec<Row> {
+        if self.columns.capacity == 0 {
+            return Vec::new();
+        }
+        let mut rows: Vec<_> = self.stores(marked).flat_map(Store::rows).collect();
+        rows.sort_unstable_by_key(|row| (std::cmp::Reverse(row.width), row.data));
+        rows
     }
 
     /// The first `len` samples of each of those.

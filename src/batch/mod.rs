@@ -1,7 +1,7 @@
 //! Named columns that share a length and a capacity.
 //!
-//! All columns lie in one block. A call that moves them fills a new block and only then takes it in, which is how a
-//! failure leaves them as they were.
+//! All columns lie in one block, and stay there until the capacity changes. A call checks and allocates before it writes
+//! a sample, which is how a failure leaves them as they were.
 
 mod ghosts;
 mod grow;
@@ -110,6 +110,10 @@ impl Batch {
     /// The name and the item of each column.
     pub fn columns(&self) -> impl ExactSizeIterator<Item = (&str, Item)> {
         self.columns.iter().map(|column| (column.name(), column.item))
+    }
+
+    pub(crate) fn sample_bytes(&self) -> usize {
+        self.columns.iter().map(|column| column.item.size()).sum()
     }
 
     pub(crate) fn index_of(&self, name: &str) -> Result<usize> {

@@ -1,13 +1,19 @@
 //! Changes the order of a batch's samples, and drops some.
 //!
-//! A blocking call takes the samples into a new store. A queued one must leave the columns where they are, since a
-//! graph may replay it and a bad index must change nothing: it saves them in scratch memory, and takes them back from
-//! there.
+//! The columns stay where they are, in one of three ways:
+//! - The host works in place, with nothing left that can fail.
+//! - A GPU may fail at any time. In a blocking call it takes the samples into a new store, which is then copied back.
+//! - A queued call cannot wait to see that, a graph may replay it, and a bad index must change nothing. It saves the
+//!   samples in scratch memory, and takes them back from there.
+//!
+//! A batch with an export takes the second way, and keeps the new store.
 
 use super::{Batch, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
-use crate::engine::{Form, Indices, Movement, Site, check_bins, check_index_list, check_list, position_dtype};
+use crate::engine::{
+    Compaction, Form, Held, Indices, Movement, Row, Site, check_bins, check_index_list, check_list, position_dtype,
+};
 use crate::error::{Result, ensure};
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
@@ -22,16 +28,47 @@ unsafe fn take_each(site: &Site<'_>, dst: &[RawView], src: &[RawView], indices: 
     pairs.try_for_each(|(to, from)| unsafe { site.move_by_index(Movement::Take, to, from, to.rank() - 1, indices) })
 }
 
-impl Batch {
-    /// Takes the samples, and returns the new store if they are in one. The indices have been checked.
-    fn take(&self, site: &Site<'_>, indices: &Indices<'_>, order: Order<'_>) -> Result<Option<Holdings>> {
-        let marked = self.may_have_ghosts() || (site.is_queued() && self.store.is_in_graph);
-        let own = self.store.contents(self.len, marked)?;
+/// What a call that has reordered the samples leaves.
+struct Reordered {
+    /// None if they are in the batch's own.
+    store: Option<Holdings>,
+    len: usize,
+}
+
+/// A batch during such a call.
+struct Reordering<'a> {
+    batch: &'a Batch,
+    site: &'a Site<'a>,
+    order: Order<'a>,
+    is_in_place_on_host: bool,
+}
+
+impl Reordering<'_> {
+    fn rows(&self) -> Vec<Row> {
+        self.batch.store.rows(self.batch.may_have_ghosts())
+    }
+
+    /// A list with room for the position of each sample.
+    fn positions(&self) -> Result<Held<'_>> {
+        self.site.list(position_dtype(self.batch.len), self.batch.len)
+    }
+
+    /// Sample `k` becomes what sample `indices[k]` was. The indices have been checked, and lie outside the batch. In
+    /// place, there is one for each sample.
+    fn take(&self, indices: &Indices<'_>) -> Result<Reordered> {
+        let Self { batch, site, order, .. } = *self;
+        let len = indices.len();
+        let marked = batch.may_have_ghosts() || (site.is_queued() && batch.store.is_in_graph);
+        let own = batch.store.contents(batch.len, marked)?;
+        if self.is_in_place_on_host {
+            // SAFETY: the batch is borrowed exclusively.
+            return unsafe { site.permute(&own, indices) }.map(|()| Reordered { store: None, len });
+        }
         if !site.is_queued() {
-            let store = self.store_for(indices.len(), order)?;
+            let store = batch.store_for(len, order)?;
             // SAFETY: the store is new.
-            unsafe { take_each(site, &store.contents(indices.len(), marked)?, &own, indices) }?;
-            return Ok(Some(store));
+            unsafe { take_each(site, &store.contents(len, marked)?, &own, indices) }?;
+            return Ok(Reordered { store: Some(store), len });
         }
         // SAFETY: the batch is borrowed.
         let memory =
@@ -42,25 +79,33 @@ impl Batch {
             take_each(site, &own, &saved, indices)
                 .inspect_err(|_| own.iter().zip(&saved).for_each(|(to, from)| _ = site.copy(to, from)))?;
         }
-        Ok(None)
+        Ok(Reordered { store: None, len })
     }
+}
 
-    /// Lets `work` make a list of indices and give it to [`Self::take`]. It returns what that did, and the new length.
+impl Batch {
+    /// Lets `work` reorder the samples, with another operand on `other`.
     fn rearrange(
         &mut self,
         other: Device,
         order: Order<'_>,
-        work: impl FnOnce(&Self, &Site<'_>) -> Result<(Option<Holdings>, usize)>,
+        work: impl FnOnce(&Reordering<'_>) -> Result<Reordered>,
     ) -> Result {
         let device = self.device();
+        let can_stay = self.can_stay_for(self.len);
+        let is_captured = order.is_captured_on(device);
         // A graph moves the marks in any case, since there may be ghosts when it is launched.
-        if order.is_captured_on(device) {
+        if is_captured {
             self.store.add_marks(order)?;
             self.store.is_in_graph = true;
         }
-        let bytes = || self.columns.iter().map(|column| column.item.size() * self.len).sum();
+        // Moving away from an export blocks, as growing does. A graph can only work where it was captured.
+        let order = Order { blocking: order.blocking || !(can_stay || is_captured), ..order };
+        let bytes = || self.sample_bytes() * self.len;
         let span = trace::begin(|| Span { operation: c"reorder", dst: device, src: device, bytes: bytes() });
-        let (store, len) = Site::run(&[device, other], order, |site| work(self, site))?;
+        let Reordered { store, len } = Site::run(&[device, other], order, |site| {
+            work(&Reordering { batch: self, site, order, is_in_place_on_host: can_stay && site.is_host() })
+        })?;
         match store {
             Some(store) => self.take_in(store, len, self.ghosts.mixed(), Order { blocking: true, ..order }),
             None => self.commit(None, len, self.ghosts.mixed()),
@@ -79,12 +124,11 @@ impl Batch {
     /// The view is valid memory, which may be a column of this batch.
     pub(crate) unsafe fn reorder_raw(&mut self, list: &RawView, order: Order<'_>) -> Result {
         // SAFETY: the batch is borrowed, and the list is the caller's valid view.
-        let work = |batch: &Self, site: &Site<'_>| unsafe {
+        let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
             batch.check_entries(check_index_list(list, "indices")?, "indices")?;
-            let written_in_place = batch.store.columns.chunk.bytes();
-            let mut indices = site.indices(list, batch.len, &[&written_in_place][..usize::from(site.is_queued())])?;
+            let mut indices = site.indices(list, batch.len, &[&batch.store.columns.chunk.bytes()])?;
             site.check(&mut indices)?;
-            Ok((batch.take(site, &indices, order)?, batch.len))
+            call.take(&indices)
         };
         self.rearrange(list.device, order, work).map_err(self.blame("Batch::reorder"))
     }
@@ -100,12 +144,17 @@ impl Batch {
     pub(crate) unsafe fn keep_raw(&mut self, mask: &RawView, order: Order<'_>) -> Result {
         let order = Order { blocking: true, ..order };
         // SAFETY: the batch is borrowed, and the mask is the caller's valid view.
-        let work = |batch: &Self, site: &Site<'_>| unsafe {
+        let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
             batch.check_entries(check_list(mask, "mask")?, "mask")?;
-            let list = site.list(position_dtype(batch.len), batch.len)?;
+            if call.is_in_place_on_host {
+                let survivors = site.survivors(mask, batch.sample_bytes())?;
+                Compaction::new(&survivors, &call.rows())?.run();
+                return Ok(Reordered { store: None, len: survivors.kept });
+            }
+            let list = call.positions()?;
             let kept = site.nonzero(&list.view, mask)?;
             let indices = site.indices(&list.view.narrow(0, 0..kept)?, batch.len, &[])?.trusted();
-            Ok((batch.take(site, &indices, order)?, kept))
+            call.take(&indices)
         };
         self.rearrange(mask.device, order, work).map_err(self.blame("Batch::keep"))
     }
@@ -119,11 +168,11 @@ impl Batch {
     /// Sorts the samples by a column of integers or floats: stably, ascending, and with NaN last.
     pub fn sort_by(&mut self, name: &str, order: Order<'_>) -> Result {
         // SAFETY: all memory is this batch's, or scratch.
-        let work = |batch: &Self, site: &Site<'_>| unsafe {
+        let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
             let keys = batch.keys(name)?;
-            let list = site.list(position_dtype(batch.len), batch.len)?;
+            let list = call.positions()?;
             site.argsort(&list.view, &keys).map_err(|error| error.about("column", name))?;
-            Ok((batch.take(site, &site.indices(&list.view, batch.len, &[])?.trusted(), order)?, batch.len))
+            call.take(&site.indices(&list.view, batch.len, &[])?.trusted())
         };
         self.rearrange(self.device(), order, work).map_err(self.blame("Batch::sort_by"))
     }
@@ -139,17 +188,17 @@ impl Batch {
     /// The view is valid memory that nothing else uses until the work is done.
     pub(crate) unsafe fn bin_by_raw(&mut self, name: &str, offsets: &RawView, order: Order<'_>) -> Result {
         // SAFETY: the batch is borrowed, and the offsets are the caller's valid view.
-        let work = |batch: &Self, site: &Site<'_>| unsafe {
+        let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
             let keys = batch.keys(name)?;
             let is_integer = keys.dtype.numeric().is_some_and(|kind| kind.is_integer());
             ensure!(is_integer, Unsupported, "unsupported dtype: column {name:?} must be integers, not {}", keys.dtype);
             check_bins(offsets, batch.len)?;
             let apart = offsets.validate()?.is_apart_from(batch.store.columns.chunk.bytes().validate()?);
             ensure!(apart, InvalidArgument, "`offsets` lies in the batch");
-            let list = site.list(position_dtype(batch.len), batch.len)?;
+            let list = call.positions()?;
             let checked_keys = site.bin(&list.view, offsets, &keys)?;
             let indices = site.indices(&list.view, batch.len, &[])?.depending_on(checked_keys);
-            Ok((batch.take(site, &indices, order)?, batch.len))
+            call.take(&indices)
         };
         self.rearrange(offsets.device, order, work).map_err(self.blame("Batch::bin_by"))
     }

@@ -1,9 +1,13 @@
-//! Lists on the host: their entries, and how they are cut for the threads.
+//! Lists on the host: their entries, their memory, and how they are cut for the threads.
 
+use std::marker::PhantomData;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::simd::Tier;
 use super::tuning::Settings;
+use crate::error::{Result, checked_size};
+use crate::memory::Scratch;
 use crate::threads::{Crew, DefaultFloatMode, split};
 
 /// A 32- or 64-bit entry of a list, as unsigned.
@@ -48,16 +52,88 @@ pub(super) struct Parts {
 impl Parts {
     /// Each entry costs as much as `traffic` bytes of a copy, and each part as much as `overhead` entries.
     pub(super) fn new(length: usize, traffic: usize, overhead: usize) -> Self {
-        let settings = Settings::for_traffic(length.saturating_mul(traffic), false);
+        Self::within(Settings::for_traffic(length.saturating_mul(traffic), false), length, overhead)
+    }
+
+    /// For one step of a job that has these settings.
+    pub(super) fn within(settings: Settings, length: usize, overhead: usize) -> Self {
         let count = settings.crew(length / overhead.max(1)).threads;
         Self { length, count, tier: settings.tier, crew: settings.crew(count) }
     }
 
+    pub(super) fn range(self, part: usize) -> Range<usize> {
+        let step = self.length.div_ceil(self.count);
+        self.length.min(part * step)..self.length.min((part + 1) * step)
+    }
+
     /// Calls `work` with the number and the entries of each part.
     pub(super) fn for_each(self, work: impl Fn(usize, Range<usize>) + Sync) {
-        let step = self.length.div_ceil(self.count);
-        let bound = |part: usize| self.length.min(part * step);
         let _mode = DefaultFloatMode::enter();
-        split(self.count, self.crew, &|_, parts| parts.for_each(|part| work(part, bound(part)..bound(part + 1))));
+        split(self.count, self.crew, &|_, parts| parts.for_each(|part| work(part, self.range(part))));
     }
+
+    /// The same, with what each call returns.
+    pub(super) fn map<T: Send + Sync>(self, work: impl Fn(usize, Range<usize>) -> T + Sync) -> Vec<T> {
+        let results: Vec<_> = (0..self.count).map(|_| OnceLock::new()).collect();
+        self.for_each(|part, entries| _ = results[part].set(work(part, entries)));
+        results.into_iter().filter_map(OnceLock::into_inner).collect()
+    }
+}
+
+/// Uninitialised values in scratch memory, which threads share by pointer.
+pub(super) struct ScratchList<T>(Scratch<'static>, PhantomData<fn() -> T>);
+
+impl<T> ScratchList<T> {
+    pub(super) fn new(count: usize) -> Result<Self> {
+        Ok(Self(Scratch::on_host(checked_size(&[count, size_of::<T>()])?)?, PhantomData))
+    }
+
+    #[inline(always)]
+    pub(super) fn at(&self, index: usize) -> *mut T {
+        self.0.data().cast::<T>().wrapping_add(index)
+    }
+}
+
+/// One component of one column in host memory: adjacent elements of `width` bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Row {
+    pub data: *mut u8,
+    pub width: usize,
+}
+
+// SAFETY: it is an address. Each job says which of its threads has which elements.
+unsafe impl Sync for Row {}
+
+impl Row {
+    #[inline(always)]
+    pub(crate) fn at(self, index: usize) -> *mut u8 {
+        self.data.wrapping_add(index * self.width)
+    }
+}
+
+/// Evaluates `$body` with `$constant` as the width, or as 0 if that is no usual one.
+macro_rules! with_width {
+    ($width:expr, $constant:ident => $body:expr) => {
+        with_width!($width, $constant => $body; 1 2 4 8 16)
+    };
+    ($width:expr, $constant:ident => $body:expr; $($usual:literal)+) => {
+        match $width {
+            $($usual => {
+                const $constant: usize = $usual;
+                $body
+            })+
+            _ => {
+                const $constant: usize = 0;
+                $body
+            }
+        }
+    };
+}
+
+pub(super) use with_width;
+
+/// The width that [`with_width`] has named, or else the one that it was given.
+#[inline(always)]
+pub(super) const fn known_or<const WIDTH: usize>(width: usize) -> usize {
+    if WIDTH == 0 { width } else { WIDTH }
 }

@@ -50,6 +50,10 @@ impl<'a> Site<'a> {
         })
     }
 
+    pub(crate) fn is_host(&self) -> bool {
+        self.queue.is_none()
+    }
+
     /// Whether the call returns before its work has run, so that it cannot know what the data holds.
     pub(crate) fn is_queued(&self) -> bool {
         !self.caller.blocking

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::item::Item;
 use crate::cuda::Order;
 use crate::device::Device;
-use crate::engine::{self, Peering};
+use crate::engine::{self, Peering, Row};
 use crate::error::{Result, checked_size, error};
 use crate::memory::{Chunk, DEFAULT_ALIGNMENT, Init, Timing};
 use crate::view::RawView;
@@ -108,6 +108,14 @@ impl Store {
         let (size, rows) = (self.item(column).element_size(), self.item(column).components());
         let start = self.start(column, samples.start);
         RawView::byte_rows(start, self.device(), rows, samples.len() * size, self.capacity * size)
+    }
+
+    /// Each component of each column, in a store that the host can use.
+    pub(crate) fn rows(&self) -> impl Iterator<Item = Row> {
+        self.items().enumerate().flat_map(move |(column, item)| {
+            let first = Row { data: self.start(column, 0), width: item.element_size() };
+            (0..item.components()).map(move |component| Row { data: first.at(component * self.capacity), ..first })
+        })
     }
 
     /// Copies the first `len` samples of another store of the same items.

@@ -38,6 +38,11 @@ pub(crate) struct Crew {
 }
 
 impl Crew {
+    /// Makes each of so many units a task, for units whose costs differ.
+    pub(crate) fn one_by_one(self, units: usize) -> Self {
+        Self { tasks: units.max(1), ..self }
+    }
+
     /// For at most `tasks` tasks. A medium job, which is not `worth_waking` a thread for, has one task for each thread,
     /// so that a repeated one finds its part in the same core's cache.
     #[inline]

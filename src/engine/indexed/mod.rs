@@ -1,11 +1,13 @@
 //! Moves samples by an index: take, put, and the put that adds.
 
+pub(super) mod compact;
 pub(super) mod cpu;
 pub(super) mod deposit;
 mod gpu;
 pub(super) mod indices;
 pub(super) mod job;
 mod leaders;
+mod permute;
 
 use super::map::overlap::may_overlap;
 use super::map::views::check_dtypes;

@@ -116,12 +116,22 @@ impl Kernel for CopyPastCache {
     }
 }
 
-/// Asks for the cache line at an address, which need not be valid.
+/// Asks for the cache line at an address, which need not be valid, as far as the second-level cache.
 #[inline(always)]
 pub(crate) fn prefetch(_address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults.
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+    }
+}
+
+/// The same as far as the first-level cache, for a line that is needed soon.
+#[inline(always)]
+pub(crate) fn prefetch_near(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }

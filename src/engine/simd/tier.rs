@@ -44,7 +44,13 @@ impl Tier {
         [Self::Baseline, Self::Avx2, Self::Avx512].into_iter().take_while(|tier| match tier {
             Self::Baseline => true,
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c"),
+            Self::Avx2 => {
+                is_x86_feature_detected!("avx2")
+                    && is_x86_feature_detected!("f16c")
+                    && is_x86_feature_detected!("popcnt")
+                    && is_x86_feature_detected!("bmi1")
+                    && is_x86_feature_detected!("bmi2")
+            }
             #[cfg(target_arch = "x86_64")]
             Self::Avx512 => {
                 is_x86_feature_detected!("avx512bw")
@@ -89,9 +95,9 @@ impl Tier {
         }
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => compiled!(Avx512, "avx512bw,avx512dq,avx512vl"),
+            Self::Avx512 => compiled!(Avx512, "avx512bw,avx512dq,avx512vl,popcnt,bmi1,bmi2"),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => compiled!(Avx2, "avx2,f16c"),
+            Self::Avx2 => compiled!(Avx2, "avx2,f16c,popcnt,bmi1,bmi2"),
             _ => compiled!(Baseline),
         }
     }

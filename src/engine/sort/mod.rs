@@ -5,11 +5,13 @@ mod gpu;
 mod mask;
 mod radix;
 
+use super::indexed::compact::Survivors;
 use super::indexed::indices::{check_index_list, check_list};
 use super::indexed::job::Indices;
 use super::map::overlap::may_overlap;
 use super::number::Formula;
-use super::site::{Form, Site};
+use super::parts::values;
+use super::site::{Form, Held, Site};
 use crate::cuda::Order;
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
@@ -68,14 +70,29 @@ impl<'a> Site<'a> {
         }
     }
 
+    /// A list as dense bytes, which are zero where its entries are.
+    unsafe fn mask_bytes(&self, mask: &RawView, outputs: &[&RawView]) -> Result<Held<'a>> {
+        Formula::copy(DType::BOOL, mask.dtype)?;
+        let is_bytes = [DType::I8, DType::U8].contains(&mask.dtype);
+        // SAFETY: the caller vouches for the list.
+        unsafe { self.input(mask, if is_bytes { mask.dtype } else { DType::BOOL }, Form::Dense, outputs) }
+    }
+
+    /// On the host, the samples of `sample_bytes` whose entries of a list are not zero.
+    pub(crate) unsafe fn survivors(&self, mask: &RawView, sample_bytes: usize) -> Result<Survivors> {
+        // SAFETY: the caller vouches for the list, whose bytes are then dense and on the host.
+        unsafe {
+            let bytes = self.mask_bytes(mask, &[])?;
+            Survivors::new(values(bytes.view.data.cast(), mask.shape[0] as usize), sample_bytes, |entry: u8| entry)
+        }
+    }
+
     /// The call blocks, and the dtype of `indices` can hold the mask's positions. Returns how many it has written.
     pub(crate) unsafe fn nonzero(&self, indices: &RawView, mask: &RawView) -> Result<usize> {
         self.check_count(mask.shape[0] as usize)?;
-        Formula::copy(DType::BOOL, mask.dtype)?;
-        let is_bytes = [DType::I8, DType::U8].contains(&mask.dtype);
         // SAFETY: the caller vouches for the memory; the output has room for all that were counted.
         unsafe {
-            let mask = self.input(mask, if is_bytes { mask.dtype } else { DType::BOOL }, Form::Dense, &[indices])?;
+            let mask = self.mask_bytes(mask, &[indices])?;
             let write_found = |count: usize, write: &dyn Fn(&RawView) -> Result| {
                 let room = indices.shape[0] as usize;
                 ensure!(

@@ -15,4 +15,4 @@ mod tiles;
 #[cfg(test)]
 pub(crate) use plan::{Nested, Trivial};
 pub(crate) use plan::{Plan, run};
-pub(super) use runs::broadcast;
+pub(crate) use runs::copy_on_host;

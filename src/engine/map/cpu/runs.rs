@@ -68,7 +68,7 @@ impl Runs<'_> {
 ///
 /// # Safety
 /// All the spans are valid host memory, and no two overlap.
-pub(crate) unsafe fn broadcast(targets: &[*mut u8], src: *const u8, bytes: usize) {
+pub(crate) unsafe fn copy_on_host(targets: &[*mut u8], src: *const u8, bytes: usize) {
     let targets = Shared(targets);
     let src = Shared(src);
     let settings = Settings::for_traffic(bytes.saturating_mul(targets.get().len() + 1), false);
