@@ -147,7 +147,7 @@ pub unsafe extern "C" fn aether_group_scatter_batch(
         let arguments = || Ok((input(dst, "dst")?, list(counts, listed, "counts")?, order(stream, flags)?));
         collective("aether_group_scatter_batch", group, arguments, |group, (model, counts, order)| {
             let contents = group.scattered(&model.0, src.as_ref().map(|src| &src.0), counts, rank_of(root), order)?;
-            contents.replace(&mut (*dst).0);
+            contents.replace(&mut (*dst).0, order);
             Ok(())
         })
     }
@@ -169,7 +169,7 @@ pub unsafe extern "C" fn aether_group_gather_batch(
         let arguments = || Ok((input(src, "src")?, order(stream, flags)?));
         collective("aether_group_gather_batch", group, arguments, |group, (src, order)| {
             if let Some(contents) = group.gathered(dst.as_ref().map(|dst| &dst.0), &src.0, root_of(root), order)? {
-                contents.replace(&mut (*dst).0);
+                contents.replace(&mut (*dst).0, order);
             }
             Ok(())
         })

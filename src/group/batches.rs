@@ -16,7 +16,11 @@ pub(crate) struct Contents {
 }
 
 impl Contents {
-    pub(crate) fn replace(self, batch: &mut Batch) {
+    pub(crate) fn replace(self, batch: &mut Batch, order: Order<'_>) {
+        // Views of the batch stay valid unless its capacity changes.
+        if self.store.columns.capacity == batch.capacity() {
+            return batch.take_in(self.store, self.len, Ghosts::None, Order { blocking: true, ..order });
+        }
         batch.commit(Some(self.store), self.len, Ghosts::None);
     }
 }
@@ -39,13 +43,13 @@ impl Group {
         root: usize,
         order: Order<'_>,
     ) -> Result {
-        self.scattered(dst, src, counts, root, order).map(|contents| contents.replace(dst))
+        self.scattered(dst, src, counts, root, order).map(|contents| contents.replace(dst, order))
     }
 
     /// Replaces the samples of the root's `dst` by the owned ones of every `src`, by rank. With no root, that of every process.
     pub fn gather_batch(&self, dst: Option<&mut Batch>, src: &Batch, root: Option<usize>, order: Order<'_>) -> Result {
         if let Some((contents, dst)) = self.gathered(dst.as_deref(), src, root, order)?.zip(dst) {
-            contents.replace(dst);
+            contents.replace(dst, order);
         }
         Ok(())
     }

@@ -1,18 +1,19 @@
 //! Gives samples to other processes for good: by a destination for each, or so that all have as many.
 //!
-//! Each process packs what leaves, and learns what will arrive. It then fills a new store with what it keeps and what
-//! it receives, and takes that in once all have succeeded. Until then every sample is still where it was.
+//! Each process packs what leaves, learns what will arrive, allocates, and receives it. Only when all have succeeded does
+//! a sample change. A batch on the host then closes its gaps in place. One on a GPU, or one that must move, has filled a
+//! new store by then, and takes that in.
 
 use std::ops::Range;
 
 use super::messages::Messages;
 use super::parcels::{Manifest, Parcels, Picks};
-use super::routes::{DeviceList, HostList, Integers, Share, Sorter, check_countable, total};
+use super::routes::{HostList, Integers, Share, Sorter, check_countable, total};
 use super::tags::DATA_TAG;
 use super::{Group, settle};
 use crate::batch::{Batch, Ghosts};
 use crate::cuda::Order;
-use crate::engine::Site;
+use crate::engine::{Compaction, Site, Survivors, shift_rows};
 use crate::error::{Result, ensure};
 use crate::view::{RawView, View};
 
@@ -22,27 +23,46 @@ const NOWHERE: i64 = -1;
 /// What one process has decided, with the samples that leave packed.
 struct Departure {
     parcels: Parcels,
-    /// The number of samples that stay.
-    kept: usize,
-    /// Which they are: from this one on, unless there is a list.
-    first_kept: usize,
-    kept_list: Option<DeviceList>,
+    staying: Staying,
     /// Arrivals from the ranks below this one go before the samples that stay, and the others after them.
     first_rank_behind: usize,
 }
 
-/// Lists the samples that stay from the front of `list`, in order, and the others from its end. Returns how many stay.
-///
-/// Each sample is written at both ends and only one of them advances, since no branch could predict which.
-fn separate<T: Copy + Into<i64>>(destinations: &[T], rank: usize, list: &mut [u32]) -> usize {
-    let mut kept = 0;
-    let last = list.len().saturating_sub(1);
-    for (sample, &destination) in destinations.iter().enumerate() {
-        list[kept] = sample as u32;
-        list[last - (sample - kept)] = sample as u32;
-        kept += usize::from(destination.into() == rank as i64);
+impl Departure {
+    /// Where the arrivals would start, for those from a peer.
+    fn first_for(&self, peer: usize) -> usize {
+        if peer < self.first_rank_behind { 0 } else { self.staying.len() }
     }
-    kept
+}
+
+enum Staying {
+    Range(Range<usize>),
+    Chosen(Survivors),
+}
+
+impl Staying {
+    fn len(&self) -> usize {
+        match self {
+            Self::Range(range) => range.len(),
+            Self::Chosen(survivors) => survivors.kept,
+        }
+    }
+}
+
+/// Where the samples go once the parcels have arrived.
+struct Arrival {
+    parcels: Parcels,
+    /// How many go before the samples that stay.
+    in_front: usize,
+    len: usize,
+}
+
+/// The `count` samples that stay, or those that do not.
+fn list_of(survivors: &Survivors, staying: bool, count: usize) -> Result<HostList<u32>> {
+    let mut list = HostList::<u32>::zeroed(count)?;
+    let mut entries = list.iter_mut();
+    survivors.for_each(staying, |sample| entries.next().into_iter().for_each(|entry| *entry = sample as u32));
+    Ok(list)
 }
 
 /// A destination for each sample, with the ghosts going nowhere, from one for each sample or for each owned one.
@@ -114,13 +134,14 @@ impl Group {
         };
         batch.check_entries(destinations.len(), "destinations")?;
 
-        let mut samples = HostList::<u32>::zeroed(batch.len())?;
-        let kept = match &destinations {
-            Integers::Narrow(values) => separate(values, self.rank(), &mut samples),
-            Integers::Widened(values) => separate(values, self.rank(), &mut samples),
-        };
+        let (rank, sample_bytes) = (self.rank() as i32, batch.sample_bytes());
+        let survivors = match &destinations {
+            Integers::Narrow(values) => Survivors::new(values, sample_bytes, |to| u8::from(to == rank)),
+            Integers::Widened(values) => Survivors::new(values, sample_bytes, |to| u8::from(to == i64::from(rank))),
+        }?;
+        let samples = list_of(&survivors, false, batch.len() - survivors.kept)?;
         let with_destination = |&sample: &u32| (sample, destinations.get(sample as usize));
-        let leaving = samples[kept..].iter().rev().map(with_destination).filter(|&(_, to)| to != NOWHERE);
+        let leaving = samples.iter().map(with_destination).filter(|&(_, to)| to != NOWHERE);
         let sorter = Sorter::new(leaving.clone().map(|(sample, to)| self.destination(to, "sample", sample as usize)))?;
         let mut by_rank = HostList::<u32>::zeroed(sorter.total())?;
         let mut position_for = sorter.positions();
@@ -134,8 +155,8 @@ impl Group {
         let picks = Picks::Listed { list: &list, extent: batch.len() };
         // SAFETY: the batch is borrowed, and the parcels are new.
         unsafe { parcels.pack(batch, &Manifest::of_all(&batch.columns), |_| picks, order) }?;
-        let kept_list = (kept < batch.len()).then(|| samples.place_for(batch.device(), order)).transpose()?;
-        Ok(Departure { parcels, kept, first_kept: 0, kept_list, first_rank_behind: 0 })
+        let staying = if samples.is_empty() { Staying::Range(0..batch.len()) } else { Staying::Chosen(survivors) };
+        Ok(Departure { parcels, staying, first_rank_behind: 0 })
     }
 
     /// Checks the destination of the sample or the pair with this number.
@@ -193,56 +214,106 @@ impl Group {
         let picks_for = |peer| Picks::From(if peer < self.rank() { 0 } else { kept.len() });
         // SAFETY: the batch is borrowed, and the parcels are new.
         unsafe { parcels.pack(batch, &Manifest::of_all(&batch.columns), picks_for, order) }?;
-        Ok(Departure {
-            parcels,
-            kept: kept.len(),
-            first_kept: kept.start,
-            kept_list: None,
-            first_rank_behind: self.rank(),
-        })
+        Ok(Departure { parcels, staying: Staying::Range(kept), first_rank_behind: self.rank() })
     }
 
     /// Exchanges the parcels, and gives the batch its new samples.
     fn deliver(&self, operation: &str, batch: &mut Batch, departure: &Departure, order: Order<'_>) -> Result {
         let senders = self.discover(&departure.parcels.shares).map_err(|error| error.during(operation))?;
-        let len = departure.kept + total(&senders);
+        let len = departure.staying.len() + total(&senders);
         let in_front = total(&senders[..senders.partition_point(|share| share.peer < departure.first_rank_behind)]);
-        let only_appends = departure.kept == batch.len() && in_front == 0 && len <= batch.capacity();
-        let allocate = || {
-            let store = if only_appends { batch.grown(len, order) } else { batch.store_for(len, order).map(Some) };
-            Ok((store?, Parcels::new(self, batch, senders, order)?))
-        };
-        let (store, arrivals) = self.agree(operation, allocate())?;
+        let arrival = Parcels::new(self, batch, senders, order).map(|parcels| Arrival { parcels, in_front, len });
+        if batch.device().kind.is_host() && batch.can_stay_for(len) {
+            self.deliver_in_place(operation, batch, departure, arrival)
+        } else {
+            self.deliver_by_store(operation, batch, departure, arrival, order)
+        }
+    }
 
-        let manifest = Manifest::of_all(&batch.columns);
-        let target = store.as_ref().unwrap_or(&batch.store);
-        let picks = match &departure.kept_list {
-            Some(list) => Picks::Listed { list, extent: batch.len() },
-            None => Picks::From(departure.first_kept),
+    /// Sends the departure's parcels, and waits for the arrival's.
+    fn trade(&self, batch: &Batch, departure: &Departure, arrival: &Arrival) -> Result {
+        let mut messages = Messages::new(self, DATA_TAG);
+        // SAFETY: the parcels outlive the messages, which are waited for even after a failure.
+        unsafe { departure.parcels.trade_for(&arrival.parcels, batch.sample_bytes(), &mut messages) }?;
+        messages.wait()
+    }
+
+    fn deliver_in_place(
+        &self,
+        operation: &str,
+        batch: &mut Batch,
+        departure: &Departure,
+        arrival: Result<Arrival>,
+    ) -> Result {
+        let rows = batch.store.rows(false);
+        let compaction = match &departure.staying {
+            Staying::Chosen(survivors) => Compaction::new(survivors, &rows).map(Some),
+            Staying::Range(_) => Ok(None),
         };
-        let keep = |site: &Site<'_>| {
-            let room = target.columns.views(in_front..in_front + departure.kept);
-            // SAFETY: the batch is borrowed, and the store is new.
-            room.zip(batch.store.columns.views(0..batch.len()))
-                .try_for_each(|(to, from)| unsafe { picks.take(site, &to?, &from?, 0..departure.kept) })
-        };
-        let first_for = |peer| if peer < departure.first_rank_behind { 0 } else { departure.kept };
-        // SAFETY: the parcels outlive the messages; only room that holds no sample yet is written.
-        let exchange = || unsafe {
-            let mut messages = Messages::new(self, DATA_TAG);
-            departure.parcels.trade_for(&arrivals, manifest.sample_bytes(&batch.columns), &mut messages)?;
-            messages.wait()?;
-            Site::run(&[batch.device(), arrivals.device()], order, |site| {
-                if !only_appends {
-                    keep(site)?;
+        let (arrival, compaction) = self.agree(operation, arrival.and_then(|arrival| Ok((arrival, compaction?))))?;
+        self.agree(operation, self.trade(batch, departure, &arrival))?;
+
+        batch.store.columns.fit_pages(arrival.len);
+        // SAFETY: the batch is borrowed exclusively, and has room for the samples.
+        unsafe {
+            match (&departure.staying, compaction) {
+                (_, Some(compaction)) => compaction.run(),
+                (Staying::Range(kept), _) if kept.start != arrival.in_front => {
+                    shift_rows(&rows, kept.clone(), arrival.in_front)
                 }
-                arrivals.unpack(site, target, &batch.columns, &manifest, first_for)
-            })
+                _ => {}
+            }
+            let manifest = Manifest::of_all(&batch.columns);
+            arrival
+                .parcels
+                .unpack_on_host(&batch.store, &batch.columns, &manifest, |peer| departure.first_for(peer))?;
+        }
+        batch.commit(None, arrival.len, Ghosts::None);
+        Ok(())
+    }
+
+    fn deliver_by_store(
+        &self,
+        operation: &str,
+        batch: &mut Batch,
+        departure: &Departure,
+        arrival: Result<Arrival>,
+        order: Order<'_>,
+    ) -> Result {
+        let kept = departure.staying.len();
+        let allocate = |arrival: Arrival| {
+            let only_appends = kept == batch.len() && arrival.in_front == 0 && arrival.len <= batch.capacity();
+            let store = (!only_appends).then(|| batch.store_for(arrival.len, order)).transpose()?;
+            let list = match &departure.staying {
+                Staying::Chosen(survivors) => Some(list_of(survivors, true, kept)?.place_for(batch.device(), order)?),
+                Staying::Range(_) => None,
+            };
+            Ok((arrival, store, list))
         };
-        self.agree(operation, exchange())?;
+        let (arrival, store, list) = self.agree(operation, arrival.and_then(allocate))?;
+
+        let picks = match (&departure.staying, &list) {
+            (_, Some(list)) => Picks::Listed { list, extent: batch.len() },
+            (Staying::Range(range), _) => Picks::From(range.start),
+            _ => unreachable!("chosen samples have been listed"),
+        };
+        // SAFETY: the batch is borrowed, and only a new store, or room that holds no sample yet, is written.
+        let fill = |site: &Site<'_>| unsafe {
+            let rooms = store.iter().flat_map(|store| store.columns.views(arrival.in_front..arrival.in_front + kept));
+            for (room, column) in rooms.zip(batch.store.columns.views(0..batch.len())) {
+                picks.take(site, &room?, &column?, 0..kept)?;
+            }
+            let (target, manifest) = (store.as_ref().unwrap_or(&batch.store), Manifest::of_all(&batch.columns));
+            arrival.parcels.unpack(site, target, &batch.columns, &manifest, |peer| departure.first_for(peer))
+        };
+        let traded = self.trade(batch, departure, &arrival);
+        self.agree(
+            operation,
+            traded.and_then(|()| Site::run(&[batch.device(), arrival.parcels.device()], order, fill)),
+        )?;
         match store {
-            Some(store) => batch.take_in(store, len, Ghosts::None, order),
-            None => batch.commit(None, len, Ghosts::None),
+            Some(store) => batch.take_in(store, arrival.len, Ghosts::None, order),
+            None => batch.commit(None, arrival.len, Ghosts::None),
         }
         Ok(())
     }

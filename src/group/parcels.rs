@@ -15,7 +15,7 @@ use super::routes::{DeviceList, Share, placed, total};
 use crate::batch::{Batch, Column, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
-use crate::engine::{Movement, Site};
+use crate::engine::{Movement, Site, copy_on_host};
 use crate::error::{Result, checked_size, error};
 use crate::memory::{Chunk, DEFAULT_ALIGNMENT};
 use crate::trace::{self, Span};
@@ -120,7 +120,7 @@ impl Parcels {
             gpu if group.reaches(gpu) => gpu,
             _ => Device::PINNED,
         };
-        let sample_bytes = batch.columns.iter().map(|column| column.item.size()).sum();
+        let sample_bytes = batch.sample_bytes();
         let rooms = rooms.iter().map(|room| checked_size(&[room.samples, sample_bytes])).collect::<Result<Vec<_>>>()?;
         let add = |bytes: usize, room: &usize| {
             let parcel = room.next_multiple_of(DEFAULT_ALIGNMENT);
@@ -200,6 +200,25 @@ impl Parcels {
             let room = store.columns.view(slot.column, first + slot.samples.start..first + slot.samples.end)?;
             // SAFETY: the room lies within the store, which the caller has.
             unsafe { site.copy(&room, &slot.view) }
+        })
+    }
+
+    /// The same within host memory, row by row, so that it allocates nothing and cannot fail.
+    pub(super) unsafe fn unpack_on_host(
+        &self,
+        store: &Holdings,
+        columns: &[Column],
+        manifest: &Manifest,
+        first_for: impl Fn(usize) -> usize,
+    ) -> Result {
+        self.each_slot(columns, manifest, |slot| {
+            let first = first_for(slot.peer) + slot.samples.start;
+            let room = store.columns.view(slot.column, first..first + slot.samples.len())?;
+            for (to, from) in room.rows().zip(slot.view.rows()) {
+                // SAFETY: the room lies within the store, which the caller has, and the row within its parcel.
+                unsafe { copy_on_host(&[to], from, slot.samples.len() * room.dtype.size()) };
+            }
+            Ok(())
         })
     }
 
