@@ -195,6 +195,9 @@ impl Batch {
             check_bins(offsets, batch.len)?;
             let apart = offsets.validate()?.is_apart_from(batch.store.columns.chunk.bytes().validate()?);
             ensure!(apart, InvalidArgument, "`offsets` lies in the batch");
+            if call.is_in_place_on_host && site.bin_rows(&call.rows(), offsets, &keys)? {
+                return Ok(Reordered { store: None, len: batch.len });
+            }
             let list = call.positions()?;
             let checked_keys = site.bin(&list.view, offsets, &keys)?;
             let indices = site.indices(&list.view, batch.len, &[])?.depending_on(checked_keys);

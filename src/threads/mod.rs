@@ -6,5 +6,5 @@ mod pool;
 mod workers;
 
 pub(crate) use float_mode::DefaultFloatMode;
-pub(crate) use pool::{Crew, Shared, split};
+pub(crate) use pool::{Crew, Shared, split, watch};
 pub use workers::{set_thread_count, thread_count};

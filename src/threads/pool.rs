@@ -146,7 +146,7 @@ struct Board {
 }
 
 /// Spins while the condition holds, but no longer than [`WATCH_TIME`].
-fn watch(condition: impl Fn() -> bool) {
+pub(crate) fn watch(condition: impl Fn() -> bool) {
     let start = Instant::now();
     while condition() && start.elapsed() < WATCH_TIME {
         std::hint::spin_loop();

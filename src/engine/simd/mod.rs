@@ -7,8 +7,8 @@ mod tier;
 mod vector;
 
 pub(crate) use bytes::move_bytes;
-pub(crate) use cache::{Aligned, Bytes, Writer, prefetch, publish, write_line};
-pub(crate) use gaps::{WORD_BITS, close_gaps, low_bits};
+pub(crate) use cache::{Aligned, Bytes, Writer, prefetch, prefetch_near, publish, write_line};
+pub(crate) use gaps::{WORD_BITS, close_gaps, low_bits, open_gaps};
 pub use tier::vector_tier;
 pub(crate) use tier::{Instance, Kernel, Tier, vector_tier_c_str};
 pub(crate) use vector::{Baseline, CACHE_LINE, LANE, Vector};

@@ -1,26 +1,43 @@
-//! Makes lists of indices: the order of bins, the order of sorted keys, and the true entries of a mask.
+//! Makes lists of indices: the order of bins, the order of sorted keys, and the true entries of a mask. The host also
+//! bins rows in place, with no such list.
 
+mod binning;
+mod buckets;
 mod counting;
 mod gpu;
 mod mask;
+mod movers;
 mod radix;
+mod stayers;
 
 use super::indexed::compact::Survivors;
 use super::indexed::indices::{check_index_list, check_list};
 use super::indexed::job::Indices;
 use super::map::overlap::may_overlap;
 use super::number::Formula;
-use super::parts::values;
+use super::parts::{Row, values};
 use super::site::{Form, Held, Site};
+use super::tuning::Settings;
 use crate::cuda::Order;
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
+use binning::Binning;
 use mask::Census;
 
 /// The GPU's kernels count in 32 bits.
 const MOST_ON_A_GPU: usize = i32::MAX as usize;
+
+/// A stretch of wider samples would not stay in the first-level cache while it is dealt.
+const WIDEST_RECORD: usize = 512;
+
+/// Whether under a third of some evenly spread keys are above the next. Of keys in random order, half are.
+fn is_nearly_sorted(keys: &[u32]) -> bool {
+    const PAIRS: usize = 256;
+    let pairs = keys.windows(2).step_by(keys.len() / PAIRS + 1);
+    3 * pairs.clone().filter(|pair| pair[0] > pair[1]).count() <= pairs.len()
+}
 
 impl<'a> Site<'a> {
     fn check_count(&self, count: usize) -> Result {
@@ -53,6 +70,46 @@ impl<'a> Site<'a> {
                 })
             })?;
             Ok(keys)
+        }
+    }
+
+    /// On the host, bins rows in place by keys that may be one of them. The operands have passed [`check_bins`].
+    ///
+    /// False if it has changed nothing, for [`Self::bin`] to do the job or to name its fault. That takes offsets which
+    /// cannot be written where they are, a bad key, and sizes that do not suit the ways here.
+    pub(crate) unsafe fn bin_rows(&self, rows: &[Row], offsets: &RawView, keys: &RawView) -> Result<bool> {
+        let (samples, cells) = (keys.shape[0] as usize, offsets.shape[0] as usize - 1);
+        let is_countable = |count: usize| (1..=i32::MAX as usize).contains(&count);
+        let writes_offsets = offsets.dtype.size() >= 4 && self.can_use(offsets, offsets.dtype, Form::Dense);
+        if !(is_countable(samples) && is_countable(cells) && writes_offsets) {
+            return Ok(false);
+        }
+        let sample_bytes: usize = rows.iter().map(|row| row.width).sum();
+        let settings = Settings::for_traffic(samples * 4 * sample_bytes + cells * 16, false);
+        // SAFETY: the caller vouches for the operands. A key that does not fit 32 bits has been refused before the cast.
+        unsafe {
+            if keys.dtype.size() > 4 && self.check(&mut self.indices(keys, cells, &[])?).is_err() {
+                return Ok(false);
+            }
+            let narrow =
+                self.input(keys, if keys.dtype.size() == 4 { keys.dtype } else { DType::I32 }, Form::Dense, &[])?;
+            let job = Binning {
+                rows,
+                keys: Row { data: narrow.view.data.cast(), width: 4 },
+                samples,
+                cells,
+                offsets: Row { data: offsets.data.cast(), width: offsets.dtype.size() },
+                settings: Settings {
+                    bypass: Settings::for_traffic(samples * 2 * sample_bytes, false).bypass,
+                    ..settings
+                },
+            };
+            // Moving few samples is about three times as fast, but has only one thread for each row.
+            let keeps_threads_busy = settings.crew(samples).threads <= 2 * rows.len();
+            if keeps_threads_busy && is_nearly_sorted(job.keys()) && movers::bin(&job)? {
+                return Ok(true);
+            }
+            Ok(sample_bytes <= WIDEST_RECORD && buckets::bin(&job)?)
         }
     }
 
