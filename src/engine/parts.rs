@@ -109,6 +109,19 @@ impl Row {
     pub(crate) fn at(self, index: usize) -> *mut u8 {
         self.data.wrapping_add(index * self.width)
     }
+
+    /// # Safety
+    /// It is an aligned list of 4- or 8-byte integers with this entry, which no other thread uses.
+    #[inline(always)]
+    pub(super) unsafe fn set_position(self, index: usize, position: usize) {
+        // SAFETY: the entry has this width.
+        unsafe {
+            match self.width {
+                4 => self.data.cast::<u32>().add(index).write(position as u32),
+                _ => self.data.cast::<u64>().add(index).write(position as u64),
+            }
+        }
+    }
 }
 
 /// Evaluates `$body` with `$constant` as the width, or as 0 if that is no usual one.

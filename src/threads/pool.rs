@@ -236,6 +236,7 @@ impl Board {
 }
 
 /// Memory that the threads of one job share, each with parts of its own.
+#[derive(Clone, Copy)]
 pub(crate) struct Shared<T>(pub T);
 
 // SAFETY: whoever makes one answers for how its threads use it.

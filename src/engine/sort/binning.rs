@@ -28,16 +28,3 @@ impl Binning<'_> {
         unsafe { values(self.keys.data, self.samples) }
     }
 }
-
-/// # Safety
-/// `offsets` has this entry, which no other thread writes.
-#[inline(always)]
-pub(super) unsafe fn set_offset(offsets: Row, cell: usize, offset: usize) {
-    // SAFETY: the entry has this width, and is aligned.
-    unsafe {
-        match offsets.width {
-            4 => offsets.data.cast::<u32>().add(cell).write(offset as u32),
-            _ => offsets.data.cast::<u64>().add(cell).write(offset as u64),
-        }
-    }
-}

@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-use super::binning::{Binning, set_offset};
+use super::binning::Binning;
 use crate::engine::parts::{Parts, Row, ScratchList, known_or, values, with_width};
 use crate::engine::simd::{CACHE_LINE, Kernel, Vector, prefetch, prefetch_near, publish, write_line};
 use crate::error::{Result, checked_size};
@@ -84,7 +84,7 @@ pub(super) unsafe fn bin(job: &Binning<'_>) -> Result<bool> {
         publish();
     });
     // SAFETY: the offsets have one entry more than there are cells.
-    unsafe { set_offset(job.offsets, job.cells, job.samples) };
+    unsafe { job.offsets.set_position(job.cells, job.samples) };
     Ok(true)
 }
 
@@ -178,7 +178,7 @@ impl Bucket {
             all.clone().for_each(|place| *entry_of(place) += 1);
             let mut total = 0;
             for cell in 0..self.cells.len() {
-                set_offset(offsets, first_cell + cell, first_sample + total as usize);
+                offsets.set_position(first_cell + cell, first_sample + total as usize);
                 total += table.add(cell).replace(total);
             }
             for place in all {

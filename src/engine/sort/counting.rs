@@ -4,38 +4,45 @@
 //! part's share of each bin starts, and each part is then placed by itself. So the result is stable for any number of
 //! parts.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::engine::indexed::cpu::check_indices;
 use crate::engine::indexed::job::Indices;
-use crate::engine::parts::{Parts, Position, values};
+use crate::engine::parts::{Parts, Position, ScratchList, values};
+use crate::engine::simd::CACHE_LINE;
+use crate::engine::tuning::Settings;
 use crate::error::{Result, checked_size};
-use crate::memory::Scratch;
-use crate::threads::Shared;
+use crate::threads::{Shared, split};
 use crate::view::RawView;
 
-/// Calls `place(entry, position)` for each of `length` entries, and sets `starts` to where each bin starts and the last
+/// Placing an entry costs about as much as this many bytes of a copy.
+const TRAFFIC_OF_ENTRY: usize = 32;
+
+/// Calls `place(entry, position)` for each entry of the parts, and sets `starts` to where each bin starts and the last
 /// one ends. If `bin_of` gives no such bin for some entry, it does neither, and returns false.
 ///
+/// Each thread works with its own copy of the functions, whose captures can then stay in registers.
+///
 /// # Safety
-/// `starts` has `bins + 1` entries, and `P` can count to `length`.
+/// `starts` has `bins + 1` entries, and `P` can count the entries. `bin_of` gives the same bin each time.
 pub(super) unsafe fn distribute<P: Position>(
-    length: usize,
+    parts: Parts,
     bins: usize,
     starts: *mut P,
-    bin_of: impl Fn(usize) -> usize + Sync,
-    place: impl Fn(usize, usize) + Sync,
+    bin_of: impl Fn(usize) -> usize + Copy + Sync,
+    place: impl Fn(usize, usize) + Copy + Sync,
 ) -> Result<bool> {
-    const TRAFFIC_OF_ENTRY: usize = 32;
-    let parts = Parts::new(length, TRAFFIC_OF_ENTRY, bins);
-    let memory = Scratch::on_host(checked_size(&[parts.count, bins.max(1), size_of::<P>()])?)?;
-    let table = |part: usize| memory.data().cast::<P>().wrapping_add(part * bins);
+    // No two tables share a cache line.
+    let pitch = checked_size(&[bins])?.next_multiple_of(CACHE_LINE);
+    let tables = ScratchList::<P>::new(checked_size(&[parts.count, pitch])?)?;
+    let table = |part: usize| tables.at(part * pitch);
     let in_range = AtomicBool::new(true);
     // SAFETY: each part has a table of its own, with an entry for each bin.
     unsafe {
         parts.for_each(|part, entries| {
             table(part).write_bytes(0, bins);
-            let counts = std::slice::from_raw_parts_mut(table(part), bins);
+            let (counts, bin_of) = (std::slice::from_raw_parts_mut(table(part), bins), bin_of);
             for entry in entries {
                 let Some(count) = counts.get_mut(bin_of(entry)) else { return in_range.store(false, Relaxed) };
                 *count = P::new(count.get() + 1);
@@ -53,11 +60,11 @@ pub(super) unsafe fn distribute<P: Position>(
         }
         starts.add(bins).write(P::new(total));
         parts.for_each(|part, entries| {
-            let cursors = std::slice::from_raw_parts_mut(table(part), bins);
+            let (cursors, bin_of, place) = (table(part), bin_of, place);
             for entry in entries {
-                let cursor = &mut cursors[bin_of(entry)];
-                let position = cursor.get();
-                *cursor = P::new(position + 1);
+                let cursor = cursors.add(bin_of(entry));
+                let position = cursor.read().get();
+                cursor.write(P::new(position + 1));
                 place(entry, position);
             }
         });
@@ -75,9 +82,10 @@ pub(crate) unsafe fn bin(order: &RawView, offsets: *mut u8, keys: &Indices<'_>) 
         // SAFETY: the caller vouches for the memory; each position comes once.
         unsafe {
             let list = values::<K>(keys.data(), keys.len());
-            let bin_of = |entry: usize| if list[entry].into() < limit { list[entry].get() } else { usize::MAX };
-            let place = |entry, position| order.get().add(position).write(P::new(entry));
-            distribute::<P>(list.len(), keys.bound.extent, offsets.cast(), bin_of, place)
+            let bin_of = move |entry: usize| if list[entry].into() < limit { list[entry].get() } else { usize::MAX };
+            let place = move |entry, position| order.get().add(position).write(P::new(entry));
+            let parts = Parts::new(list.len(), TRAFFIC_OF_ENTRY, keys.bound.extent);
+            distribute::<P>(parts, keys.bound.extent, offsets.cast(), bin_of, place)
         }
     }
     // SAFETY: the widths are those of the lists.
@@ -90,4 +98,19 @@ pub(crate) unsafe fn bin(order: &RawView, offsets: *mut u8, keys: &Indices<'_>) 
         }?;
         if in_range { Ok(()) } else { check_indices(keys) }
     }
+}
+
+/// Shares buckets that start at `starts` among the threads, by their entries. A task is given where its first starts: all
+/// of them can use as much spare room from there on as they have entries, which so stays in the cache.
+pub(super) fn for_each_bucket<P: Position>(
+    starts: &[P],
+    settings: Settings,
+    task: impl Fn(usize, &mut dyn Iterator<Item = Range<usize>>) + Sync,
+) {
+    let length = starts[starts.len() - 1].get();
+    let first_from = |position: usize| starts.partition_point(|start| start.get() < position);
+    split(length, settings.crew(starts.len() - 1), &|_, positions| {
+        let own = &starts[first_from(positions.start)..=first_from(positions.end)];
+        task(own[0].get(), &mut own.windows(2).map(|pair| pair[0].get()..pair[1].get()));
+    });
 }

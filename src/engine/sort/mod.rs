@@ -7,8 +7,10 @@ mod counting;
 mod gpu;
 mod mask;
 mod movers;
-mod radix;
+mod narrow;
+mod ranks;
 mod stayers;
+mod wide;
 
 use super::indexed::compact::Survivors;
 use super::indexed::indices::{check_index_list, check_list};
@@ -122,7 +124,7 @@ impl<'a> Site<'a> {
             let keys = self.input(keys, dtype, Form::Dense, &[order])?;
             self.output(order, self.position_dtype(order.dtype), Form::Dense, &[], |order| match self.queue {
                 Some(queue) => gpu::argsort(queue, order.data.cast(), &keys.view),
-                None => radix::argsort(order, &keys.view),
+                None => ranks::argsort(order, &keys.view),
             })
         }
     }

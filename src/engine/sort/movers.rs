@@ -7,7 +7,7 @@
 use std::ops::Range;
 use std::sync::Once;
 
-use super::binning::{Binning, set_offset};
+use super::binning::Binning;
 use super::stayers::{Pick, PickStayers};
 use crate::engine::parts::{Parts, Row, ScratchList, known_or, values, with_width};
 use crate::engine::simd::{CACHE_LINE, Kernel, Vector, WORD_BITS, close_gaps, low_bits, open_gaps, prefetch_near};
@@ -177,7 +177,7 @@ impl<'a> Moves<'a> {
                 let own = starts.add(cell).read();
                 sum = CellStart { stayers: sum.stayers.max(own.stayers), movers: sum.movers + own.movers };
                 starts.add(cell).write(sum);
-                set_offset(offsets, cell, (sum.stayers + sum.movers) as usize);
+                offsets.set_position(cell, (sum.stayers + sum.movers) as usize);
             }
             for (mover, (&key, &origin)) in keys.iter().zip(origins).enumerate() {
                 if let Some(&upcoming) = keys.get(mover + MOVERS_AHEAD) {
