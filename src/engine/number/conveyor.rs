@@ -82,7 +82,9 @@ unsafe fn copy_words<W: Copy>(dst: *mut u8, to: isize, src: *const u8, from: isi
     }
 }
 
-unsafe fn copy_row(dst: *mut u8, to: Spacing, src: *const u8, from: Spacing, count: usize) {
+/// # Safety
+/// Both rows have `count` numbers of one size, and lie apart.
+pub(crate) unsafe fn copy_row(dst: *mut u8, to: Spacing, src: *const u8, from: Spacing, count: usize) {
     macro_rules! copy_as {
         ($word:ty, $change:expr) => {
             copy_words::<$word>(dst, to.step, src, from.step, count as isize, $change)

@@ -12,7 +12,7 @@ mod program;
 mod rules;
 mod step;
 
-pub(crate) use conveyor::{Conveyor, Spacing};
+pub(crate) use conveyor::{Conveyor, Spacing, copy_row};
 pub(crate) use formula::{Computation, Formula, Operation};
 pub(crate) use minifloat::Minifloat;
 pub use op::{Op, Reduce, Rounding, Scalar};
