@@ -18,6 +18,7 @@ mod sort;
 #[cfg(test)]
 mod tests;
 mod tuning;
+mod usual;
 
 pub(crate) use indexed::compact::{Compaction, Survivors, shift_rows};
 pub(crate) use indexed::deposit::{Tally, is_narrow_float};

@@ -14,13 +14,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use half::{bf16, f16};
 
 use super::job::{Indexed, Indices, Movement};
+use crate::cuda::Order;
 use crate::dtype::Numeric;
 use crate::engine::layout::Cursor;
 use crate::engine::parts::{Position, values};
 use crate::engine::simd::{Aligned, Bytes, Writer, move_bytes, prefetch};
-use crate::engine::tuning::{FAR_BYTES, INDEX_BLOCK, INDEXED_STRIP_BYTES, INDICES_AHEAD, Settings};
+use crate::engine::tuning::{FAR_BYTES, INDEX_BLOCK, INDEXED_STRIP_BYTES, INDICES_AHEAD, Settings, is_small};
+use crate::engine::usual::DenseRows;
 use crate::error::Result;
 use crate::threads::{DefaultFloatMode, Shared, split};
+use crate::view::RawView;
 
 /// The most positions in a group.
 const GROUP: usize = 64;
@@ -114,16 +117,17 @@ unsafe fn run_line<I: Position, A: Action>(line: &IndexedLine<'_, I>) -> bool {
     rest.iter().all(apply)
 }
 
-fn kernel_for<I: Position>(job: &Indexed<'_>) -> LineKernel<I> {
-    fn carrying<I: Position, const TAKES: bool>(cell: usize) -> LineKernel<I> {
-        match cell {
-            1 => run_line::<I, Copying<1, TAKES>>,
-            2 => run_line::<I, Copying<2, TAKES>>,
-            4 => run_line::<I, Copying<4, TAKES>>,
-            8 => run_line::<I, Copying<8, TAKES>>,
-            _ => run_line::<I, Copying<0, TAKES>>,
-        }
+fn carrying<I: Position, const TAKES: bool>(cell: usize) -> LineKernel<I> {
+    match cell {
+        1 => run_line::<I, Copying<1, TAKES>>,
+        2 => run_line::<I, Copying<2, TAKES>>,
+        4 => run_line::<I, Copying<4, TAKES>>,
+        8 => run_line::<I, Copying<8, TAKES>>,
+        _ => run_line::<I, Copying<0, TAKES>>,
     }
+}
+
+fn kernel_for<I: Position>(job: &Indexed<'_>) -> LineKernel<I> {
     match (job.movement, job.dtype.numeric().map(Numeric::unsigned)) {
         (Movement::Take, _) => carrying::<I, true>(job.nest.cell(0)),
         (Movement::Put, _) => carrying::<I, false>(job.nest.cell(0)),
@@ -250,5 +254,78 @@ pub(crate) unsafe fn move_by_index(job: &Indexed<'_>) -> Result {
     unsafe {
         let in_range = if job.indices.bound.wide { all_in_range::<u64>(job) } else { all_in_range::<u32>(job) };
         if in_range { Ok(()) } else { check_indices(job.indices) }
+    }
+}
+
+/// Does a [usual](crate::engine::usual) take or put with no cast. It gives none if the job is not one or has a bad index,
+/// and has then written no more than the general way would.
+///
+/// # Safety
+/// Views that are valid describe memory that nothing else uses in a conflicting way.
+#[inline(always)]
+pub(super) unsafe fn move_if_small(
+    movement: Movement,
+    [dst, src, list]: [&RawView; 3],
+    mode: usize,
+    order: Order<'_>,
+) -> Option<()> {
+    let to = DenseRows::output(dst, order)?;
+    let (from, indices) = (to.input(src)?, to.input(list)?);
+    let (plain, indexed) = if movement == Movement::Take { (to, from) } else { (from, to) };
+    let along_rows = mode + 1 == dst.rank();
+    let (entries, extent, others_agree) = match along_rows {
+        true => (plain.length, indexed.length, plain.count == indexed.count),
+        false => (plain.count, indexed.count, plain.length == indexed.length),
+    };
+    let is_list = list.rank == 1 && indices.length == entries && list.data.addr().is_multiple_of(indices.size);
+    let agree = dst.dtype.is(src.dtype) && dst.rank == src.rank && mode < dst.rank() && others_agree;
+    if movement == Movement::PutAdd || !(is_list && agree && is_small(2 * plain.bytes())) {
+        return None;
+    }
+    // SAFETY: the operands agree, and each kernel stops at a bad index. A negative one reads as a large one.
+    unsafe {
+        let moves = SmallMoves { takes: movement == Movement::Take, plain, indexed, extent, along_rows };
+        match list.dtype.numeric()?.unsigned() {
+            Numeric::U32 => moves.run(values::<u32>(indices.row(0), entries)),
+            Numeric::U64 => moves.run(values::<u64>(indices.row(0), entries)),
+            _ => None,
+        }
+    }
+}
+
+struct SmallMoves {
+    takes: bool,
+    plain: DenseRows,
+    indexed: DenseRows,
+    extent: usize,
+    /// An index names an element of each row, and not a row.
+    along_rows: bool,
+}
+
+impl SmallMoves {
+    #[inline(always)]
+    unsafe fn run<I: Position>(self, indices: &[I]) -> Option<()> {
+        let Self { takes, plain, indexed, extent, along_rows } = self;
+        if !takes && indices.iter().fold(false, |bad, index| bad | (index.get() >= extent)) {
+            return None;
+        }
+        let (lines, cell) = if along_rows { (plain.count, plain.size) } else { (1, plain.length * plain.size) };
+        let step = |rows: DenseRows| (if along_rows { rows.size } else { rows.pitch }) as isize;
+        let kernel = if takes { carrying::<I, true>(cell) } else { carrying::<I, false>(cell) };
+        let line = |number: usize| IndexedLine {
+            plain: plain.row(number),
+            plain_step: step(plain),
+            indexed: indexed.row(number),
+            indexed_step: step(indexed),
+            cell,
+            limit: extent as u64,
+            indices,
+            upcoming: &[],
+        };
+        for number in 0..lines {
+            // SAFETY: the line lies within its rows, for the indices that are in range.
+            unsafe { kernel(&line(number)) }.then_some(())?;
+        }
+        Some(())
     }
 }

@@ -101,6 +101,10 @@ impl RawView {
         indices: &Self,
         order: Order<'_>,
     ) -> Result {
+        // SAFETY: the caller vouches for the memory.
+        if unsafe { cpu::move_if_small(movement, [self, src, indices], mode, order) }.is_some() {
+            return Ok(());
+        }
         let (name, operation, plain, indexed) = match movement {
             Movement::Take => ("View::take", c"take", self, src),
             Movement::Put => ("View::put", c"put", src, self),

@@ -5,7 +5,7 @@
 
 use super::job::Job;
 use super::transfer::Peering;
-use super::{cpu, run};
+use super::{cpu, run, small};
 use crate::cuda::Order;
 use crate::device::{Device, DeviceKind, Path};
 use crate::dtype::{DType, Element, bytes_of};
@@ -19,8 +19,13 @@ use crate::view::{MAX_RANK, RawView, View, ViewMut};
 /// # Safety
 /// See the module.
 pub(crate) unsafe fn copy(dst: &RawView, src: &RawView, order: Order<'_>, peering: Peering) -> Result {
-    // SAFETY: the job has been checked, and the caller vouches for its memory.
-    unsafe { run::run(&Job::copy(dst, src)?, order, peering) }
+    #[inline(never)]
+    unsafe fn in_general(dst: &RawView, src: &RawView, order: Order<'_>, peering: Peering) -> Result {
+        // SAFETY: the job has been checked, and the caller vouches for its memory.
+        unsafe { run::run(&Job::copy(dst, src)?, order, peering) }
+    }
+    // SAFETY: the caller vouches for the memory.
+    unsafe { small::copy(dst, src, order).map_or_else(|| in_general(dst, src, order, peering), Ok) }
 }
 
 /// Runs copies, given as destination and source, on all their devices at once. It checks them all before it writes.
@@ -41,6 +46,11 @@ pub(crate) unsafe fn copy_all(pairs: &[(RawView, RawView)], order: Order<'_>, pe
 pub(crate) unsafe fn eval(out: &RawView, op: Op, a: &RawView, b: &RawView, scale: Scalar, order: Order<'_>) -> Result {
     let second = if op == Op::Scale { out.dtype } else { b.dtype };
     let formula = Formula::arithmetic(op, out.dtype, a.dtype, second, scale)?;
+    let views = [out, a, if op == Op::Scale { a } else { b }];
+    // SAFETY: the caller vouches for the memory.
+    if formula.computation().and_then(|computation| unsafe { small::eval(&computation, views, order) }).is_some() {
+        return Ok(());
+    }
     let job = Job::new(formula, out, &[a, b])?;
     if !job.pageable && job.count > 0 && !order.host_only {
         check_together(job.devices())?;
@@ -123,6 +133,7 @@ impl RawView {
 
     /// # Safety
     /// See the module.
+    #[inline]
     pub(crate) unsafe fn convert_from(
         &self,
         src: &Self,
@@ -131,6 +142,10 @@ impl RawView {
         rounding: Rounding,
         order: Order<'_>,
     ) -> Result {
+        // SAFETY: the caller vouches for the memory.
+        if unsafe { small::convert(self, src, [scale, bias], rounding, order) }.is_some() {
+            return Ok(());
+        }
         let convert = || {
             self.validate()?;
             let stretch = |view: &Self, name| {

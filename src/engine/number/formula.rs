@@ -64,6 +64,17 @@ impl Operation {
         Self::MultiplyAdd,
     ];
 
+    /// That of a scaled conversion.
+    #[inline(always)]
+    pub(crate) fn scaled(has_scale: bool, has_bias: bool) -> Self {
+        match (has_scale, has_bias) {
+            (false, false) => Self::Convert,
+            (true, false) => Self::Multiply,
+            (false, true) => Self::Add,
+            (true, true) => Self::MultiplyAdd,
+        }
+    }
+
     #[inline]
     pub(crate) const fn inputs(self) -> usize {
         match self {
@@ -111,17 +122,13 @@ impl Formula {
     /// It works in `f32` unless an operand has values that `f32` cannot hold, and is complex if an input is. Where all
     /// inputs are integers it is exact. With types of up to 32 bits a float is exact too, until the result saturates.
     pub(crate) fn scaled(to: DType, src: DType, scale: Option<DType>, bias: Option<DType>) -> Result<Self> {
-        let operation = match (scale, bias) {
-            (None, None) => return Self::copy(to, src),
-            (Some(_), None) => Operation::Multiply,
-            (None, Some(_)) => Operation::Add,
-            (Some(_), Some(_)) => Operation::MultiplyAdd,
-        };
-        let (output, source) = castable(to, src)?;
-        let mut types = [output, source, source, source];
-        for (slot, dtype) in types[2..].iter_mut().zip(scale.into_iter().chain(bias)) {
-            (_, *slot) = castable(to, dtype)?;
+        let operation = Operation::scaled(scale.is_some(), bias.is_some());
+        if operation == Operation::Convert {
+            return Self::copy(to, src);
         }
+        let (output, source) = castable(to, src)?;
+        let type_of = |term: Option<DType>| term.map_or(Ok(source), |dtype| castable(to, dtype).map(|(_, kind)| kind));
+        let types = [output, source, type_of(scale.or(bias))?, type_of(scale.and(bias))?];
         let single = types.iter().all(|kind| kind.fits_f32());
         let complex = types[1..].iter().any(|kind| kind.is_complex());
         let has_wide_integers = types.iter().any(|kind| kind.unsigned() == Numeric::U64);
@@ -193,7 +200,7 @@ impl Formula {
 
 /// The types of the output and of an input, if one can be cast to the other.
 fn castable(to: DType, from: DType) -> Result<(Numeric, Numeric)> {
-    let refusal = |side, why| error!(Unsupported, "unsupported {side} dtype: no cast from {from} to {to}{why}");
+    let refusal = move |side, why| error!(Unsupported, "unsupported {side} dtype: no cast from {from} to {to}{why}");
     let input = from.numeric().ok_or_else(|| refusal("input", ""))?;
     let output = to.numeric().ok_or_else(|| refusal("output", ""))?;
     if input.is_complex() && !output.is_complex() {

@@ -15,6 +15,9 @@ use crate::engine::simd::{Kernel, Vector};
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Constants {
     pub scale: u64,
+    /// Only for [`Affine`], whose kernel fills both in by its operation.
+    pub bias: u64,
+    pub operation: Operation,
     pub format: Minifloat,
     /// For exact arithmetic: which inputs are signed, and the integer type of the result, unless that is an `f64`.
     pub signed: [bool; 3],
@@ -257,6 +260,57 @@ impl<const OPERATION: usize> Rule for ExactMath<OPERATION> {
                 constants.integer.map_or_else(|| result.to_f64().to_bits(), |kind| result.saturated(kind))
             },
         )
+    }
+}
+
+/// `a * scale + bias` between two conversions, all in registers. The scale and the bias are one number each, of the
+/// working type.
+pub(super) struct Affine<Before, After>(PhantomData<(Before, After)>);
+
+impl<Before: Rule<Out: Arithmetic>, After: Rule<In = Before::Out>> Rule for Affine<Before, After> {
+    type In = Before::In;
+    type Out = After::Out;
+
+    #[inline(always)]
+    unsafe fn apply<V: Vector, const N: usize>(inputs: [[Self::In; N]; 3], constants: Constants) -> [Self::Out; N] {
+        let (scale, bias) = (Before::Out::from_scale(constants.scale), Before::Out::from_scale(constants.bias));
+        // SAFETY: the CPU has `V`'s instructions.
+        unsafe {
+            let values = Before::apply::<V, N>(inputs, constants);
+            After::apply::<V, N>(
+                [each(
+                    #[inline(always)]
+                    |index| values[index].mul(scale).add(bias),
+                ); 3],
+                constants,
+            )
+        }
+    }
+}
+
+impl<Before: Rule<Out: Arithmetic>, After: Rule<In = Before::Out>> Kernel for Affine<Before, After> {
+    type Args = Elements;
+
+    #[inline(always)]
+    unsafe fn run<V: Vector>(elements: &Elements) {
+        let ([dst, src, first, second], count) = (elements.pointers, elements.count);
+        let is_double = size_of::<Before::Out>() == size_of::<f64>();
+        let bits = |value: f64| if is_double { value.to_bits() } else { (value as f32).to_bits().into() };
+        // SAFETY: each term that the operation has is one number of the working type.
+        unsafe {
+            let term = |address: *mut u8| match is_double {
+                true => address.cast::<u64>().read_unaligned(),
+                false => address.cast::<u32>().read_unaligned().into(),
+            };
+            // Multiplying by 1 and adding -0 change no value, not even the sign of a zero.
+            let (scale, bias) = match elements.constants.operation {
+                Operation::Multiply => (term(first), bits(-0.0)),
+                Operation::Add => (bits(1.0), term(first)),
+                _ => (term(first), term(second)),
+            };
+            let constants = Constants { scale, bias, ..Constants::default() };
+            Map::<Self>::run::<V>(&Elements { pointers: [dst, src, src, src], count, constants });
+        }
     }
 }
 

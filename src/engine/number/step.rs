@@ -2,13 +2,13 @@
 
 use super::formula::{Computation, Operation};
 use super::kernels::{
-    Bf16, Cast, CastComplex, Constants, Elements, ExactMath, F16, FromE8m0, FromFp8, Map, Math, Round, Rule, ToComplex,
-    ToE8m0, ToFp8, ToWhole, Widen,
+    Affine, Bf16, Cast, CastComplex, Constants, Elements, ExactMath, F16, FromE8m0, FromFp8, Map, Math, Round, Rule,
+    ToComplex, ToE8m0, ToFp8, ToWhole, Widen,
 };
 use super::minifloat::Minifloat;
 use super::op::Rounding;
 use super::rules::{Bool, Complex, Number, Sticky};
-use crate::dtype::Numeric;
+use crate::dtype::{DType, Numeric};
 use crate::engine::layout::Pointers;
 use crate::engine::simd::{Instance, Tier};
 
@@ -69,6 +69,34 @@ impl Step {
             _ => return None,
         };
         Some(Self { constants: Constants { scale, ..step.constants }, ..step })
+    }
+
+    /// The one step that does a scaled conversion whose scale and bias are one number each, if there is one. Those of
+    /// `f32` go with the dtypes of images and of networks' inputs, and those of `f64` with `f64`; so the terms have the
+    /// working type.
+    #[inline(always)]
+    pub(crate) fn affine(operation: Operation, [output, input, terms]: [DType; 3], tier: Tier) -> Option<Self> {
+        #[inline(always)]
+        fn from<Before: Rule<Out = f32>>(output: DType, tier: Tier) -> Option<Instance<Elements>> {
+            Some(match output {
+                _ if output.is(DType::F32) => tier.instance::<Affine<Before, Round<f32>>>(),
+                DType::F16 => tier.instance::<Affine<Before, Round<F16>>>(),
+                DType::BF16 => tier.instance::<Affine<Before, Round<Bf16>>>(),
+                DType::U8 => tier.instance::<Affine<Before, Cast<f32, u8>>>(),
+                _ => return None,
+            })
+        }
+        let kernel = match input {
+            _ if [output, input, terms] == [DType::F64; 3] => tier.instance::<Affine<Widen<f64>, Round<f64>>>(),
+            _ if !terms.is(DType::F32) => return None,
+            _ if input.is(DType::F32) => from::<Widen<f32>>(output, tier)?,
+            DType::F16 => from::<Widen<F16>>(output, tier)?,
+            DType::U8 => from::<Cast<u8, f32>>(output, tier)?,
+            DType::U16 => from::<Cast<u16, f32>>(output, tier)?,
+            DType::I16 => from::<Cast<i16, f32>>(output, tier)?,
+            _ => return None,
+        };
+        Some(Self { kernel, constants: Constants { operation, ..Constants::default() } })
     }
 
     /// The operation of an exact computation, on inputs of 64 bits, and the type of its result.

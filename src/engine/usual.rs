@@ -1,0 +1,117 @@
+//! The usual small job, which goes straight to its kernel.
+//!
+//! One cheap test knows it: pageable memory, one or two modes, dense rows, no overlap, and nothing to wait for or to
+//! trace. It refuses nothing. A job that fails it takes the general way, and every error comes from there.
+
+use super::tuning::is_small;
+use crate::cuda::Order;
+use crate::device::DeviceKind;
+use crate::dtype::DType;
+use crate::trace;
+use crate::view::{READ_ONLY, RawView};
+
+/// Extents and strides below this cannot overflow, so one comparison stands for the checked arithmetic.
+const LIMIT: u64 = 1 << 20;
+
+/// The bytes in an element, if all but the modes of a view is valid and of the usual kind: one number of whole bytes, in
+/// pageable memory. No span below the limit reaches the end of the address space from its lower half.
+#[inline(always)]
+fn plain_size(view: &RawView) -> Option<usize> {
+    let DType { code, bits, lanes } = view.dtype;
+    let [a, b, c, d, e] = view.reserved;
+    let other_kind = (view.device.kind.0 ^ DeviceKind::CPU.0).cast_unsigned();
+    let strays = a | b | c | d | e | view.flags & !READ_ONLY | other_kind | u32::from(lanes ^ 1) | u32::from(bits % 8);
+    (strays == 0 && code <= DType::BOOL.code && bits > 0 && view.data.addr().cast_signed() > 0)
+        .then_some(usize::from(bits / 8))
+}
+
+/// A valid view that is not empty, as rows with no gaps inside them.
+#[derive(Clone, Copy)]
+pub(super) struct DenseRows {
+    data: *mut u8,
+    pub count: usize,
+    /// The elements in a row, and the bytes in one of those.
+    pub length: usize,
+    pub size: usize,
+    /// In bytes.
+    pub pitch: usize,
+}
+
+impl DenseRows {
+    #[inline(always)]
+    fn of(view: &RawView) -> Option<Self> {
+        let size = plain_size(view)?;
+        let is_bounded = |value: i64| value.cast_unsigned() < LIMIT;
+        let [count, length, pitch] = match (view.rank, view.shape, view.strides) {
+            (1, [length, ..], [1, ..]) if is_bounded(length.wrapping_sub(1)) => [1, length, length],
+            (2, [count, length, ..], [pitch, 1, ..])
+                if is_bounded(count.wrapping_sub(1) | length.wrapping_sub(1) | pitch) && pitch >= length =>
+            {
+                [count, length, pitch]
+            }
+            _ => return None,
+        };
+        Some(Self {
+            data: view.data.cast(),
+            count: count as usize,
+            length: length as usize,
+            size,
+            pitch: pitch as usize * size,
+        })
+    }
+
+    /// The output of a usual job.
+    #[inline(always)]
+    pub(super) fn output(view: &RawView, order: Order<'_>) -> Option<Self> {
+        let may_start = !view.is_read_only() && order.needs_no_wait() && !trace::is_on();
+        if may_start { Self::of(view) } else { None }
+    }
+
+    /// An input of a usual job that has this output.
+    #[inline(always)]
+    pub(super) fn input(self, view: &RawView) -> Option<Self> {
+        let input = Self::of(view)?;
+        self.is_apart_from(input).then_some(input)
+    }
+
+    /// The same for an input of the output's shape, in a job that is small with so many such operands. Of an operation
+    /// on each element by itself, it may also be the output.
+    #[inline(always)]
+    pub(super) fn alike(self, output: &RawView, view: &RawView, operands: usize) -> Option<Self> {
+        let input = Self::of(view)?;
+        let is_output = input.data == self.data && input.pitch == self.pitch && input.size == self.size;
+        let has_shape = view.rank == output.rank && input.count == self.count && input.length == self.length;
+        ((self.is_apart_from(input) || is_output) && has_shape && is_small(operands * self.bytes().max(input.bytes())))
+            .then_some(input)
+    }
+
+    #[inline(always)]
+    pub(super) fn row(self, number: usize) -> *mut u8 {
+        self.data.wrapping_add(number * self.pitch)
+    }
+
+    #[inline(always)]
+    pub(super) fn bytes(self) -> usize {
+        self.count * self.length * self.size
+    }
+
+    /// One number, for a job that has this output.
+    #[inline(always)]
+    pub(super) fn number(self, output: &RawView, view: &RawView) -> Option<*mut u8> {
+        let is_single = view.rank == 0
+            || ((1..=output.rank).contains(&view.rank) && view.shape().iter().all(|&extent| extent == 1));
+        let (start, size) = (view.data.addr(), plain_size(view)?);
+        let is_apart = start + size <= self.data.addr() || self.end() <= start;
+        (is_single && is_apart).then_some(view.data.cast())
+    }
+
+    #[inline(always)]
+    fn is_apart_from(self, other: Self) -> bool {
+        other.end() <= self.data.addr() || self.end() <= other.data.addr()
+    }
+
+    #[inline(always)]
+    fn end(self) -> usize {
+        self.row(self.count - 1).addr() + self.length * self.size
+    }
+}
