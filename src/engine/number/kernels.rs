@@ -28,7 +28,8 @@ pub(super) struct Elements {
     /// The output and the inputs. Each input is the output or apart from it; none need be aligned.
     pub pointers: Pointers,
     pub count: usize,
-    pub constants: Constants,
+    /// They outlive the call. A copy would wait for the narrower stores that have just made them.
+    pub constants: *const Constants,
 }
 
 /// What becomes of a few elements.
@@ -303,13 +304,15 @@ impl<Before: Rule<Out: Arithmetic>, After: Rule<In = Before::Out>> Kernel for Af
                 false => address.cast::<u32>().read_unaligned().into(),
             };
             // Multiplying by 1 and adding -0 change no value, not even the sign of a zero.
-            let (scale, bias) = match elements.constants.operation {
+            let (scale, bias) = match (*elements.constants).operation {
                 Operation::Multiply => (term(first), bits(-0.0)),
                 Operation::Add => (bits(1.0), term(first)),
                 _ => (term(first), term(second)),
             };
             let constants = Constants { scale, bias, ..Constants::default() };
-            Map::<Self>::run::<V>(&Elements { pointers: [dst, src, src, src], count, constants });
+            let span = Elements { pointers: [dst, src, src, src], count, constants: &constants };
+            let done = blocks::<V, Self, 8>(&span, blocks::<V, Self, 32>(&span, 0));
+            blocks::<V, Self, 1>(&span, blocks::<V, Self, 4>(&span, done));
         }
     }
 }
@@ -336,7 +339,9 @@ impl<R: Rule> Kernel for Map<R> {
 /// written, which lets the compiler vectorise it even though the output may be an input.
 #[inline(always)]
 unsafe fn blocks<V: Vector, R: Rule, const N: usize>(span: &Elements, mut done: usize) -> usize {
-    let Elements { pointers, count, constants } = *span;
+    let Elements { pointers, count, .. } = *span;
+    // SAFETY: the constants outlive the call.
+    let constants = unsafe { *span.constants };
     while count - done >= N {
         // SAFETY: the block lies within `count` elements. Memory that C never initialised may hold any value, but is
         // only ever turned into another value.

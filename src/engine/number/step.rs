@@ -28,9 +28,9 @@ impl Step {
     /// # Safety
     /// Each pointer that the kernel uses has `count` elements, and each input is the output or apart from it.
     #[inline(always)]
-    pub(crate) unsafe fn run(self, pointers: Pointers, count: usize) {
+    pub(crate) unsafe fn run(&self, pointers: Pointers, count: usize) {
         // SAFETY: the kernel's tier is one that the CPU has, and the caller vouches for the elements.
-        unsafe { (self.kernel)(&Elements { pointers, count, constants: self.constants }) }
+        unsafe { (self.kernel)(&Elements { pointers, count, constants: &self.constants }) }
     }
 
     /// The one step that does a whole computation, if there is one.
