@@ -51,6 +51,17 @@ pub(super) const BYPASS_SPAN_BYTES: usize = 512;
 /// Lines that are a multiple of this apart fall into few sets of the first-level cache.
 pub(super) const CONFLICT_PITCH: usize = 512;
 
+/// What a flow writes of a row at a time, by its course.
+pub(super) const STRAIGHT_RUN_BYTES: usize = 1024;
+pub(super) const JOIN_RUN_BYTES: usize = 768;
+pub(super) const SPLIT_RUN_BYTES: usize = 512;
+pub(super) const TURN_RUN_BYTES: usize = 512;
+/// It takes up to this many planes as a few, and rows of at least these bytes.
+pub(super) const MOST_PLANES: usize = 16;
+pub(super) const FLOW_ROW_BYTES: usize = 128;
+/// It fetches its input this far ahead, in all planes together.
+pub(super) const FLOW_AHEAD_BYTES: usize = 2 << 10;
+
 /// Indices are taken up to this many at a time, and so that their cells fill at most this strip.
 pub(super) const INDEX_BLOCK: usize = 512;
 pub(super) const INDEXED_STRIP_BYTES: usize = 4 << 10;

@@ -34,6 +34,11 @@ pub(super) type LoopOrder = List<usize, MAX_LOOPS>;
 
 impl Loop {
     pub(crate) const ONCE: Self = Self { extent: 1, strides: [0; MAX_OPERANDS] };
+
+    #[inline(always)]
+    pub(crate) fn steps(&self, count: usize) -> Offsets {
+        from_fn(|operand| self.strides[operand] * count as isize)
+    }
 }
 
 impl Loops {

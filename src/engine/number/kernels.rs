@@ -112,7 +112,7 @@ impl<T: Arithmetic> Stored for T {
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Bf16(u16);
+pub(crate) struct Bf16(u16);
 
 impl Stored for Bf16 {
     type Work = f32;
@@ -131,7 +131,7 @@ impl Stored for Bf16 {
 /// Every tier above the baseline has instructions for it, which give the same bits, NaN payloads aside.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct F16(u16);
+pub(crate) struct F16(u16);
 
 impl Stored for F16 {
     type Work = f32;
@@ -295,24 +295,53 @@ impl<Before: Rule<Out: Arithmetic>, After: Rule<In = Before::Out>> Kernel for Af
     #[inline(always)]
     unsafe fn run<V: Vector>(elements: &Elements) {
         let ([dst, src, first, second], count) = (elements.pointers, elements.count);
-        let is_double = size_of::<Before::Out>() == size_of::<f64>();
-        let bits = |value: f64| if is_double { value.to_bits() } else { (value as f32).to_bits().into() };
-        // SAFETY: each term that the operation has is one number of the working type.
+        // SAFETY: the constants outlive the call, and each term is one number of the working type.
         unsafe {
-            let term = |address: *mut u8| match is_double {
-                true => address.cast::<u64>().read_unaligned(),
-                false => address.cast::<u32>().read_unaligned().into(),
-            };
-            // Multiplying by 1 and adding -0 change no value, not even the sign of a zero.
-            let (scale, bias) = match (*elements.constants).operation {
-                Operation::Multiply => (term(first), bits(-0.0)),
-                Operation::Add => (bits(1.0), term(first)),
-                _ => (term(first), term(second)),
-            };
+            let [scale, bias] = read_terms((*elements.constants).operation, size_of::<Before::Out>(), first, second);
             let constants = Constants { scale, bias, ..Constants::default() };
             let span = Elements { pointers: [dst, src, src, src], count, constants: &constants };
             let done = blocks::<V, Self, 8>(&span, blocks::<V, Self, 32>(&span, 0));
             blocks::<V, Self, 1>(&span, blocks::<V, Self, 4>(&span, done));
+        }
+    }
+}
+
+/// The bits of the scale and the bias of a scaled conversion, from its second and third input.
+///
+/// # Safety
+/// Each that the operation has is a float of `size` bytes, which is 4 or 8.
+#[inline(always)]
+pub(crate) unsafe fn read_terms(operation: Operation, size: usize, first: *const u8, second: *const u8) -> [u64; 2] {
+    let is_double = size == size_of::<f64>();
+    let bits = |value: f64| if is_double { value.to_bits() } else { (value as f32).to_bits().into() };
+    // SAFETY: only terms that the operation has are read.
+    let read = |term: *const u8| unsafe {
+        if is_double { term.cast::<u64>().read_unaligned() } else { term.cast::<u32>().read_unaligned().into() }
+    };
+    // Multiplying by 1 and adding -0 change no value, not even the sign of a zero.
+    match operation {
+        Operation::Multiply => [read(first), bits(-0.0)],
+        Operation::Add => [bits(1.0), read(first)],
+        _ => [read(first), read(second)],
+    }
+}
+
+/// A float type that small integers are scaled into, within another kernel's loop.
+pub(crate) trait Scaling: Copy {
+    /// # Safety
+    /// The CPU has `V`'s instructions.
+    unsafe fn scaled<V: Vector, const N: usize>(values: [i32; N], terms: [u64; 2]) -> [Self; N];
+}
+
+impl<T: Stored<Work = f32>> Scaling for T {
+    #[inline(always)]
+    unsafe fn scaled<V: Vector, const N: usize>(values: [i32; N], [scale, bias]: [u64; 2]) -> [T; N] {
+        // SAFETY: the CPU has the instructions.
+        unsafe {
+            Affine::<Cast<i32, f32>, Round<T>>::apply::<V, N>(
+                [values; 3],
+                Constants { scale, bias, ..Constants::default() },
+            )
         }
     }
 }

@@ -14,6 +14,7 @@ mod step;
 
 pub(crate) use conveyor::{Conveyor, Spacing, copy_row};
 pub(crate) use formula::{Computation, Formula, Operation};
+pub(crate) use kernels::{Bf16, F16, Scaling, read_terms};
 pub(crate) use minifloat::Minifloat;
 pub use op::{Op, Reduce, Rounding, Scalar};
 pub(crate) use program::Program;

@@ -6,7 +6,7 @@
 use super::formula::{Computation, Operation};
 use super::op::Rounding;
 use super::step::Step;
-use crate::dtype::Numeric;
+use crate::dtype::{DType, Numeric};
 use crate::engine::layout::{List, MAX_OPERANDS, Pointers};
 use crate::engine::simd::{Aligned, Tier};
 use crate::engine::tuning::REGISTER_BYTES;
@@ -118,6 +118,16 @@ impl Program {
         Self { instructions, sizes: types.map(Numeric::size), block: REGISTER_BYTES / builder.widest }
     }
 
+    /// For a scale and a bias that are one number each, if one step does that.
+    pub(crate) fn affine(operation: Operation, dtypes: [DType; 3], tier: Tier) -> Option<Self> {
+        let only = Instruction { step: Some(Step::affine(operation, dtypes, tier)?), places: [OUTPUT, 1, 2, 3] };
+        Some(Self {
+            instructions: [only].into_iter().collect(),
+            sizes: [dtypes[0].size(), dtypes[1].size(), 0, 0],
+            block: usize::MAX,
+        })
+    }
+
     #[cfg(test)]
     pub(crate) fn steps(&self) -> usize {
         self.instructions.len()
@@ -129,7 +139,7 @@ impl Program {
     pub(crate) unsafe fn run(&self, operands: Pointers, count: usize) {
         // SAFETY: the steps were chosen for the types of these operands.
         unsafe {
-            match *self.instructions {
+            match &*self.instructions {
                 [Instruction { step: Some(step), .. }] => step.run(operands, count),
                 _ => self.run_through_registers(operands, count),
             }
@@ -148,7 +158,7 @@ impl Program {
                 addresses[operand] = operands[operand].wrapping_add(first * self.sizes[operand]);
             }
             for Instruction { step, places } in self.instructions.iter() {
-                let step = step.expect("every working type has its operations");
+                let step = step.as_ref().expect("every working type has its operations");
                 let pointers = places.map(|place| addresses[usize::from(place)]);
                 // SAFETY: the block lies within each operand and fits each register.
                 unsafe { step.run(pointers, self.block.min(count - first)) }

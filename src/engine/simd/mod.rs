@@ -12,5 +12,5 @@ pub(crate) use cache::{Aligned, Bytes, Writer, prefetch, prefetch_near, publish,
 pub(crate) use gaps::{WORD_BITS, close_gaps, low_bits, open_gaps};
 pub use tier::vector_tier;
 pub(crate) use tier::{Instance, Kernel, Tier, vector_tier_c_str};
-pub(crate) use turn::{load_columns, turn};
+pub(crate) use turn::{load_columns, turn, unrolled};
 pub(crate) use vector::{Baseline, CACHE_LINE, LANE, Vector};

@@ -38,6 +38,17 @@ pub(crate) fn vector_tier_c_str() -> &'static CStr {
     Tier::best().name()
 }
 
+macro_rules! compiled {
+    ($vector:ty $(, $features:literal)?) => {{
+        $(#[target_feature(enable = $features)])?
+        unsafe fn instance<K: Kernel>(args: &K::Args) {
+            // SAFETY: an instance is made only for a tier that the CPU has.
+            unsafe { K::run::<$vector>(args) }
+        }
+        instance::<K>
+    }};
+}
+
 impl Tier {
     /// The tiers that this CPU has, lowest first.
     pub(crate) fn available() -> impl Iterator<Item = Self> {
@@ -77,28 +88,30 @@ impl Tier {
         }
     }
 
+    /// The 16-byte lanes in a vector.
+    #[inline(always)]
+    pub(crate) fn lanes(self) -> usize {
+        1 << self as usize
+    }
+
     fn name(self) -> &'static CStr {
         [c"baseline", c"avx2", c"avx512"][self as usize]
     }
 
     #[inline]
     pub(crate) fn instance<K: Kernel>(self) -> Instance<K::Args> {
-        macro_rules! compiled {
-            ($vector:ty $(, $features:literal)?) => {{
-                $(#[target_feature(enable = $features)])?
-                unsafe fn instance<K: Kernel>(args: &K::Args) {
-                    // SAFETY: an instance is made only for a tier that the CPU has.
-                    unsafe { K::run::<$vector>(args) }
-                }
-                instance::<K>
-            }};
-        }
+        self.wide_instance::<K>().unwrap_or(compiled!(Baseline))
+    }
+
+    /// For a kernel that needs more than the baseline has.
+    #[inline]
+    pub(crate) fn wide_instance<K: Kernel>(self) -> Option<Instance<K::Args>> {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => compiled!(Avx512, "avx512bw,avx512dq,avx512vl,popcnt,bmi1,bmi2"),
+            Self::Avx512 => Some(compiled!(Avx512, "avx512bw,avx512dq,avx512vl,popcnt,bmi1,bmi2")),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => compiled!(Avx2, "avx2,f16c,popcnt,bmi1,bmi2"),
-            _ => compiled!(Baseline),
+            Self::Avx2 => Some(compiled!(Avx2, "avx2,f16c,popcnt,bmi1,bmi2")),
+            _ => None,
         }
     }
 }

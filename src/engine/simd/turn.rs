@@ -15,6 +15,8 @@ macro_rules! unrolled {
     )+}};
 }
 
+pub(crate) use unrolled;
+
 /// Transposes the first `16 / SIZE` vectors, of elements of `SIZE` bytes. The others cost nothing.
 ///
 /// # Safety

@@ -44,6 +44,20 @@ pub(crate) trait Vector: Copy {
         vectors
     }
 
+    /// Within each lane, byte `k` becomes the one at `indices[k]`, or zero if that has its top bit set. The baseline has
+    /// no instruction for it.
+    #[inline(always)]
+    unsafe fn pick(self, _indices: Self) -> Self {
+        unreachable!("only the wider tiers pick bytes")
+    }
+
+    unsafe fn or(self, other: Self) -> Self;
+
+    #[inline(always)]
+    unsafe fn lane(self, index: usize) -> Baseline {
+        (&raw const self).cast::<Baseline>().add(index).read()
+    }
+
     /// Converts `N` halves, if there are instructions for that many. False if it did nothing.
     #[inline(always)]
     unsafe fn widen_halves<const N: usize>(_singles: *mut f32, _halves: *const u16) -> bool {
@@ -82,6 +96,11 @@ impl Vector for Baseline {
     #[inline(always)]
     unsafe fn store_lanes(self, at: impl Fn(usize) -> *mut u8) {
         self.store(at(0))
+    }
+
+    #[inline(always)]
+    unsafe fn or(self, other: Self) -> Self {
+        self | other
     }
 
     #[inline(always)]
@@ -155,10 +174,20 @@ mod x86 {
     }
 
     macro_rules! shared_methods {
-        ($stream:ident, $shuffle:ident, $($size:pat => $low:ident $high:ident),+) => {
+        ($stream:ident, $shuffle:ident, $or:ident, $($size:pat => $low:ident $high:ident),+) => {
             #[inline(always)]
             unsafe fn store_past_cache(self, to: *mut u8) {
                 $stream(to.cast(), self)
+            }
+
+            #[inline(always)]
+            unsafe fn pick(self, indices: Self) -> Self {
+                $shuffle(self, indices)
+            }
+
+            #[inline(always)]
+            unsafe fn or(self, other: Self) -> Self {
+                $or(self, other)
             }
 
             #[inline(always)]
@@ -211,7 +240,7 @@ mod x86 {
         }
 
         shared_methods!(
-            _mm256_stream_si256, _mm256_shuffle_epi8,
+            _mm256_stream_si256, _mm256_shuffle_epi8, _mm256_or_si256,
             1 => _mm256_unpacklo_epi8 _mm256_unpackhi_epi8,
             2 => _mm256_unpacklo_epi16 _mm256_unpackhi_epi16,
             4 => _mm256_unpacklo_epi32 _mm256_unpackhi_epi32,
@@ -269,7 +298,7 @@ mod x86 {
         }
 
         shared_methods!(
-            _mm512_stream_si512, _mm512_shuffle_epi8,
+            _mm512_stream_si512, _mm512_shuffle_epi8, _mm512_or_si512,
             1 => _mm512_unpacklo_epi8 _mm512_unpackhi_epi8,
             2 => _mm512_unpacklo_epi16 _mm512_unpackhi_epi16,
             4 => _mm512_unpacklo_epi32 _mm512_unpackhi_epi32,

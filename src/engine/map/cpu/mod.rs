@@ -1,9 +1,11 @@
 //! Does a job on the host.
 //!
-//! `plan` prepares it. Long runs then go through `runs`, and everything else through `tiles`, as its tiling has cut it.
+//! `plan` prepares it. Long runs then go through `runs`, a flow through `flows`, and everything
+//! else through `tiles`, as its tiling has cut it.
 //! Both are written once over small kernels: `cells` and `shuffle` change a layout, and a program computes.
 
 mod cells;
+mod flows;
 mod lookahead;
 mod matrices;
 mod plan;
@@ -13,6 +15,6 @@ mod spans;
 mod tiles;
 
 #[cfg(test)]
-pub(crate) use plan::{Nested, Trivial};
+pub(crate) use plan::{NestCut, Nested, Trivial};
 pub(crate) use plan::{Plan, run};
 pub(crate) use runs::copy_on_host;

@@ -1,13 +1,14 @@
 //! How the host will do a job. A plan holds no pointer, so it serves any operands that are laid out alike.
 
 use super::cells::Move;
+use super::flows::{Flowing, general_kernel, special_kernel};
 use super::lookahead::Progress;
 use super::matrices::{Axis, Shape};
 use super::runs::Runs;
 use super::tiles::Tiles;
-use crate::engine::layout::{Nest, Pointers, Tiling, shifted};
+use crate::engine::layout::{Course, Flow, Nest, Pointers, Tiling, shifted};
 use crate::engine::map::job::Job;
-use crate::engine::number::{Formula, Program, Step};
+use crate::engine::number::{Computation, Formula, Operation, Program, Rounding, Step};
 use crate::engine::simd::{CACHE_LINE, Tier, move_bytes};
 use crate::engine::tuning::{self, Settings, is_small};
 use crate::error::Result;
@@ -38,8 +39,16 @@ pub(crate) struct Nested {
     /// None for a copy.
     pub program: Option<Program>,
     pub settings: Settings,
-    /// None if the runs are long.
-    pub tiling: Option<Tiling>,
+    pub cutting: NestCut,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[expect(clippy::large_enum_variant, reason = "preparing allocates nothing")]
+pub(crate) enum NestCut {
+    /// They are long.
+    Runs,
+    Flow(Flowing),
+    Tiling(Tiling),
 }
 
 impl Plan {
@@ -138,8 +147,42 @@ impl Nested {
         }
         let long_run = if settings.bypass { tuning::PAGE_RUN_BYTES } else { tuning::LONG_RUN_BYTES };
         let tiled = !nest.loops.is_empty() && nest.widest_cell() < long_run;
-        let tiling = tiled.then(|| Tiling::new(&nest, program.is_some(), settings));
-        Self { nest, program, settings, tiling }
+        if !tiled {
+            return Self { nest, program, settings, cutting: NestCut::Runs };
+        }
+        Self::flowing(job, nest, program, settings).unwrap_or_else(|| Self {
+            nest,
+            program,
+            settings,
+            cutting: NestCut::Tiling(Tiling::new(&nest, program.is_some(), settings)),
+        })
+    }
+
+    /// A flow shuffles one input. The others must lie as the output does, or be a scale and a bias for each row.
+    fn flowing(job: &Job<'_>, nest: Nest, mut program: Option<Program>, settings: Settings) -> Option<Self> {
+        let flow = Flow::new(&nest, settings)?;
+        let is_straight = flow.course == Course::Straight;
+        let mut others = 2..nest.operands;
+        let repeats = |input: usize| {
+            flow.items.strides[input] == 0 && (flow.course != Course::Join || flow.planes.strides[input] == 0)
+        };
+        let [output, input, terms, _] = job.views.map(|view| view.dtype);
+        let operation = job.formula.computation().map_or(Operation::Convert, |computation| computation.operation);
+        let mut scaled = None;
+        match job.formula.computation() {
+            None if is_straight => return None,
+            Some(_) if nest.run > 1 => return None,
+            _ if others.clone().all(|input| is_straight && flow.items.strides[input] == nest.cell(input) as isize) => {}
+            Some(Computation { rounding: Rounding::TowardZero, is_op: false, .. }) => {
+                others.all(|input| repeats(input) && job.views[input].dtype == terms).then_some(())?;
+                program = Some(Program::affine(operation, [output, input, terms], settings.tier)?);
+                scaled = Some([output, input]);
+            }
+            _ => return None,
+        }
+        let special = special_kernel(&flow, program.is_some(), scaled, settings.tier);
+        let kernel = special.unwrap_or_else(|| general_kernel(&flow, settings.tier));
+        Some(Self { nest, program, settings, cutting: NestCut::Flow(Flowing { flow, operation, kernel }) })
     }
 
     #[inline(never)]
@@ -150,9 +193,10 @@ impl Nested {
         let origins = shifted(pointers, nest.starts);
         // SAFETY: the origins are those of the nest, whose memory the caller vouches for.
         unsafe {
-            match &self.tiling {
-                Some(tiling) => return Tiles { nest, tiling, program, settings, origins }.run(),
-                None => Runs { nest, program, settings, origins }.run(),
+            match &self.cutting {
+                NestCut::Runs => Runs { nest, program, settings, origins }.run(),
+                NestCut::Flow(flowing) => flowing.run(program, settings, origins)?,
+                NestCut::Tiling(tiling) => Tiles { nest, tiling, program, settings, origins }.run()?,
             }
         }
         Ok(())

@@ -11,7 +11,7 @@ use std::marker::PhantomData;
 
 use super::lookahead::Progress;
 use super::matrices::{Matrices, Shape};
-use crate::engine::simd::{Baseline, Instance, Kernel, LANE, Tier, Vector};
+use crate::engine::simd::{Baseline, Instance, Kernel, LANE, Tier, Vector, unrolled};
 use crate::engine::tuning::{CONFLICT_PITCH, PACE_BYTES};
 
 /// Element `j` of source line `i` becomes element `i` of destination line `j`. Lines are contiguous.
@@ -40,10 +40,10 @@ pub(super) fn select(shape: Shape, tier: Tier) -> Option<Instance<Matrices>> {
             let side = LANE / $size;
             $(
                 let item = $components * $size;
-                if rows.extent == $components && columns.src == item && columns.extent >= 8 * side {
+                if rows.extent == $components && columns.src == item && columns.extent >= 2 * tier.lanes() * side {
                     return Some(tier.instance::<Each<Regroup<$size, $components, false>>>());
                 }
-                if columns.extent == $components && rows.dst == item && rows.extent >= 8 * side {
+                if columns.extent == $components && rows.dst == item && rows.extent >= 2 * tier.lanes() * side {
                     return Some(tier.instance::<Each<Regroup<$size, $components, true>>>());
                 }
             )*
@@ -91,21 +91,14 @@ fn starts(extent: usize, block: usize) -> impl Iterator<Item = usize> {
     (0..extent.div_ceil(block)).map(move |index| (index * block).min(extent - block))
 }
 
-/// `for $index in 0..$count`, written out so that an array of vectors stays in registers however long the loop is.
-macro_rules! unrolled {
+/// Room for the most vectors that a kernel holds. Unused entries cost nothing once the loops are unrolled.
+type Registers<V> = [V; 30];
+
+macro_rules! for_registers {
     ($index:ident < $count:expr, $body:block) => {
         unrolled!($index < $count, $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29)
     };
-    ($index:ident < $count:expr, $body:block; $($value:literal)+) => {{$(
-        if const { $value < $count } {
-            let $index: usize = $value;
-            $body
-        }
-    )+}};
 }
-
-/// Room for the most vectors that a kernel holds. Unused entries cost nothing once the loops are unrolled.
-type Registers<V> = [V; 30];
 
 #[inline(always)]
 unsafe fn registers<V: Vector>() -> Registers<V> {
@@ -304,11 +297,13 @@ impl<V: Vector, const SIZE: usize, const N: usize> Items<V, SIZE, N> {
             unsafe {
                 Self::report(swap, block);
                 let (dst, src, mut vectors) = (dst.add(item * SIZE), src.add(item * N * SIZE), registers::<V>());
-                unrolled!(index < Self::VECTORS, {
+                for_registers!(index < Self::VECTORS, {
                     vectors[index] = V::load_lanes(|lane| src.add(Self::interleaved(index, lane)))
                 });
                 shuffle!(vectors, zip, Self::VECTORS, Self::ROUNDS);
-                unrolled!(index < Self::VECTORS, { vectors[index].store(dst.offset(Self::planar(index, dst_pitch))) });
+                for_registers!(index < Self::VECTORS, {
+                    vectors[index].store(dst.offset(Self::planar(index, dst_pitch)))
+                });
             }
         }
     }
@@ -321,7 +316,7 @@ impl<V: Vector, const SIZE: usize, const N: usize> Items<V, SIZE, N> {
             unsafe {
                 Self::report(swap, block);
                 let (dst, src, mut vectors) = (dst.add(item * N * SIZE), src.add(item * SIZE), registers::<V>());
-                unrolled!(index < Self::VECTORS, {
+                for_registers!(index < Self::VECTORS, {
                     vectors[index] = V::load(src.offset(Self::planar(index, src_pitch)))
                 });
                 if const { N.is_power_of_two() } {
@@ -329,7 +324,7 @@ impl<V: Vector, const SIZE: usize, const N: usize> Items<V, SIZE, N> {
                 } else {
                     shuffle!(vectors, unzip, Self::VECTORS, Self::ROUNDS);
                 }
-                unrolled!(index < Self::VECTORS, {
+                for_registers!(index < Self::VECTORS, {
                     vectors[index].store_lanes(|lane| dst.add(Self::interleaved(index, lane)))
                 });
             }
