@@ -52,13 +52,14 @@ pub(super) const BYPASS_SPAN_BYTES: usize = 512;
 pub(super) const CONFLICT_PITCH: usize = 512;
 
 /// What a flow writes of a row at a time, by its course.
-pub(super) const STRAIGHT_RUN_BYTES: usize = 1024;
 pub(super) const JOIN_RUN_BYTES: usize = 768;
 pub(super) const SPLIT_RUN_BYTES: usize = 512;
 pub(super) const TURN_RUN_BYTES: usize = 512;
 /// It takes up to this many planes as a few, and rows of at least these bytes.
 pub(super) const MOST_PLANES: usize = 16;
 pub(super) const FLOW_ROW_BYTES: usize = 128;
+/// With many planes, shorter rows than this go faster in strips, which join them into longer spans.
+pub(super) const TURN_ROW_BYTES: usize = 2048;
 /// It fetches its input this far ahead, in all planes together.
 pub(super) const FLOW_AHEAD_BYTES: usize = 2 << 10;
 

@@ -11,8 +11,6 @@ use crate::engine::tuning::{self, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Course {
-    /// All operands lie the same way, and there is one plane.
-    Straight,
     /// A few planes of the input are interleaved, so a piece has one row.
     Join,
     /// Short items are de-interleaved, each component to its row.
@@ -38,35 +36,34 @@ impl Flow {
     /// A turn goes across a *swath* of up to twice this many planes before it goes on along the items.
     pub(crate) const SWATH_PLANES: usize = 4096;
 
-    /// For a job that may bypass the cache. Any inputs but the first lie as the output does, or repeat along its rows.
+    /// For a job that may bypass the cache. Only the output and the first input count.
     pub(crate) fn new(nest: &Nest, settings: Settings) -> Option<Self> {
         let cells = [nest.cell(0), nest.cell(1)];
         let is_dense = |each: &Loop, operand: usize| each.strides[operand] == nest.cell(operand) as isize;
         let mut outer = nest.loops;
         let inner = Some(*outer.first()?).filter(|inner| is_dense(inner, 0) && settings.bypass)?;
         outer.remove(0);
+        let across = outer.remove(outer.iter().position(|each| is_dense(each, 1))?);
+        let has_few = |each: Loop| each.extent <= tuning::MOST_PLANES;
+        let item_bytes = across.extent * cells[1];
         let (course, items, planes) = if is_dense(&inner, 1) {
-            (Course::Straight, inner, Loop::ONCE)
+            return None;
+        } else if has_few(inner) && across.strides[0] == (inner.extent * cells[0]) as isize {
+            (Course::Join, across, inner)
+        } else if has_few(across) && inner.strides[1].unsigned_abs() <= 2 * item_bytes {
+            (Course::Split, inner, across)
+        } else if item_bytes >= 2 * CACHE_LINE && inner.extent * cells[0] >= tuning::TURN_ROW_BYTES {
+            (Course::Turn, inner, across)
         } else {
-            let across = outer.remove(outer.iter().position(|each| is_dense(each, 1))?);
-            let item_step = inner.strides[1].unsigned_abs();
-            match (inner.extent <= tuning::MOST_PLANES, across.extent * cells[1] >= 2 * CACHE_LINE) {
-                (true, _) if across.strides[0] == (inner.extent * cells[0]) as isize => (Course::Join, across, inner),
-                _ if across.extent <= tuning::MOST_PLANES && item_step <= 2 * across.extent * cells[1] => {
-                    (Course::Split, inner, across)
-                }
-                (_, true) => (Course::Turn, inner, across),
-                _ => return None,
-            }
+            return None;
         };
         let piece_planes = if course == Course::Turn { CACHE_LINE / cells[1].min(CACHE_LINE) } else { planes.extent };
         let line_items = CACHE_LINE / cells[0].min(cells[1]).min(CACHE_LINE);
         let run_bytes = match course {
-            Course::Straight => tuning::STRAIGHT_RUN_BYTES,
             Course::Join => tuning::JOIN_RUN_BYTES / planes.extent,
             Course::Split => tuning::SPLIT_RUN_BYTES,
             // So that the stages of its 64 rows stay near the size of the first-level cache.
-            Course::Turn if cells[1] == 1 => tuning::TURN_RUN_BYTES / 2,
+            Course::Turn if cells == [1, 1] => tuning::TURN_RUN_BYTES / 2,
             Course::Turn => tuning::TURN_RUN_BYTES,
         };
         let piece_items = (run_bytes / cells[0]).max(1).next_multiple_of(line_items);

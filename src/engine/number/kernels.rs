@@ -320,6 +320,7 @@ pub(crate) unsafe fn read_terms(operation: Operation, size: usize, first: *const
     };
     // Multiplying by 1 and adding -0 change no value, not even the sign of a zero.
     match operation {
+        Operation::Convert => [bits(1.0), bits(-0.0)],
         Operation::Multiply => [read(first), bits(-0.0)],
         Operation::Add => [bits(1.0), read(first)],
         _ => [read(first), read(second)],

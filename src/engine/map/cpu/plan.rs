@@ -158,30 +158,28 @@ impl Nested {
         })
     }
 
-    /// A flow shuffles one input. The others must lie as the output does, or be a scale and a bias for each row.
+    /// A flow shuffles one input. Any others must be a scale and a bias for each row, that one step can apply.
     fn flowing(job: &Job<'_>, nest: Nest, mut program: Option<Program>, settings: Settings) -> Option<Self> {
-        let flow = Flow::new(&nest, settings)?;
-        let is_straight = flow.course == Course::Straight;
-        let mut others = 2..nest.operands;
-        let repeats = |input: usize| {
-            flow.items.strides[input] == 0 && (flow.course != Course::Join || flow.planes.strides[input] == 0)
-        };
+        // Strips are better for a transpose that is only just too large for the cache.
+        let is_far_too_large = Settings::for_traffic(nest.traffic().saturating_mul(4), false).large;
+        let flow = Flow::new(&nest, settings).filter(|_| is_far_too_large && (program.is_none() || nest.run == 1))?;
         let [output, input, terms, _] = job.views.map(|view| view.dtype);
         let operation = job.formula.computation().map_or(Operation::Convert, |computation| computation.operation);
-        let mut scaled = None;
-        match job.formula.computation() {
-            None if is_straight => return None,
-            Some(_) if nest.run > 1 => return None,
-            _ if others.clone().all(|input| is_straight && flow.items.strides[input] == nest.cell(input) as isize) => {}
-            Some(Computation { rounding: Rounding::TowardZero, is_op: false, .. }) => {
-                others.all(|input| repeats(input) && job.views[input].dtype == terms).then_some(())?;
-                program = Some(Program::affine(operation, [output, input, terms], settings.tier)?);
-                scaled = Some([output, input]);
+        if let Some(Computation { is_op, rounding, .. }) = job.formula.computation().filter(|_| nest.operands > 2) {
+            let is_term = |input: usize| {
+                let moves_in_a_row =
+                    flow.items.strides[input] != 0 || (flow.course == Course::Join && flow.planes.strides[input] != 0);
+                !moves_in_a_row && job.views[input].dtype == terms
+            };
+            if is_op || rounding != Rounding::TowardZero || !(2..nest.operands).all(is_term) {
+                return None;
             }
-            _ => return None,
+            program = Some(Program::affine(operation, [output, input, terms], settings.tier)?);
         }
-        let special = special_kernel(&flow, program.is_some(), scaled, settings.tier);
-        let kernel = special.unwrap_or_else(|| general_kernel(&flow, settings.tier));
+        // A plain cast that widens is mostly writing, and its calls would cost more than the grain gains.
+        let only_widens = nest.operands == 2 && flow.cells[0] > flow.cells[1] && flow.course != Course::Join;
+        let special = special_kernel(&flow, program.map(|_| [output, input]), settings.tier);
+        let kernel = special.or_else(|| (!only_widens).then(|| general_kernel(&flow, settings.tier)))?;
         Some(Self { nest, program, settings, cutting: NestCut::Flow(Flowing { flow, operation, kernel }) })
     }
 

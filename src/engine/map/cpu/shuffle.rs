@@ -344,3 +344,27 @@ impl<const SIZE: usize, const N: usize, const JOINS: bool> Kernel for Regroup<SI
         unsafe { if JOINS { Items::<V, SIZE, N>::interleave(swap) } else { Items::<V, SIZE, N>::deinterleave(swap) } }
     }
 }
+
+/// Regroups `count` items of `N` bytes, which is at least one vector of them, or two if `N` is odd.
+///
+/// # Safety
+/// The CPU has `V`'s instructions. One side has the items, and the other `N` planes that are `pitch` apart.
+#[inline(always)]
+pub(super) unsafe fn regroup_bytes<V: Vector, const N: usize, const JOINS: bool>(
+    dst: *mut u8,
+    src: *const u8,
+    pitch: isize,
+    count: usize,
+) {
+    let swap = Swap {
+        dst,
+        dst_pitch: pitch,
+        src,
+        src_pitch: pitch,
+        lines: count,
+        length: count,
+        progress: Progress::UNWATCHED,
+    };
+    // SAFETY: there is a whole block, and each direction uses only the pitch of its planes.
+    unsafe { Regroup::<1, N, JOINS>::run::<V>(&swap) }
+}

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr::{copy_nonoverlapping, null_mut};
 
 use super::stages::{Drain, Filler, FlowJob, FlowPiece, StageRows};
-use crate::engine::layout::{Course, Cursor, Flow, MAX_OPERANDS, shifted};
+use crate::engine::layout::{Course, Cursor, Flow, shifted};
 use crate::engine::simd::{CACHE_LINE, Kernel, Vector, prefetch, prefetch_near};
 use crate::engine::tuning::FLOW_AHEAD_BYTES;
 
@@ -65,7 +65,7 @@ impl<F: Filler> Kernel for Following<F> {
         let mut drain = Drain::default();
         let (rows, cells_of_item) =
             if F::JOINS.unwrap_or(flow.course == Course::Join) { (1, planes.extent) } else { (planes.extent, 1) };
-        let (step, is_straight) = (items.strides[1] as usize, F::JOINS.is_none() && flow.course == Course::Straight);
+        let step = items.strides[1] as usize;
         let ahead = (FLOW_AHEAD_BYTES / (step * cells_of_item)).max(4 * CACHE_LINE / step);
 
         let runs = flow.runs();
@@ -87,10 +87,6 @@ impl<F: Filler> Kernel for Following<F> {
                     let bytes = if F::JOINS == Some(true) { CACHE_LINE } else { count * step };
                     for plane in 0..cells_of_item as isize {
                         fetch_bytes(from.wrapping_offset(plane * planes.strides[1]), bytes);
-                    }
-                    for input in (2..MAX_OPERANDS).filter(|_| is_straight) {
-                        let step = items.strides[input] as usize;
-                        fetch_bytes(row[input].wrapping_add(item * step), count * step);
                     }
                 };
                 let piece =

@@ -9,6 +9,7 @@ use crate::engine::layout::{Course, Flow, shifted};
 use crate::engine::map::cpu::cells::Move;
 use crate::engine::map::cpu::lookahead::Progress;
 use crate::engine::map::cpu::matrices::{Axis, Shape};
+use crate::engine::map::cpu::shuffle::regroup_bytes;
 use crate::engine::number::{Operation, Program, Scaling, read_terms};
 use crate::engine::simd::{CACHE_LINE, LANE, Tier, Vector, load_columns, turn, unrolled};
 
@@ -84,6 +85,48 @@ impl<const N: usize, const JOINS: bool> Filler for Picks<N, JOINS> {
                             false => made.store(stage.row(to).add(byte)),
                         }
                     }; 0 1 2 3 4 5 6 7);
+                }
+                drain.pay::<V>(N * CACHE_LINE);
+            }
+        }
+    }
+}
+
+/// For items of an even number of bytes, from eight on: rounds of zips take fewer shuffles than picks or a short square.
+pub(super) struct Zips<const N: usize, const JOINS: bool> {
+    plane_step: isize,
+}
+
+impl<const N: usize, const JOINS: bool> Filler for Zips<N, JOINS> {
+    const JOINS: Option<bool> = Some(JOINS);
+
+    fn new(FlowJob { flow, .. }: FlowJob<'_>, _: *mut u8) -> Self {
+        Self { plane_step: flow.planes.strides[1] }
+    }
+
+    #[inline(always)]
+    unsafe fn fill<V: Vector>(
+        &self,
+        piece: FlowPiece,
+        stage: StageRows,
+        drain: &mut Drain,
+        mut fetch: impl FnMut(usize, usize),
+    ) {
+        let (dst, src) = (stage.first, piece.pointers[1]);
+        for first in steps(piece.items, CACHE_LINE) {
+            fetch(first, CACHE_LINE);
+            // SAFETY: the step lies within each plane, and its items within the piece and the stage.
+            unsafe {
+                match JOINS {
+                    true => {
+                        regroup_bytes::<V, N, JOINS>(dst.add(first * N), src.add(first), self.plane_step, CACHE_LINE)
+                    }
+                    false => regroup_bytes::<V, N, JOINS>(
+                        dst.add(first),
+                        src.add(first * N),
+                        stage.pitch as isize,
+                        CACHE_LINE,
+                    ),
                 }
                 drain.pay::<V>(N * CACHE_LINE);
             }
@@ -239,8 +282,12 @@ impl<Out: Scaling> Filler for Pixels<Out> {
             let mut terms = [[0; 2]; 4];
             for (plane, own) in (0..planes as isize).zip(&mut terms) {
                 let [first, second] = self.term_steps.map(|step| plane * step);
-                *own =
-                    read_terms(self.operation, size_of::<f32>(), first_term.offset(first), second_term.offset(second));
+                *own = read_terms(
+                    self.operation,
+                    size_of::<f32>(),
+                    first_term.wrapping_offset(first),
+                    second_term.wrapping_offset(second),
+                );
             }
             for first in steps(piece.items, STEP) {
                 fetch(first, STEP);
@@ -303,19 +350,16 @@ impl Filler for Calls {
         let row_count = flow.rows(piece.planes);
         // SAFETY: the piece is valid, and fits the stages.
         unsafe {
-            if flow.course != Course::Straight {
-                let shuffle = Move::new(Shape { columns, rows, batch: Axis::ONCE, cell }, tier);
-                shuffle.run(shuffled.first, piece.pointers[1], Progress::UNWATCHED);
-            }
+            let shuffle = Move::new(Shape { columns, rows, batch: Axis::ONCE, cell }, tier);
+            shuffle.run(shuffled.first, piece.pointers[1], Progress::UNWATCHED);
             let mut fetched = 0;
             for row in 0..row_count {
                 let share = if row + 1 == row_count { piece.items - fetched } else { piece.items / row_count };
                 fetch(fetched, share);
                 fetched += share;
                 if let Some(program) = program {
-                    let [_, source, second, third] = shifted(piece.pointers, flow.planes.steps(row));
-                    let input = if flow.course == Course::Straight { source } else { shuffled.row(row) };
-                    program.run([stage.row(row), input, second, third], row_cells);
+                    let [.., scale, bias] = shifted(piece.pointers, flow.planes.steps(row));
+                    program.run([stage.row(row), shuffled.row(row), scale, bias], row_cells);
                 }
                 drain.pay::<V>(row_cells * flow.cells[0]);
             }

@@ -14,17 +14,12 @@ use crate::engine::tuning::Settings;
 use crate::error::Result;
 use crate::threads::{Shared, split, thread_count};
 use courses::{Following, Turning, Units, scratch_bytes};
-use fillers::{Calls, JoinSquares, Picks, Pixels, SplitSquares};
+use fillers::{Calls, JoinSquares, Picks, Pixels, SplitSquares, Zips};
 use stages::FlowJob;
 
-/// A kernel that has a filler of its own for this flow, if there is one. `scaled` has the dtypes of the output and the
-/// input, if each row has one scale and one bias.
-pub(super) fn special_kernel(
-    flow: &Flow,
-    computes: bool,
-    scaled: Option<[DType; 2]>,
-    tier: Tier,
-) -> Option<Instance<Units>> {
+/// A kernel that has a filler of its own for this flow, if there is one. `converted` has the dtypes of the output and
+/// the input, unless it is a copy.
+pub(super) fn special_kernel(flow: &Flow, converted: Option<[DType; 2]>, tier: Tier) -> Option<Instance<Units>> {
     let (cell, planes) = (flow.cells[1], flow.planes.extent);
     let has_dense_items = flow.items.strides[1] == (planes * cell) as isize;
     macro_rules! of_size {
@@ -43,18 +38,21 @@ pub(super) fn special_kernel(
             }
         };
     }
-    match (flow.course, scaled) {
+    match (flow.course, converted) {
         (Course::Split, Some([output, DType::U8])) if has_dense_items && planes <= 4 => match output {
             DType::F16 => tier.wide_instance::<Following<Pixels<F16>>>(),
             DType::BF16 => tier.wide_instance::<Following<Pixels<Bf16>>>(),
             DType::F32 => tier.wide_instance::<Following<Pixels<f32>>>(),
             _ => None,
         },
-        _ if computes => None,
-        (Course::Join, _) if planes * cell < LANE && planes <= 8 => picks!(true: 2 3 4 5 6 7 8),
+        (_, Some(_)) => None,
+        (Course::Join, _) if cell == 1 && planes == 8 => Some(tier.instance::<Following<Zips<8, true>>>()),
+        (Course::Join, _) if planes * cell < LANE && planes <= 7 => picks!(true: 2 3 4 5 6 7),
         (Course::Join, _) => of_size!(Following, JoinSquares: 1 2 4 8),
         (Course::Split, _) if planes * cell < LANE && !has_dense_items => None,
         (Course::Split, _) if planes * cell < LANE && planes <= 7 => picks!(false: 2 3 4 5 6 7),
+        (Course::Split, _) if cell == 1 && planes == 8 => Some(tier.instance::<Following<Zips<8, false>>>()),
+        (Course::Split, _) if cell == 1 && planes == 10 => Some(tier.instance::<Following<Zips<10, false>>>()),
         (Course::Split, _) => of_size!(Following, SplitSquares: 1 2 4 8),
         // A step's rows of bytes would evict each other.
         _ if cell == 1 => None,
