@@ -25,6 +25,11 @@ fn plain_size(view: &RawView) -> Option<usize> {
         .then_some(usize::from(bits / 8))
 }
 
+#[inline(always)]
+fn may_start(output: &RawView, order: Order<'_>) -> bool {
+    !output.is_read_only() && order.needs_no_wait() && !trace::is_on()
+}
+
 /// A valid view that is not empty, as rows with no gaps inside them.
 #[derive(Clone, Copy)]
 pub(super) struct DenseRows {
@@ -39,18 +44,11 @@ pub(super) struct DenseRows {
 
 impl DenseRows {
     #[inline(always)]
-    fn of(view: &RawView) -> Option<Self> {
+    fn checked(view: &RawView, [count, length, pitch]: [i64; 3]) -> Option<Self> {
         let size = plain_size(view)?;
-        let is_bounded = |value: i64| value.cast_unsigned() < LIMIT;
-        let [count, length, pitch] = match (view.rank, view.shape, view.strides) {
-            (1, [length, ..], [1, ..]) if is_bounded(length.wrapping_sub(1)) => [1, length, length],
-            (2, [count, length, ..], [pitch, 1, ..])
-                if is_bounded(count.wrapping_sub(1) | length.wrapping_sub(1) | pitch) && pitch >= length =>
-            {
-                [count, length, pitch]
-            }
-            _ => return None,
-        };
+        if (count.wrapping_sub(1) | length.wrapping_sub(1) | pitch).cast_unsigned() >= LIMIT || pitch < length {
+            return None;
+        }
         Some(Self {
             data: view.data.cast(),
             count: count as usize,
@@ -60,11 +58,38 @@ impl DenseRows {
         })
     }
 
+    #[inline(always)]
+    fn of(view: &RawView) -> Option<Self> {
+        match (view.rank, view.shape, view.strides) {
+            (1, [length, ..], [1, ..]) => Self::checked(view, [1, length, length]),
+            (2, [count, length, ..], [pitch, 1, ..]) => Self::checked(view, [count, length, pitch]),
+            _ => None,
+        }
+    }
+
+    /// The same for the columns of a matrix.
+    #[inline(always)]
+    fn of_columns(view: &RawView) -> Option<Self> {
+        let ([rows, columns, ..], [step, pitch, ..]) = (view.shape, view.strides);
+        if view.rank == 2 && step == 1 { Self::checked(view, [columns, rows, pitch]) } else { None }
+    }
+
+    /// The output and the input of a usual job in which one has dense rows, and the other dense columns. Its lines are
+    /// the rows of each result.
+    #[inline(always)]
+    pub(super) fn crossed(output: &RawView, input: &RawView, order: Order<'_>) -> Option<[Self; 2]> {
+        let [to, from] = match input.strides[1] {
+            1 => [Self::of_columns(output)?, Self::of(input)?],
+            _ => [Self::of(output)?, Self::of_columns(input)?],
+        };
+        let agree = output.rank == input.rank && to.count == from.length && to.length == from.count;
+        (agree && may_start(output, order) && to.is_apart_from(from) && is_small(2 * to.bytes())).then_some([to, from])
+    }
+
     /// The output of a usual job.
     #[inline(always)]
     pub(super) fn output(view: &RawView, order: Order<'_>) -> Option<Self> {
-        let may_start = !view.is_read_only() && order.needs_no_wait() && !trace::is_on();
-        if may_start { Self::of(view) } else { None }
+        if may_start(view, order) { Self::of(view) } else { None }
     }
 
     /// An input of a usual job that has this output.

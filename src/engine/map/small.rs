@@ -4,16 +4,21 @@
 //! Every function here has one safety condition: views that are valid describe memory that nothing else uses in a
 //! conflicting way.
 
+use super::cpu::{Axis, Move, Progress, Shape};
 use crate::cuda::Order;
 use crate::engine::number::{Computation, Formula, Operation, Program, Rounding, Step};
 use crate::engine::simd::{Aligned, Tier, move_bytes};
-use crate::engine::tuning::REGISTER_BYTES;
+use crate::engine::tuning::{MATRIX_BYTES, REGISTER_BYTES};
 use crate::engine::usual::DenseRows;
 use crate::threads::DefaultFloatMode;
 use crate::view::RawView;
 
 #[inline(always)]
 pub(super) unsafe fn copy(dst: &RawView, src: &RawView, order: Order<'_>) -> Option<()> {
+    if src.rank == 2 && src.strides[1] != dst.strides[1] {
+        // SAFETY: the caller vouches for the memory.
+        return unsafe { transpose(dst, src, order) };
+    }
     let to = DenseRows::output(dst, order)?;
     let from = to.alike(dst, src, 2)?;
     // SAFETY: both have these rows, which are the same or lie apart.
@@ -25,6 +30,20 @@ pub(super) unsafe fn copy(dst: &RawView, src: &RawView, order: Order<'_>) -> Opt
             move_bytes(to.row(row), from.row(row), to.length * to.size);
         }
     }
+    Some(())
+}
+
+#[inline(never)]
+unsafe fn transpose(dst: &RawView, src: &RawView, order: Order<'_>) -> Option<()> {
+    let [to, from] = DenseRows::crossed(dst, src, order)?;
+    if !dst.dtype.is(src.dtype) || to.bytes() > MATRIX_BYTES {
+        return None;
+    }
+    let columns = Axis { extent: to.length, dst: to.size as isize, src: from.pitch as isize };
+    let rows = Axis { extent: to.count, dst: to.pitch as isize, src: from.size as isize };
+    let shape = Shape { columns, rows, batch: Axis::ONCE, cell: to.size };
+    // SAFETY: the shape is that of both views, which lie apart.
+    unsafe { Move::new(shape, Tier::best()).run(to.row(0), from.row(0), Progress::UNWATCHED) };
     Some(())
 }
 

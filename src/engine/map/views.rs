@@ -19,13 +19,13 @@ use crate::view::{MAX_RANK, RawView, View, ViewMut};
 /// # Safety
 /// See the module.
 pub(crate) unsafe fn copy(dst: &RawView, src: &RawView, order: Order<'_>, peering: Peering) -> Result {
-    #[inline(never)]
-    unsafe fn in_general(dst: &RawView, src: &RawView, order: Order<'_>, peering: Peering) -> Result {
-        // SAFETY: the job has been checked, and the caller vouches for its memory.
-        unsafe { run::run(&Job::copy(dst, src)?, order, peering) }
+    // SAFETY: both ways check the views, and the caller vouches for their memory.
+    unsafe {
+        if small::copy(dst, src, order).is_some() {
+            return Ok(());
+        }
+        run::run(&Job::copy(dst, src)?, order, peering)
     }
-    // SAFETY: the caller vouches for the memory.
-    unsafe { small::copy(dst, src, order).map_or_else(|| in_general(dst, src, order, peering), Ok) }
 }
 
 /// Runs copies, given as destination and source, on all their devices at once. It checks them all before it writes.

@@ -16,14 +16,14 @@ pub(crate) struct Move {
 
 impl Move {
     #[inline(always)]
-    pub(super) fn new(shape: Shape, tier: Tier) -> Self {
+    pub(crate) fn new(shape: Shape, tier: Tier) -> Self {
         Self { shape, kernel: shuffle::select(shape, tier).unwrap_or_else(|| one_by_one(shape.cell, tier)) }
     }
 
     /// # Safety
     /// The shape is valid at both addresses, and they do not overlap. `progress` may be reported to.
     #[inline(always)]
-    pub(super) unsafe fn run(&self, dst: *mut u8, src: *const u8, progress: Progress) {
+    pub(crate) unsafe fn run(&self, dst: *mut u8, src: *const u8, progress: Progress) {
         // SAFETY: the kernel was chosen for this shape, which is valid at both addresses.
         unsafe { (self.kernel)(&Matrices { dst, src, shape: self.shape, progress }) }
     }

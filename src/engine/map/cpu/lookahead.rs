@@ -118,10 +118,10 @@ impl Lookahead {
 
 /// How a kernel reports its progress to its thread's lookahead, if there is one.
 #[derive(Clone, Copy)]
-pub(super) struct Progress(pub *mut Lookahead);
+pub(crate) struct Progress(pub(super) *mut Lookahead);
 
 impl Progress {
-    pub(super) const UNWATCHED: Self = Self(std::ptr::null_mut());
+    pub(crate) const UNWATCHED: Self = Self(std::ptr::null_mut());
 
     /// # Safety
     /// The lookahead still exists, and has no other use at the moment.

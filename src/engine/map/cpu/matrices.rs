@@ -4,19 +4,19 @@ use super::lookahead::Progress;
 
 /// A number of cells, and the bytes from one to the next on each side.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Axis {
+pub(crate) struct Axis {
     pub extent: usize,
     pub dst: isize,
     pub src: isize,
 }
 
 impl Axis {
-    pub(super) const ONCE: Self = Self { extent: 1, dst: 0, src: 0 };
+    pub(crate) const ONCE: Self = Self { extent: 1, dst: 0, src: 0 };
 }
 
 /// A batch of matrices of cells, which are runs of any number of bytes. The columns follow the destination.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Shape {
+pub(crate) struct Shape {
     pub columns: Axis,
     pub rows: Axis,
     pub batch: Axis,

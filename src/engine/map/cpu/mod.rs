@@ -14,6 +14,9 @@ mod shuffle;
 mod spans;
 mod tiles;
 
+pub(super) use cells::Move;
+pub(super) use lookahead::Progress;
+pub(super) use matrices::{Axis, Shape};
 #[cfg(test)]
 pub(crate) use plan::{NestCut, Nested, Trivial};
 pub(crate) use plan::{Plan, run};
