@@ -3,6 +3,11 @@
 use std::alloc;
 
 use super::reference;
+use super::siblings::forced;
+use crate::engine::layout::Course;
+use crate::engine::map::cpu::{NestCut, Nested, Plan};
+use crate::engine::map::job::Job;
+use crate::engine::number::Formula;
 use crate::engine::simd::Tier;
 use crate::engine::tuning::{FORCED, Forced};
 use crate::{DType, Device, Op, Order, RawView, Scalar};
@@ -215,6 +220,22 @@ impl Case {
 
     fn place(&self, operand: usize, start: usize) -> (RawView, usize) {
         self.layouts[operand].place(&self.shape, self.task.dtypes()[operand], start, operand == 0)
+    }
+
+    /// The course that a copy or a scaling takes as a large job, if it flows.
+    pub(super) fn course(&self, tier: Tier) -> Option<Course> {
+        let formula = match self.task {
+            Task::Copy { from, to } => Formula::copy(to, from),
+            Task::Scaled { from, to, scale, bias } => Formula::scaled(to, from, scale, bias),
+            Task::Fill(_) | Task::Math { .. } => return None,
+        };
+        let [out, input, scale, bias] = std::array::from_fn(|operand| self.place(operand, (operand + 1) << 40).0);
+        let has_bias_alone = matches!(self.task, Task::Scaled { scale: None, .. });
+        let inputs = [&input, if has_bias_alone { &bias } else { &scale }, &bias];
+        match forced(tier, 2, || Ok(Plan::new(&Job::new(formula?, &out, &inputs)?))) {
+            Plan::Nested(Nested { cutting: NestCut::Flow(flowing), .. }) => Some(flowing.flow.course),
+            _ => None,
+        }
     }
 
     pub(super) fn check(&self, tier: Tier) {

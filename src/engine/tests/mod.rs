@@ -1,13 +1,24 @@
 //! The engine against a naive reference, on every tier, with and without threads and stores that bypass the cache.
 
+mod batches;
 mod case;
+mod flows;
 mod plans;
 mod reference;
 mod siblings;
+mod usual;
 
 use super::simd::Tier;
 use crate::{DType, Op};
+use batches::{
+    a_bad_key_anywhere_changes_nothing, binning_is_a_stable_sort, keeping_leaves_the_chosen_samples,
+    keys_of_any_spread_are_ordered_stably, reordering_takes_any_samples,
+};
 use case::{Case, Layout, Sharing, Task};
+use flows::{
+    a_turn_of_several_swaths_is_right, any_matrices_equal_the_reference, every_few_planes_flow_both_ways,
+    every_fused_scaling_flows, every_width_turns,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
@@ -62,6 +73,16 @@ on_each_tier!(
     an_extreme_sees_every_zero_and_nan,
     a_mask_fills_its_list_and_no_more,
     a_batch_is_right_with_stores_that_bypass_the_cache,
+    every_few_planes_flow_both_ways,
+    every_width_turns,
+    a_turn_of_several_swaths_is_right,
+    every_fused_scaling_flows,
+    any_matrices_equal_the_reference,
+    keeping_leaves_the_chosen_samples,
+    binning_is_a_stable_sort,
+    a_bad_key_anywhere_changes_nothing,
+    reordering_takes_any_samples,
+    keys_of_any_spread_are_ordered_stably,
 );
 
 /// A complex input needs a complex output.
@@ -115,13 +136,14 @@ fn cases() -> impl Strategy<Value = Case> {
     })
 }
 
-fn config() -> Config {
+/// A test whose cases cost so many times the usual gets that many times fewer.
+fn config(cost: u32) -> Config {
     let cases = std::env::var("PROPTEST_CASES").map_or(2000, |cases| cases.parse().unwrap());
-    Config { cases, rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..Config::default() }
+    Config { cases: cases / cost, rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..Config::default() }
 }
 
 fn any_job_equals_the_reference(tier: Tier) {
-    proptest!(config(), |(case in cases())| case.check(tier));
+    proptest!(config(1), |(case in cases())| case.check(tier));
 }
 
 fn relayout(dtype: DType, shape: &[i64], dst: &[u8], src: &[u8], offset: usize) -> Case {

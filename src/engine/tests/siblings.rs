@@ -4,16 +4,16 @@ use crate::engine::simd::Tier;
 use crate::engine::tuning::{FORCED, Forced};
 use crate::{Batch, DType, Device, Element, Field, Item, Order, RecordLayout, Reduce, Result, View, ViewMut};
 
-const NOW: Order<'_> = Order::BLOCKING;
+pub(super) const NOW: Order<'_> = Order::BLOCKING;
 
-fn forced<T>(tier: Tier, tasks: usize, work: impl FnOnce() -> Result<T>) -> T {
+pub(super) fn forced<T>(tier: Tier, tasks: usize, work: impl FnOnce() -> Result<T>) -> T {
     FORCED.set(Some(Forced { tier, tasks, large: tasks > 1, piece_bytes: usize::MAX }));
     let result = work();
     FORCED.set(None);
     result.unwrap()
 }
 
-fn scrambled(index: usize) -> usize {
+pub(super) fn scrambled(index: usize) -> usize {
     index.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 20
 }
 
