@@ -2,7 +2,8 @@
 //!
 //! The columns stay where they are, in one of three ways:
 //! - The host works in place, with nothing left that can fail.
-//! - A GPU may fail at any time. In a blocking call it takes the samples into a new store, which is then copied back.
+//! - A GPU may fail at any time, even one that only has a list. A blocking call that needs one takes the samples into
+//!   a new store, which is then copied back.
 //! - A queued call cannot wait to see that, a graph may replay it, and a bad index must change nothing. It saves the
 //!   samples in scratch memory, and takes them back from there.
 //!
@@ -104,7 +105,7 @@ impl Batch {
         let bytes = || self.sample_bytes() * self.len;
         let span = trace::begin(|| Span { operation: c"reorder", dst: device, src: device, bytes: bytes() });
         let Reordered { store, len } = Site::run(&[device, other], order, |site| {
-            work(&Reordering { batch: self, site, order, is_in_place_on_host: can_stay && site.is_host() })
+            work(&Reordering { batch: self, site, order, is_in_place_on_host: can_stay && site.is_host_alone() })
         })?;
         match store {
             Some(store) => self.take_in(store, len, self.ghosts.mixed(), Order { blocking: true, ..order }),

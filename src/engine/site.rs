@@ -22,7 +22,8 @@ pub(crate) struct Site<'a> {
     pub(super) queue: Option<Queue<'a>>,
     /// The order of the whole call.
     pub(super) caller: Order<'a>,
-    reaches_managed: bool,
+    /// Some GPU does the work, or stages an operand.
+    has_gpu: bool,
 }
 
 /// A view, with its memory if that is scratch.
@@ -46,12 +47,13 @@ impl<'a> Site<'a> {
         place.enter(order, |queues| {
             let queue = place.gpu.filter(|_| !place.on_host).map(|gpu| queues.on(gpu)).transpose()?;
             let caller = Order { blocking: order.blocking || place.on_host, ..order };
-            work(&Site { queue, caller, reaches_managed: !place.on_host || place.gpu.is_none() })
+            work(&Site { queue, caller, has_gpu: place.gpu.is_some() })
         })
     }
 
-    pub(crate) fn is_host(&self) -> bool {
-        self.queue.is_none()
+    /// Whether the host does all, so that the call cannot fail once its work has succeeded. A wait for a GPU can.
+    pub(crate) fn is_host_alone(&self) -> bool {
+        !self.has_gpu
     }
 
     /// Whether the call returns before its work has run, so that it cannot know what the data holds.
@@ -122,7 +124,7 @@ impl<'a> Site<'a> {
     pub(super) fn reaches(&self, device: Device) -> bool {
         match self.queue {
             Some(queue) if device.is_cuda() => device == queue.gpu.device(),
-            _ if device.kind == DeviceKind::CUDA_MANAGED => self.reaches_managed,
+            _ if device.kind == DeviceKind::CUDA_MANAGED => self.queue.is_some() || !self.has_gpu,
             Some(_) => device.kind == DeviceKind::CUDA_HOST,
             None => device.kind.is_host(),
         }
