@@ -65,6 +65,53 @@ TEST_P(Batches, AnySequenceOfCallsKeepsTheColumnsInStep)
     }
 }
 
+TEST_P(Batches, AViewStaysValidWhileTheCapacityDoes)
+{
+    for (const aether_flags flags : {AETHER_BLOCKING, AETHER_ASYNC}) {
+        const Batch batch = particles(device, {4, 3, 1, 2});
+        const aether_view ids = column(batch, "id");
+        const Operand rotation(device, AETHER_I32, {1, 2, 3, 0});
+        const Operand offsets(device, AETHER_I32, Values(6));
+        const Operand mask(device, AETHER_U8, {1, 0, 1, 1});
+        // Reads through the first view, and then writes the next call's ids through it.
+        const auto expectAndWrite = [&](const Values& found, const Values& next) {
+            EXPECT_EQ(values(ids), found);
+            ASSERT_OK(aether_view_copy(&ids, Operand(device, AETHER_I32, next), nullptr, 0));
+            EXPECT_EQ(values(column(batch, "id")), next);
+        };
+        ASSERT_OK(aether_batch_bin_by(batch, "kind", offsets, nullptr, flags));
+        expectAndWrite({1, 2, 3, 4}, {9, 7, 8, 6});
+        ASSERT_OK(aether_batch_sort_by(batch, "id", nullptr, flags));
+        expectAndWrite({6, 7, 8, 9}, {10, 11, 12, 13});
+        ASSERT_OK(aether_batch_reorder(batch, rotation, nullptr, flags));
+        expectAndWrite({11, 12, 13, 10}, {20, 21, 22, 23});
+        ASSERT_OK(aether_batch_keep(batch, mask, nullptr, flags));
+        EXPECT_EQ(column(batch, "id").data, ids.data);
+        EXPECT_EQ(values(column(batch, "id")), (Values{20, 22, 23}));
+    }
+}
+
+TEST_P(Batches, AnExportKeepsItsSamplesThroughEveryChangeOfOrder)
+{
+    const Operand rotation(device, AETHER_I32, {1, 2, 0});
+    const Operand offsets(device, AETHER_I32, Values(6));
+    const Operand mask(device, AETHER_U8, {0, 1, 1});
+    using Change = std::function<aether_status(aether_batch*, aether_flags)>;
+    const std::vector<std::pair<Change, Ids>> changes{
+        {[&](auto* batch, auto flags) { return aether_batch_reorder(batch, rotation, nullptr, flags); }, {1, 2, 3}},
+        {[&](auto* batch, auto flags) { return aether_batch_sort_by(batch, "id", nullptr, flags); }, {1, 2, 3}},
+        {[&](auto* batch, auto flags) { return aether_batch_bin_by(batch, "kind", offsets, nullptr, flags); }, {1, 2, 3}},
+        {[&](auto* batch, auto flags) { return aether_batch_keep(batch, mask, nullptr, flags); }, {1, 2}}};
+    for (const aether_flags flags : {AETHER_BLOCKING, AETHER_ASYNC})
+        for (const auto& [change, wanted] : changes) {
+            const Batch batch = particles(device, {3, 1, 2});
+            const Buffer exported(aether_buffer_from_batch, static_cast<aether_batch*>(batch), "id");
+            ASSERT_OK(change(batch, flags));
+            EXPECT_EQ(idsOf(batch), wanted);
+            EXPECT_EQ(values(info(exported).view), (Values{3, 1, 2}));
+        }
+}
+
 TEST_P(Batches, AFailedCallLeavesAllColumns)
 {
     const Ids ids{4, 3, 1};

@@ -201,6 +201,33 @@ TEST(Exchange, SeededRandomStepsKeepEverySampleOnceAndInOrder)
     });
 }
 
+TEST(Exchange, AViewStaysValidWhileTheCapacityDoes)
+{
+    inEveryPlace([](const Group& group, aether_device device) {
+        Model model;
+        Model destinations;
+        for (int process = 0; process < processes; ++process) {
+            model.push_back(idsFrom(1000 * process, 20 + 50 * process));
+            destinations.emplace_back(model.back().size(), process);
+            destinations.back()[3] = (process + 1) % processes;
+            destinations.back()[7] = -1;
+        }
+        const Batch batch = particles(device, model[rank]);
+        EXPECT_OK(aether_batch_reserve(batch, 1000, nullptr, 0));
+        const void* const address = column(batch, "id").data;
+        EXPECT_OK(migrate(group, batch, destinations[rank]));
+        EXPECT_EQ(column(batch, "id").data, address);
+        EXPECT_OK(aether_group_rebalance(group, batch, nullptr, 0));
+        EXPECT_EQ(column(batch, "id").data, address);
+        model = rebalanced(migrated(model, destinations));
+        EXPECT_EQ(idsOf(batch), model[rank]);
+
+        const Buffer exported(aether_buffer_from_batch, static_cast<aether_batch*>(batch), "id");
+        EXPECT_OK(migrate(group, batch, halfToNext(model[rank].size())));
+        EXPECT_EQ(values(info(exported).view), std::vector<double>(model[rank].begin(), model[rank].end()));
+    });
+}
+
 TEST(Exchange, FewerSamplesThanProcessesGoToTheFirst)
 {
     const Batch batch = particles(AETHER_CPU, isLast() ? Ids{8, 9} : Ids{});
