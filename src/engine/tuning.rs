@@ -70,6 +70,8 @@ pub(super) const INDEXED_STRIP_BYTES: usize = 4 << 10;
 pub(super) const INDICES_AHEAD: usize = INDEX_BLOCK;
 /// Cells that are this far apart gain nothing from each other's fetch.
 pub(super) const FAR_BYTES: usize = 64 << 10;
+/// The hardware fetches ahead of cells that follow each other by less than this.
+pub(super) const WALK_BYTES: usize = 2 << 10;
 /// The most records in a block, and its most bytes.
 pub(super) const RECORD_BLOCK: usize = 256;
 pub(super) const RECORD_BLOCK_BYTES: usize = 16 << 10;

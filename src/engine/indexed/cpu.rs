@@ -4,6 +4,9 @@
 //! read from memory once for the group. But if the indices jump about in a large source, a group is one position: the
 //! whole of one component is then finished before the next, and the cache holds as much of it as it can.
 //!
+//! A take goes along up to three positions *abreast*, which reads and checks each index once for them, and keeps that
+//! many streams from memory going.
+//!
 //! A put is not cut along the indices, so that duplicates arrive in order.
 
 use std::marker::PhantomData;
@@ -19,7 +22,9 @@ use crate::dtype::Numeric;
 use crate::engine::layout::Cursor;
 use crate::engine::parts::{Position, values};
 use crate::engine::simd::{Aligned, Bytes, Writer, move_bytes, prefetch};
-use crate::engine::tuning::{FAR_BYTES, INDEX_BLOCK, INDEXED_STRIP_BYTES, INDICES_AHEAD, Settings, is_small};
+use crate::engine::tuning::{
+    FAR_BYTES, INDEX_BLOCK, INDEXED_STRIP_BYTES, INDICES_AHEAD, Settings, WALK_BYTES, is_small,
+};
 use crate::engine::usual::DenseRows;
 use crate::error::Result;
 use crate::threads::{DefaultFloatMode, Shared, split};
@@ -27,6 +32,7 @@ use crate::view::RawView;
 
 /// The most positions in a group.
 const GROUP: usize = 64;
+const MOST_ABREAST: usize = 3;
 
 /// # Safety
 /// The list is in host memory.
@@ -78,12 +84,14 @@ impl<Total: Add<Output = Total> + From<Term>, Term> Action for Adding<Total, Ter
     }
 }
 
-/// One block of indices at one position.
+/// One block of indices at one position, or at a few abreast.
 struct IndexedLine<'a, I> {
     plain: *mut u8,
     plain_step: isize,
     indexed: *mut u8,
     indexed_step: isize,
+    /// From one of the positions to the next, on the plain side and on the indexed one.
+    pitches: [isize; 2],
     cell: usize,
     limit: u64,
     indices: &'a [I],
@@ -94,14 +102,22 @@ struct IndexedLine<'a, I> {
 /// Stops at an index that is out of range, and returns false.
 type LineKernel<I> = unsafe fn(&IndexedLine<'_, I>) -> bool;
 
-unsafe fn run_line<I: Position, A: Action>(line: &IndexedLine<'_, I>) -> bool {
-    let IndexedLine { mut plain, plain_step, indexed, indexed_step, cell, limit, indices, upcoming } = *line;
-    let locate = |index: I| indexed.wrapping_offset((index.get() as isize).wrapping_mul(indexed_step));
+unsafe fn run_line<I: Position, A: Action, const ABREAST: usize>(line: &IndexedLine<'_, I>) -> bool {
+    let IndexedLine { mut plain, plain_step, indexed, indexed_step, pitches, cell, limit, indices, upcoming } = *line;
+    let [plain_pitch, indexed_pitch] = pitches;
+    let locate = |index: I, position: isize| {
+        indexed
+            .wrapping_offset(position * indexed_pitch)
+            .wrapping_offset((index.get() as isize).wrapping_mul(indexed_step))
+    };
+    let fetch = |&index: &I| (0..ABREAST as isize).for_each(|position| prefetch(locate(index, position)));
     let mut apply = |&index: &I| {
         let inside = index.into() < limit;
         if inside {
-            // SAFETY: the index is in range, and the caller vouches for the rest.
-            unsafe { A::apply(plain, locate(index), cell) };
+            for position in 0..ABREAST as isize {
+                // SAFETY: the index is in range, and the caller vouches for the rest.
+                unsafe { A::apply(plain.wrapping_offset(position * plain_pitch), locate(index, position), cell) };
+            }
             plain = plain.wrapping_offset(plain_step);
         }
         inside
@@ -109,7 +125,7 @@ unsafe fn run_line<I: Position, A: Action>(line: &IndexedLine<'_, I>) -> bool {
     let (eights, rest) = indices.as_chunks::<8>();
     let mut upcoming = upcoming.as_chunks::<8>().0.iter();
     for eight in eights {
-        upcoming.next().into_iter().flatten().for_each(|&index| prefetch(locate(index)));
+        upcoming.next().into_iter().flatten().for_each(fetch);
         if !eight.iter().all(&mut apply) {
             return false;
         }
@@ -117,43 +133,58 @@ unsafe fn run_line<I: Position, A: Action>(line: &IndexedLine<'_, I>) -> bool {
     rest.iter().all(apply)
 }
 
-fn carrying<I: Position, const TAKES: bool>(cell: usize) -> LineKernel<I> {
+fn carrying<I: Position, const TAKES: bool, const ABREAST: usize>(cell: usize) -> LineKernel<I> {
     match cell {
-        1 => run_line::<I, Copying<1, TAKES>>,
-        2 => run_line::<I, Copying<2, TAKES>>,
-        4 => run_line::<I, Copying<4, TAKES>>,
-        8 => run_line::<I, Copying<8, TAKES>>,
-        _ => run_line::<I, Copying<0, TAKES>>,
+        1 => run_line::<I, Copying<1, TAKES>, ABREAST>,
+        2 => run_line::<I, Copying<2, TAKES>, ABREAST>,
+        4 => run_line::<I, Copying<4, TAKES>, ABREAST>,
+        8 => run_line::<I, Copying<8, TAKES>, ABREAST>,
+        _ => run_line::<I, Copying<0, TAKES>, ABREAST>,
     }
 }
 
-fn kernel_for<I: Position>(job: &Indexed<'_>) -> LineKernel<I> {
+fn kernel_for<I: Position>(job: &Indexed<'_>, abreast: usize) -> LineKernel<I> {
     match (job.movement, job.dtype.numeric().map(Numeric::unsigned)) {
-        (Movement::Take, _) => carrying::<I, true>(job.nest.cell(0)),
-        (Movement::Put, _) => carrying::<I, false>(job.nest.cell(0)),
-        (Movement::PutAdd, _) if job.plain_dtype != job.dtype => run_line::<I, Adding<f64, f32>>,
-        (Movement::PutAdd, Some(Numeric::U8)) => run_line::<I, Adding<Wrapping<u8>>>,
-        (Movement::PutAdd, Some(Numeric::U16)) => run_line::<I, Adding<Wrapping<u16>>>,
-        (Movement::PutAdd, Some(Numeric::U32)) => run_line::<I, Adding<Wrapping<u32>>>,
-        (Movement::PutAdd, Some(Numeric::U64)) => run_line::<I, Adding<Wrapping<u64>>>,
-        (Movement::PutAdd, Some(Numeric::F16)) => run_line::<I, Adding<f16>>,
-        (Movement::PutAdd, Some(Numeric::Bf16)) => run_line::<I, Adding<bf16>>,
-        (Movement::PutAdd, Some(Numeric::F32)) => run_line::<I, Adding<f32>>,
-        (Movement::PutAdd, _) => run_line::<I, Adding<f64>>,
+        (Movement::Take, _) if abreast == 3 => carrying::<I, true, 3>(job.nest.cell(0)),
+        (Movement::Take, _) if abreast == 2 => carrying::<I, true, 2>(job.nest.cell(0)),
+        (Movement::Take, _) => carrying::<I, true, 1>(job.nest.cell(0)),
+        (Movement::Put, _) => carrying::<I, false, 1>(job.nest.cell(0)),
+        (Movement::PutAdd, _) if job.plain_dtype != job.dtype => run_line::<I, Adding<f64, f32>, 1>,
+        (Movement::PutAdd, Some(Numeric::U8)) => run_line::<I, Adding<Wrapping<u8>>, 1>,
+        (Movement::PutAdd, Some(Numeric::U16)) => run_line::<I, Adding<Wrapping<u16>>, 1>,
+        (Movement::PutAdd, Some(Numeric::U32)) => run_line::<I, Adding<Wrapping<u32>>, 1>,
+        (Movement::PutAdd, Some(Numeric::U64)) => run_line::<I, Adding<Wrapping<u64>>, 1>,
+        (Movement::PutAdd, Some(Numeric::F16)) => run_line::<I, Adding<f16>, 1>,
+        (Movement::PutAdd, Some(Numeric::Bf16)) => run_line::<I, Adding<bf16>, 1>,
+        (Movement::PutAdd, Some(Numeric::F32)) => run_line::<I, Adding<f32>, 1>,
+        (Movement::PutAdd, _) => run_line::<I, Adding<f64>, 1>,
     }
 }
 
-/// Whether most of a few evenly spread pairs of neighbours are far apart in memory.
+/// The pairs of neighbours from which a list is judged.
+const PAIRS: usize = 16;
+
+/// How many of those evenly spread pairs have a distance in memory that `counts`.
+fn count_distances<I: Position>(indices: &[I], step: usize, counts: impl Fn(isize) -> bool) -> usize {
+    let distance = |pair: &[I]| (pair[1].get().wrapping_sub(pair[0].get()) as isize).saturating_mul(step as isize);
+    indices.windows(2).step_by(indices.len() / PAIRS + 1).filter(|pair| counts(distance(pair))).count()
+}
+
 fn jumps_about<I: Position>(indices: &[I], step: usize) -> bool {
-    const PAIRS: usize = 16;
-    let is_far = |pair: &&[I]| pair[0].get().abs_diff(pair[1].get()).saturating_mul(step) >= FAR_BYTES;
-    indices.windows(2).step_by(indices.len() / PAIRS + 1).filter(is_far).count() > PAIRS / 2
+    count_distances(indices, step, |bytes| bytes.unsigned_abs() >= FAR_BYTES) > PAIRS / 2
+}
+
+/// The hardware follows such a list better than our own fetching does.
+fn walks_forward<I: Position>(indices: &[I], step: usize) -> bool {
+    count_distances(indices, step, |bytes| !(0..WALK_BYTES as isize).contains(&bytes)) == 0
 }
 
 struct Cutting<'a, I> {
     job: &'a Indexed<'a>,
     indices: &'a [I],
-    kernel: LineKernel<I>,
+    /// For one position, and for each further one that may go abreast of it.
+    kernels: [LineKernel<I>; MOST_ABREAST],
+    most_abreast: usize,
     settings: Settings,
     block: usize,
     group: usize,
@@ -180,11 +211,12 @@ impl<'a, I: Position> Cutting<'a, I> {
         Self {
             job,
             indices,
-            kernel: kernel_for(job),
+            kernels: std::array::from_fn(|further| kernel_for(job, 1 + further)),
+            most_abreast: if takes { MOST_ABREAST } else { 1 },
             settings,
             block: if takes { strip.max(1) } else { indices.len() },
             group: if one_at_a_time { 1 } else { GROUP },
-            fetches_ahead: is_wide,
+            fetches_ahead: is_wide && !walks_forward(indices, step),
             bypass: takes && settings.bypass && plain_step == cell as isize && strip > 0,
         }
     }
@@ -197,7 +229,9 @@ impl<'a, I: Position> Cutting<'a, I> {
     unsafe fn run_units(&self, units: Range<usize>) -> bool {
         let Indexed { plain, indexed, axis, nest, indices, .. } = self.job;
         let writer = Writer::new(self.settings.tier, self.bypass);
-        let mut strip = Aligned::<INDEXED_STRIP_BYTES>::NEW;
+        let mut strips = Aligned::<{ MOST_ABREAST * INDEXED_STRIP_BYTES }>::NEW;
+        let [plain_pitch, indexed_pitch, ..] =
+            nest.loops.first().map(|innermost| innermost.strides).unwrap_or_default();
         let (blocks, positions) = (self.blocks(), nest.loops.iterations());
         for unit in units {
             let first = unit % blocks * self.block;
@@ -205,28 +239,35 @@ impl<'a, I: Position> Cutting<'a, I> {
             let upcoming = self.indices.get(first + INDICES_AHEAD..).filter(|_| self.fetches_ahead).unwrap_or_default();
             let first_position = unit / blocks * self.group;
             let mut cursor = Cursor::at(&nest.loops, first_position);
-            for _ in first_position..positions.min(first_position + self.group) {
+            let mut left = self.group.min(positions - first_position);
+            while left > 0 {
+                let abreast = self.most_abreast.min(left).min(cursor.left_in_row(&nest.loops));
                 let start = plain.wrapping_offset(cursor.offsets[0] + first as isize * axis.strides[0]);
                 let line = IndexedLine {
-                    plain: if self.bypass { strip.data() } else { start },
+                    plain: if self.bypass { strips.data() } else { start },
                     plain_step: axis.strides[0],
                     indexed: indexed.wrapping_offset(cursor.offsets[1]),
                     indexed_step: axis.strides[1],
+                    pitches: [if self.bypass { INDEXED_STRIP_BYTES as isize } else { plain_pitch }, indexed_pitch],
                     cell: nest.cell(0),
                     limit: indices.bound.limit(),
                     indices: block,
                     upcoming,
                 };
-                // SAFETY: the line lies within the job, and fits the strip if it goes there.
-                unsafe {
-                    if !(self.kernel)(&line) {
-                        return false;
-                    }
-                    if self.bypass {
-                        writer.write(Bytes { dst: start, src: strip.data(), count: block.len() * nest.cell(0) });
-                    }
+                // SAFETY: the positions lie within the job, and each fits its strip if it goes there.
+                if !unsafe { self.kernels[abreast - 1](&line) } {
+                    return false;
                 }
-                cursor.advance(&nest.loops);
+                for position in 0..abreast {
+                    if self.bypass {
+                        let dst = start.wrapping_offset(position as isize * plain_pitch);
+                        let src = strips.data().wrapping_add(position * INDEXED_STRIP_BYTES);
+                        // SAFETY: the strip holds the block's cells of this position.
+                        unsafe { writer.write(Bytes { dst, src, count: block.len() * nest.cell(0) }) };
+                    }
+                    cursor.advance(&nest.loops);
+                }
+                left -= abreast;
             }
         }
         true
@@ -311,12 +352,13 @@ impl SmallMoves {
         }
         let (lines, cell) = if along_rows { (plain.count, plain.size) } else { (1, plain.length * plain.size) };
         let step = |rows: DenseRows| (if along_rows { rows.size } else { rows.pitch }) as isize;
-        let kernel = if takes { carrying::<I, true>(cell) } else { carrying::<I, false>(cell) };
+        let kernel = if takes { carrying::<I, true, 1>(cell) } else { carrying::<I, false, 1>(cell) };
         let line = |number: usize| IndexedLine {
             plain: plain.row(number),
             plain_step: step(plain),
             indexed: indexed.row(number),
             indexed_step: step(indexed),
+            pitches: [0; 2],
             cell,
             limit: extent as u64,
             indices,

@@ -189,6 +189,11 @@ impl Cursor {
         }
     }
 
+    /// The iterations of the innermost loop from this one on.
+    pub(crate) fn left_in_row(&self, loops: &[Loop]) -> usize {
+        loops.first().map_or(1, |innermost| innermost.extent - self.indices[0])
+    }
+
     /// False after the last iteration, when it is back at the first.
     #[inline(always)]
     pub(crate) fn advance(&mut self, loops: &[Loop]) -> bool {
