@@ -273,7 +273,13 @@ impl Halo {
     fn write_ghosts(&self, batch: &Batch, store: &Holdings, order: Order<'_>) -> Result {
         Site::run(&[batch.device(), self.imports.device()], order, |site| {
             // SAFETY: the callers have the batch to themselves, and the store has room for the ghosts.
-            unsafe { self.imports.unpack(site, store, &batch.columns, &self.manifest, |_| self.owned) }
+            unsafe {
+                if site.is_host_alone() {
+                    self.imports.unpack_on_host(store, &batch.columns, &self.manifest, |_| self.owned)
+                } else {
+                    self.imports.unpack(site, store, &batch.columns, &self.manifest, |_| self.owned)
+                }
+            }
         })
     }
 

@@ -213,10 +213,12 @@ impl Parcels {
     ) -> Result {
         self.each_slot(columns, manifest, |slot| {
             let first = first_for(slot.peer) + slot.samples.start;
+            // A program goes through the samples before these too.
+            let other_traffic = first * manifest.sample_bytes(columns);
             let room = store.columns.view(slot.column, first..first + slot.samples.len())?;
             for (to, from) in room.rows().zip(slot.view.rows()) {
                 // SAFETY: the room lies within the store, which the caller has, and the row within its parcel.
-                unsafe { copy_on_host(&[to], from, slot.samples.len() * room.dtype.size()) };
+                unsafe { copy_on_host(&[to], from, slot.samples.len() * room.dtype.size(), other_traffic) };
             }
             Ok(())
         })

@@ -137,7 +137,7 @@ pub(crate) unsafe fn broadcast_shared(replicas: &[Chunk], src: &Chunk, order: Or
                 let place = place(&devices, order).map_err(name_copy(first, src, order))?;
                 if place.gpu.is_none() {
                     let targets: Vec<_> = good.iter().map(Chunk::data).collect();
-                    place.enter(order, |_| Ok(())).map(|()| cpu::copy_on_host(&targets, src.data(), src.size()))
+                    place.enter(order, |_| Ok(())).map(|()| cpu::copy_on_host(&targets, src.data(), src.size(), 0))
                 } else {
                     let pairs: Vec<_> = good.iter().map(|replica| (replica.bytes(), src.bytes())).collect();
                     views::copy_all(&pairs, order, Peering::Driver)

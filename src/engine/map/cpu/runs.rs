@@ -64,17 +64,20 @@ impl Runs<'_> {
     }
 }
 
-/// Copies `bytes` from `src` to each target, reading them from memory once.
+/// Copies `bytes` from `src` to each target, reading them from memory once. `other_traffic` goes through the cache
+/// between two uses of a target, and so helps to decide whether the stores bypass it.
 ///
 /// # Safety
 /// All the spans are valid host memory, and no two overlap.
-pub(crate) unsafe fn copy_on_host(targets: &[*mut u8], src: *const u8, bytes: usize) {
+pub(crate) unsafe fn copy_on_host(targets: &[*mut u8], src: *const u8, bytes: usize, other_traffic: usize) {
     let targets = Shared(targets);
     let src = Shared(src);
-    let settings = Settings::for_traffic(bytes.saturating_mul(targets.get().len() + 1), false);
+    let traffic = bytes.saturating_mul(targets.get().len() + 1);
+    let settings = Settings::for_traffic(traffic, false);
+    let bypass = Settings::for_traffic(traffic.saturating_add(other_traffic), false).bypass;
     let blocks = bytes.div_ceil(BROADCAST_BLOCK_BYTES);
     split(blocks, settings.crew(blocks), &|_, range| {
-        let writer = Writer::new(settings.tier, settings.bypass);
+        let writer = Writer::new(settings.tier, bypass);
         for start in range.map(|block| block * BROADCAST_BLOCK_BYTES) {
             let count = BROADCAST_BLOCK_BYTES.min(bytes - start);
             for target in targets.get() {
