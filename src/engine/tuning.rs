@@ -107,6 +107,15 @@ pub(crate) fn is_small(traffic: usize) -> bool {
     traffic < SHARED_TRAFFIC
 }
 
+/// Whether there are samples enough for a way that needs a plan.
+pub(super) fn is_enough(samples: usize, fewest: usize) -> bool {
+    #[cfg(test)]
+    if FORCED.get().is_some() {
+        return true;
+    }
+    samples >= fewest
+}
+
 #[cfg(test)]
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Forced {

@@ -19,7 +19,7 @@ use super::map::overlap::may_overlap;
 use super::number::Formula;
 use super::parts::{Row, values};
 use super::site::{Form, Held, Site};
-use super::tuning::Settings;
+use super::tuning::{Settings, is_enough};
 use crate::cuda::Order;
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
@@ -33,6 +33,9 @@ const MOST_ON_A_GPU: usize = i32::MAX as usize;
 
 /// A stretch of wider samples would not stay in the first-level cache while it is dealt.
 const WIDEST_RECORD: usize = 512;
+/// With fewer samples than these, planning costs more than it gains over a counting sort and a gather.
+const FEWEST_FOR_MOVERS: usize = 1500;
+const FEWEST_FOR_BUCKETS: usize = 4000;
 
 /// Whether under a third of some evenly spread keys are above the next. Of keys in random order, half are.
 fn is_nearly_sorted(keys: &[u32]) -> bool {
@@ -108,10 +111,14 @@ impl<'a> Site<'a> {
             };
             // Moving few samples is about three times as fast, but has only one thread for each row.
             let keeps_threads_busy = settings.crew(samples).threads <= 2 * rows.len();
-            if keeps_threads_busy && is_nearly_sorted(job.keys()) && movers::bin(&job)? {
+            if keeps_threads_busy
+                && is_enough(samples, FEWEST_FOR_MOVERS)
+                && is_nearly_sorted(job.keys())
+                && movers::bin(&job)?
+            {
                 return Ok(true);
             }
-            Ok(sample_bytes <= WIDEST_RECORD && buckets::bin(&job)?)
+            Ok(is_enough(samples, FEWEST_FOR_BUCKETS) && sample_bytes <= WIDEST_RECORD && buckets::bin(&job)?)
         }
     }
 
