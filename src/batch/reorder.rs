@@ -44,7 +44,7 @@ struct Reordering<'a> {
     is_in_place_on_host: bool,
 }
 
-impl Reordering<'_> {
+impl<'a> Reordering<'a> {
     fn rows(&self) -> Vec<Row> {
         self.batch.store.rows(self.batch.may_have_ghosts())
     }
@@ -54,21 +54,23 @@ impl Reordering<'_> {
         self.site.list(position_dtype(self.batch.len), self.batch.len)
     }
 
-    /// Sample `k` becomes what sample `indices[k]` was. The indices have been checked, and lie outside the batch. In
+    /// Sample `k` becomes what sample `indices[k]` was. The indices lie outside the batch, and are checked first. In
     /// place, there is one for each sample.
-    fn take(&self, indices: &Indices<'_>) -> Result<Reordered> {
+    fn take(&self, mut indices: Indices<'a>) -> Result<Reordered> {
         let Self { batch, site, order, .. } = *self;
         let len = indices.len();
-        let marked = batch.may_have_ghosts() || (site.is_queued() && batch.store.is_in_graph);
-        let own = batch.store.contents(batch.len, marked)?;
         if self.is_in_place_on_host {
             // SAFETY: the batch is borrowed exclusively.
-            return unsafe { site.permute(&own, indices) }.map(|()| Reordered { store: None, len });
+            return unsafe { site.permute(&self.rows(), indices) }.map(|()| Reordered { store: None, len });
         }
+        // SAFETY: the list stays valid for the whole call.
+        unsafe { site.check(&mut indices) }?;
+        let marked = batch.may_have_ghosts() || (site.is_queued() && batch.store.is_in_graph);
+        let own = batch.store.contents(batch.len, marked)?;
         if !site.is_queued() {
             let store = batch.store_for(len, order)?;
             // SAFETY: the store is new.
-            unsafe { take_each(site, &store.contents(len, marked)?, &own, indices) }?;
+            unsafe { take_each(site, &store.contents(len, marked)?, &own, &indices) }?;
             return Ok(Reordered { store: Some(store), len });
         }
         // SAFETY: the batch is borrowed.
@@ -77,7 +79,7 @@ impl Reordering<'_> {
         let saved: Vec<_> = memory.iter().map(|held| held.view).collect();
         // SAFETY: the scratch memory is new, and a queued call has an index for each sample.
         unsafe {
-            take_each(site, &own, &saved, indices)
+            take_each(site, &own, &saved, &indices)
                 .inspect_err(|_| own.iter().zip(&saved).for_each(|(to, from)| _ = site.copy(to, from)))?;
         }
         Ok(Reordered { store: None, len })
@@ -127,9 +129,7 @@ impl Batch {
         // SAFETY: the batch is borrowed, and the list is the caller's valid view.
         let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
             batch.check_entries(check_index_list(list, "indices")?, "indices")?;
-            let mut indices = site.indices(list, batch.len, &[&batch.store.columns.chunk.bytes()])?;
-            site.check(&mut indices)?;
-            call.take(&indices)
+            call.take(site.indices(list, batch.len, &[&batch.store.columns.chunk.bytes()])?)
         };
         self.rearrange(list.device, order, work).map_err(self.blame("Batch::reorder"))
     }
@@ -155,7 +155,7 @@ impl Batch {
             let list = call.positions()?;
             let kept = site.nonzero(&list.view, mask)?;
             let indices = site.indices(&list.view.narrow(0, 0..kept)?, batch.len, &[])?.trusted();
-            call.take(&indices)
+            call.take(indices)
         };
         self.rearrange(mask.device, order, work).map_err(self.blame("Batch::keep"))
     }
@@ -173,7 +173,7 @@ impl Batch {
             let keys = batch.keys(name)?;
             let list = call.positions()?;
             site.argsort(&list.view, &keys).map_err(|error| error.about("column", name))?;
-            call.take(&site.indices(&list.view, batch.len, &[])?.trusted())
+            call.take(site.indices(&list.view, batch.len, &[])?.trusted())
         };
         self.rearrange(self.device(), order, work).map_err(self.blame("Batch::sort_by"))
     }
@@ -202,7 +202,7 @@ impl Batch {
             let list = call.positions()?;
             let checked_keys = site.bin(&list.view, offsets, &keys)?;
             let indices = site.indices(&list.view, batch.len, &[])?.depending_on(checked_keys);
-            call.take(&indices)
+            call.take(indices)
         };
         self.rearrange(offsets.device, order, work).map_err(self.blame("Batch::bin_by"))
     }

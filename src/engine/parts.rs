@@ -150,3 +150,27 @@ pub(super) use with_width;
 pub(super) const fn known_or<const WIDTH: usize>(width: usize) -> usize {
     if WIDTH == 0 { width } else { WIDTH }
 }
+
+/// The width of the widest row; 1 if there is none.
+pub(super) fn widest(rows: &[Row]) -> usize {
+    rows.iter().map(|row| row.width).max().unwrap_or(1)
+}
+
+/// Copies the elements at these places of `from` to `to`, one after another.
+///
+/// # Safety
+/// `from` has the places, and `to` has room that lies apart from it.
+pub(super) unsafe fn gather<const WIDTH: usize, P: Copy + Into<u64>>(to: *mut u8, from: Row, places: &[P]) {
+    let width = known_or::<WIDTH>(from.width);
+    // SAFETY: each call below names a place of the list, and its own part of the room.
+    let copy = |to: *mut u8, place: P| unsafe {
+        to.copy_from_nonoverlapping(from.data.add(place.into() as usize * width), width);
+    };
+    let (eights, rest) = places.as_chunks::<8>();
+    let mut next = to;
+    for eight in eights {
+        (0..8).for_each(|entry| copy(next.wrapping_add(entry * width), eight[entry]));
+        next = next.wrapping_add(8 * width);
+    }
+    rest.iter().enumerate().for_each(|(entry, &place)| copy(next.wrapping_add(entry * width), place));
+}

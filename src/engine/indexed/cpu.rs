@@ -20,7 +20,7 @@ use super::job::{Indexed, Indices, Movement};
 use crate::cuda::Order;
 use crate::dtype::Numeric;
 use crate::engine::layout::Cursor;
-use crate::engine::parts::{Position, values};
+use crate::engine::parts::{Parts, Position, values};
 use crate::engine::simd::{Aligned, Bytes, Writer, move_bytes, prefetch};
 use crate::engine::tuning::{
     FAR_BYTES, INDEX_BLOCK, INDEXED_STRIP_BYTES, INDICES_AHEAD, Settings, WALK_BYTES, is_small,
@@ -37,12 +37,25 @@ const MOST_ABREAST: usize = 3;
 /// # Safety
 /// The list is in host memory.
 pub(crate) unsafe fn check_indices(indices: &Indices<'_>) -> Result {
-    unsafe fn first_bad<I: Position>(indices: &Indices<'_>) -> Option<u64> {
+    unsafe fn first_bad<I: Position + Ord>(indices: &Indices<'_>) -> Option<u64> {
         // SAFETY: the list is dense, of this width, and on the host.
         let list = unsafe { values::<I>(indices.data(), indices.len()) };
-        let limit = indices.bound.limit();
-        let has_bad = |block: &&[I]| block.iter().fold(false, |bad, &index| bad | (index.into() >= limit));
-        list.chunks(INDEX_BLOCK).find(has_bad)?.iter().map(|&index| index.into()).find(|&index| index >= limit)
+        let Some(last) = indices.bound.limit().checked_sub(1) else { return list.first().map(|&index| index.into()) };
+        // Comparing in the list's own width fills the vectors.
+        let last = I::new(last.min(I::new(usize::MAX).into()) as usize);
+        let has_bad = |block: &&[I]| block.iter().fold(false, |bad, &index| bad | (index > last));
+        let first_bad_of = |entries: Range<usize>| {
+            list[entries]
+                .chunks(INDEX_BLOCK)
+                .find(has_bad)?
+                .iter()
+                .find(|&&index| index > last)
+                .map(|&index| index.into())
+        };
+        if is_small(size_of_val(list)) {
+            return first_bad_of(0..list.len());
+        }
+        Parts::new(list.len(), size_of::<I>(), 1).map(|_, entries| first_bad_of(entries)).into_iter().flatten().next()
     }
     // SAFETY: the width is the list's own.
     let bad = unsafe { if indices.bound.wide { first_bad::<u64>(indices) } else { first_bad::<u32>(indices) } };

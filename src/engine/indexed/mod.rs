@@ -7,6 +7,7 @@ mod gpu;
 pub(super) mod indices;
 pub(super) mod job;
 mod leaders;
+mod nearby;
 mod permute;
 
 use super::map::overlap::may_overlap;

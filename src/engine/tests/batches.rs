@@ -150,15 +150,40 @@ pub(super) fn a_bad_key_anywhere_changes_nothing(tier: Tier) {
     }
 }
 
+/// Most indices are within `reach` of their place, and so many in a hundred are anywhere.
 pub(super) fn reordering_takes_any_samples(tier: Tier) {
-    proptest!(config(40), |(items in items(), length in lengths(), padding in 0..4usize)| {
-        let picks: Vec<_> = (0..length).map(|sample| scrambled(sample) % length).collect();
-        let indices: Vec<_> = picks.iter().map(|&pick| pick as u32).collect();
+    let lengths = prop_oneof![lengths(), 12_000..40_000usize];
+    let moves = (select(&[0usize, 2, 20, 100][..]), select(&[0usize, 5, 3000][..]));
+    proptest!(config(40), |(items in items(), length in lengths, padding in 0..4usize, (percent, reach) in moves)| {
+        let pick = |sample: usize| match scrambled(sample + length) % 100 < percent {
+            true => scrambled(sample) % length,
+            false => (sample + scrambled(sample) % (2 * reach + 1)).saturating_sub(reach).min(length - 1),
+        };
+        let picks: Vec<_> = (0..length).map(pick).collect();
+        let narrow: Vec<_> = picks.iter().map(|&pick| pick as u32).collect();
+        let wide: Vec<_> = picks.iter().map(|&pick| pick as i64).collect();
         with_few_and_many_threads(tier, || {
-            Scene::new(DType::I16, &vec![0; length], &items, padding)?
-                .check(&picks, |batch| batch.reorder(View::new(&indices, &[length])?, NOW))
+            let indices = if padding % 2 == 0 { View::new(&narrow, &[length]) } else { View::new(&wide, &[length]) }?;
+            Scene::new(DType::I32, &wide, &items, padding)?.check(&picks, |batch| batch.reorder(indices, NOW))
         });
     });
+}
+
+pub(super) fn a_bad_index_anywhere_changes_nothing(tier: Tier) {
+    const LENGTH: usize = 40_000;
+    let all: Vec<_> = (0..LENGTH).collect();
+    let keys: Vec<_> = (0..LENGTH as i64).collect();
+    for (place, bad) in [(0, -1), (LENGTH / 2, 1 << 32), (LENGTH - 1, LENGTH as i64)] {
+        let mut indices: Vec<_> = keys.iter().map(|key| key ^ 1).collect();
+        indices[place] = bad;
+        with_few_and_many_threads(tier, || {
+            Scene::new(DType::I32, &keys, &[], 0)?.check(&all, |batch| {
+                let refusal = batch.reorder(View::new(&indices, &[LENGTH])?, NOW).unwrap_err();
+                assert!(refusal.cause().contains(&format!("index {bad} ")), "{refusal}");
+                Ok(())
+            })
+        });
+    }
 }
 
 /// Their spread decides the sort, its split and its passes.

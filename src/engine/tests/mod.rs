@@ -11,8 +11,8 @@ mod usual;
 use super::simd::Tier;
 use crate::{DType, Op};
 use batches::{
-    a_bad_key_anywhere_changes_nothing, binning_is_a_stable_sort, keeping_leaves_the_chosen_samples,
-    keys_of_any_spread_are_ordered_stably, reordering_takes_any_samples,
+    a_bad_index_anywhere_changes_nothing, a_bad_key_anywhere_changes_nothing, binning_is_a_stable_sort,
+    keeping_leaves_the_chosen_samples, keys_of_any_spread_are_ordered_stably, reordering_takes_any_samples,
 };
 use case::{Case, Layout, Sharing, Task};
 use flows::{
@@ -82,6 +82,7 @@ on_each_tier!(
     binning_is_a_stable_sort,
     a_bad_key_anywhere_changes_nothing,
     reordering_takes_any_samples,
+    a_bad_index_anywhere_changes_nothing,
     keys_of_any_spread_are_ordered_stably,
 );
 
