@@ -1,16 +1,12 @@
 //! Makes room in a batch, and adds samples to it.
 
-use std::collections::BTreeSet;
-
 use super::ghosts::Newcomers;
 use super::{Batch, Ghosts, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
-use crate::engine::{Direction, Site};
+use crate::engine::Site;
 use crate::error::{Result, ensure, error};
-use crate::record::{self, RecordLayout};
-use crate::trace;
-use crate::view::{RawView, View};
+use crate::view::RawView;
 
 /// The samples of a batch, as another appends them.
 pub(crate) struct Samples {
@@ -107,7 +103,7 @@ impl Batch {
     }
 
     /// Lets `fill` write `count` more samples of each column from memory on `source`. It blocks if the batch must grow.
-    fn extend(
+    pub(super) fn extend(
         &mut self,
         count: usize,
         source: Device,
@@ -182,32 +178,6 @@ impl Batch {
             Ok(())
         };
         self.extend(*count, sources[0].device, newcomers, order, copy).map_err(self.blame("Batch::append"))
-    }
-
-    /// Appends a sample for each of the records, which are on any device. Each field of the layout names a column, and
-    /// is cast to it. Columns with no field get zeroes.
-    pub fn append_records(&mut self, layout: &RecordLayout, records: View<'_>, order: Order<'_>) -> Result {
-        // SAFETY: the view borrows its elements; a queued order extends that by its own contract.
-        unsafe { self.append_rows(layout, &layout.rows_of(records.raw())?, order) }
-    }
-
-    /// # Safety
-    /// `rows` is valid memory that nothing writes until the work is done.
-    pub(crate) unsafe fn append_rows(&mut self, layout: &RecordLayout, rows: &RawView, order: Order<'_>) -> Result {
-        let unpack = |batch: &Self, site: &Site<'_>, room: &[RawView]| {
-            let columns = batch.views_for(layout, room)?;
-            let pairings = layout.pair(Direction::ToColumns, rows, &columns)?;
-            let _span = trace::begin(|| record::span(Direction::ToColumns, rows, &columns));
-            let named: BTreeSet<_> = layout.fields().iter().map(|field| field.name.as_str()).collect();
-            let mut left_out = batch.columns.iter().zip(room).filter(|(column, _)| !named.contains(column.name()));
-            // SAFETY: the caller vouches for the memory; the room is this batch's own.
-            unsafe {
-                left_out.try_for_each(|(_, view)| site.zero(view))?;
-                site.convert_records(Direction::ToColumns, rows, &pairings)
-            }
-        };
-        self.extend(rows.shape[0] as usize, rows.device, Newcomers::Owned, order, unpack)
-            .map_err(self.blame("Batch::append_records"))
     }
 
     /// Fails unless a list has an entry for each sample.

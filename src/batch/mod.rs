@@ -6,6 +6,7 @@
 mod ghosts;
 mod grow;
 mod holdings;
+mod records;
 mod reorder;
 
 use std::ffi::CString;
@@ -14,10 +15,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::cuda::{Gpu, Order};
 use crate::device::{Device, DeviceKind};
-use crate::engine::Direction;
 use crate::error::{Error, Result, ensure, error};
 use crate::interop::Buffer;
-use crate::record::{Field, RecordLayout, check_names};
+use crate::record::check_names;
 use crate::storage::Item;
 use crate::view::{RawView, View, ViewMut};
 pub(crate) use holdings::{Column, Ghosts, Holdings};
@@ -129,16 +129,6 @@ impl Batch {
         self.store.columns.view(index, 0..self.len)
     }
 
-    /// The columns that the fields of a layout name. An empty field needs none.
-    fn views_for(&self, layout: &RecordLayout, all: &[RawView]) -> Result<Vec<RawView>> {
-        let samples = all[0].shape[all[0].rank() - 1] as usize;
-        let view_for = |field: &Field| match field.item.size() {
-            0 => field.item.view(std::ptr::null_mut(), self.device(), samples, samples),
-            _ => self.index_of(&field.name).map(|index| all[index]),
-        };
-        layout.fields().iter().map(view_for).collect()
-    }
-
     /// Names the operation in an error.
     pub(crate) fn blame(&self, operation: &'static str) -> impl Fn(Error) -> Error + use<> {
         let device = self.device();
@@ -178,21 +168,6 @@ impl Batch {
     /// While the buffer or an export of it lives, its uses do not conflict with those of the batch.
     pub unsafe fn share(&self, name: &str) -> Result<Buffer> {
         Buffer::sharing(&self.store.columns.chunk, self.raw_view(name)?)
-    }
-
-    /// Writes a record for each sample. Each field of the layout names a column, and is cast from it.
-    pub fn to_records(&self, layout: &RecordLayout, records: ViewMut<'_>, order: Order<'_>) -> Result {
-        // SAFETY: the view borrows its elements; a queued order extends that by its own contract.
-        unsafe { self.to_rows(layout, &layout.rows_of(records.raw())?, order) }
-    }
-
-    /// # Safety
-    /// `rows` is valid memory that nothing else uses until the work is done.
-    pub(crate) unsafe fn to_rows(&self, layout: &RecordLayout, rows: &RawView, order: Order<'_>) -> Result {
-        let all = self.store.columns.views(0..self.len).collect::<Result<Vec<_>>>()?;
-        let columns = self.views_for(layout, &all).map_err(self.blame("Batch::to_records"))?;
-        // SAFETY: the columns are borrowed, and the caller vouches for the rows.
-        unsafe { layout.convert(Direction::ToRecords, rows, &columns, order) }
     }
 }
 

@@ -35,7 +35,7 @@ const MOST_ON_A_GPU: usize = i32::MAX as usize;
 const WIDEST_RECORD: usize = 512;
 /// With fewer samples than these, planning costs more than it gains over a counting sort and a gather.
 const FEWEST_FOR_MOVERS: usize = 1500;
-const FEWEST_FOR_BUCKETS: usize = 4000;
+const FEWEST_FOR_BUCKETS: usize = 30_000;
 
 /// Whether under a third of some evenly spread keys are above the next. Of keys in random order, half are.
 fn is_nearly_sorted(keys: &[u32]) -> bool {
