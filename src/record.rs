@@ -100,6 +100,11 @@ impl RecordLayout {
         &self.fields
     }
 
+    /// Whether no two fields overlap.
+    pub(crate) fn is_writable(&self) -> bool {
+        self.overlap.is_none()
+    }
+
     /// Describes `count` records as a row of bytes for each.
     pub(crate) fn rows(&self, data: *mut u8, device: Device, count: usize) -> Result<RawView> {
         checked_size(&[count, self.size])?;

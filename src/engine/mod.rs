@@ -32,6 +32,7 @@ pub(crate) use map::views::{HostCopy, check_cast, check_dtypes, check_place, cop
 pub use number::{Op, Reduce, Rounding, Scalar};
 pub(crate) use parts::Row;
 pub(crate) use records::job::Direction;
+pub(crate) use records::small::SmallRecords;
 pub(crate) use records::{Pairing, swapped_bytes};
 pub use simd::vector_tier;
 pub(crate) use simd::vector_tier_c_str;

@@ -7,6 +7,7 @@ use super::tuning::is_small;
 use crate::cuda::Order;
 use crate::device::DeviceKind;
 use crate::dtype::DType;
+use crate::memory::Chunk;
 use crate::trace;
 use crate::view::{READ_ONLY, RawView};
 
@@ -27,7 +28,12 @@ fn plain_size(view: &RawView) -> Option<usize> {
 
 #[inline(always)]
 fn may_start(output: &RawView, order: Order<'_>) -> bool {
-    !output.is_read_only() && order.needs_no_wait() && !trace::is_on()
+    !output.is_read_only() && has_no_wait_or_trace(order)
+}
+
+#[inline(always)]
+fn has_no_wait_or_trace(order: Order<'_>) -> bool {
+    order.needs_no_wait() && !trace::is_on()
 }
 
 /// A valid view that is not empty, as rows with no gaps inside them.
@@ -90,6 +96,17 @@ impl DenseRows {
     #[inline(always)]
     pub(super) fn output(view: &RawView, order: Order<'_>) -> Option<Self> {
         if may_start(view, order) { Self::of(view) } else { None }
+    }
+
+    /// The input of a usual job whose output is known to be writable.
+    #[inline(always)]
+    pub(super) fn source(view: &RawView, order: Order<'_>) -> Option<Self> {
+        if has_no_wait_or_trace(order) { Self::of(view) } else { None }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_outside(self, block: &Chunk) -> bool {
+        block.data().addr() + block.size() <= self.data.addr() || self.end() <= block.data().addr()
     }
 
     /// An input of a usual job that has this output.

@@ -112,10 +112,14 @@ impl Store {
 
     /// Each component of each column, in a store that the host can use.
     pub(crate) fn rows(&self) -> impl Iterator<Item = Row> {
-        self.items().enumerate().flat_map(move |(column, item)| {
-            let first = Row { data: self.start(column, 0), width: item.element_size() };
-            (0..item.components()).map(move |component| Row { data: first.at(component * self.capacity), ..first })
-        })
+        (0..self.columns.len()).flat_map(|column| self.rows_of(column, 0))
+    }
+
+    /// Those of one column, from a sample on.
+    pub(crate) fn rows_of(&self, column: usize, sample: usize) -> impl Iterator<Item = Row> {
+        let item = self.item(column);
+        let first = Row { data: self.start(column, sample), width: item.element_size() };
+        (0..item.components()).map(move |component| Row { data: first.at(component * self.capacity), ..first })
     }
 
     /// Copies the first `len` samples of another store of the same items.

@@ -7,6 +7,7 @@
 mod cpu;
 mod gpu;
 pub(super) mod job;
+pub(super) mod small;
 mod windows;
 
 use std::ops::Range;

@@ -76,9 +76,12 @@ impl Scene {
     }
 }
 
-/// Runs the work on one thread, and as a large job on more threads than a few rows have.
+/// Runs the work as its size suggests, on one thread, and as a large job on more threads than a few rows have.
 fn with_few_and_many_threads(tier: Tier, work: impl Fn() -> Result) {
     crate::set_thread_count(5).unwrap();
+    if tier == Tier::best() {
+        work().unwrap();
+    }
     [1, 2, 9].into_iter().for_each(|tasks| forced(tier, tasks, &work));
 }
 
