@@ -100,7 +100,8 @@ TEST_P(Batches, AnExportKeepsItsSamplesThroughEveryChangeOfOrder)
     const std::vector<std::pair<Change, Ids>> changes{
         {[&](auto* batch, auto flags) { return aether_batch_reorder(batch, rotation, nullptr, flags); }, {1, 2, 3}},
         {[&](auto* batch, auto flags) { return aether_batch_sort_by(batch, "id", nullptr, flags); }, {1, 2, 3}},
-        {[&](auto* batch, auto flags) { return aether_batch_bin_by(batch, "kind", offsets, nullptr, flags); }, {1, 2, 3}},
+        {[&](auto* batch, auto flags) { return aether_batch_bin_by(batch, "kind", offsets, nullptr, flags); },
+         {1, 2, 3}},
         {[&](auto* batch, auto flags) { return aether_batch_keep(batch, mask, nullptr, flags); }, {1, 2}}};
     for (const aether_flags flags : {AETHER_BLOCKING, AETHER_ASYNC})
         for (const auto& [change, wanted] : changes) {

@@ -22,7 +22,8 @@ TEST(Chunk, RefusalsNameTheCauseAndLeaveTheOutputAlone)
     aether_chunk* out = nullptr;
     EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, 8, 48, nullptr, 0, &out), INVALID_ARGUMENT, "alignment 48");
     EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, 8, 0, nullptr, 0, &out), INVALID_ARGUMENT, "alignment 0");
-    EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, SIZE_MAX, 256, nullptr, 0, &out), OUT_OF_MEMORY, "out of memory on the host");
+    EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, SIZE_MAX, 256, nullptr, 0, &out), OUT_OF_MEMORY,
+                   "out of memory on the host");
     EXPECT_REFUSED(aether_chunk_allocate(AETHER_CPU, size_t{1} << 60, 256, nullptr, 0, &out), OUT_OF_MEMORY,
                    "Chunk::allocate failed on CPU[0], size=1152921504606846976 bytes");
     EXPECT_REFUSED(aether_chunk_allocate({kDLVulkan, 0}, 8, 256, nullptr, 0, &out), UNSUPPORTED,
