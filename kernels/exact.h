@@ -1,4 +1,4 @@
-// Scaled conversions of integers that a double cannot hold. src/engine/cpu/exact.rs has the same rules.
+// Scaled conversions of integers that a double cannot hold. src/engine/number/exact.rs has the same rules.
 #pragma once
 
 #include "compute.h"

@@ -1,4 +1,4 @@
-// The rules of casting for one value. They are those of src/engine/minifloat.rs and src/engine/cpu/number.rs, which
+// The rules of casting for one value. They are those of minifloat.rs and rules.rs in src/engine/number, which
 // explain them.
 #pragma once
 

@@ -11,8 +11,8 @@ use crate::{Batch, Device, RawView, Result};
 
 /// Named columns that share a length and a capacity, on one device. A call that fails leaves them all as they were.
 ///
-/// A column's view is invalidated by a change of the capacity, and by any reorder, sort, bin or keep that is not
-/// queued on a GPU. A call that must grow the batch blocks.
+/// A column's view stays valid until the capacity changes. But while a column is exported, a call that would move
+/// samples takes the batch to new memory instead. A call that must grow or move the batch blocks.
 pub struct aether_batch(pub(super) Batch);
 
 /// What `aether_batch_get_info` reports.

@@ -1,8 +1,7 @@
 //! Does a job on the host.
 //!
-//! `plan` prepares it. Long runs then go through `runs`, a flow through `flows`, and everything
-//! else through `tiles`, as its tiling has cut it.
-//! Both are written once over small kernels: `cells` and `shuffle` change a layout, and a program computes.
+//! `plan` prepares it. Long runs then go through `runs`, a flow through `flows`, and everything else through `tiles`.
+//! They share small kernels: `cells` and `shuffle` change a layout, and a program computes.
 
 mod cells;
 mod flows;
