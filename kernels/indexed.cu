@@ -1,4 +1,4 @@
-// Moves words by an index, and checks indices. src/engine/gpu/indexed.rs has the same structs.
+// Moves words by an index, and checks indices. src/engine/indexed/gpu.rs has the same structs.
 //
 // Threads follow the plain side's memory, so that side coalesces whatever the indices are.
 #include "number.h"
@@ -134,7 +134,7 @@ INLINE void putAdding(const IndexedArgument& job)
     });
 }
 
-// src/engine/deposit.rs explains the table. Whichever entry claims a slot first is the leader.
+// src/engine/indexed/deposit.rs explains the table. Whichever entry claims a slot first is the leader.
 INLINE void electLeaders(const ElectionArgument& job)
 {
     const auto indexOf = [&](u32 entry) {
