@@ -1,4 +1,4 @@
-// Moves words by an index, and checks indices. src/engine/indexed/gpu.rs has the same structs.
+// Moves words by an index, and checks indices. src/engine/indexed/gpu.rs launches it.
 //
 // Threads follow the plain side's memory, so that side coalesces whatever the indices are.
 #include "number.h"

@@ -1,4 +1,4 @@
-// Records to columns and back. src/engine/records/gpu.rs has the same structs.
+// Records to columns and back. src/engine/records/gpu.rs launches it.
 //
 // A launch covers a window of each record. A block moves the windows of 256 records between global and shared memory in
 // the order of their bytes, and each thread takes one record's lanes apart there, or puts them together. So both sides

@@ -1,4 +1,4 @@
-// One stage of a reduction. src/engine/reduce/gpu.rs has the same structs, and says how the threads are laid out.
+// One stage of a reduction. src/engine/reduce/gpu.rs says how the threads are laid out.
 //
 // Each thread joins up to 64 terms, in eights, and the lanes of a result are then joined as a tree in shared memory. No
 // step depends on timing, so a sum repeats from run to run.

@@ -1,5 +1,5 @@
 // A stable radix sort, from the lowest digit of eight bits; the offsets of bins; and the true entries of a mask.
-// src/engine/sort/gpu.rs has the same struct.
+// src/engine/sort/gpu.rs launches it.
 //
 // A list is cut into at most 512 segments of whole tiles. A pass counts each segment's digits, sums the counts to where
 // each segment's share of each digit starts, and scatters. The scatter first sorts a tile in shared memory, so that the
