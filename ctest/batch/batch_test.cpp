@@ -160,6 +160,24 @@ TEST_P(Batches, ReorderingNeedsOneMoreCopyOfTheColumns)
     }
 }
 
+TEST(HostBatch, BinningCrowdedKeysTakesNoMoreMemoryForMoreThreads)
+{
+    constexpr size_t kSamples = 400'000;
+    const aether_field key{"key", {AETHER_I32, 0, {}, 0}, 0, false};
+    const Batch batch(aether_batch_create, &key, 1, AETHER_CPU);
+    ASSERT_OK(aether_batch_resize(batch, kSamples, nullptr, 0));
+    const aether_view keys = column(batch, "key");
+    ASSERT_OK(aether_view_copy(&keys, Operand(AETHER_CPU, AETHER_I32, numbersBelow(50, kSamples)), nullptr, 0));
+    const Operand offsets(AETHER_CPU, AETHER_I32, Values(10'001));
+    const size_t threads = aether_thread_count();
+    ASSERT_OK(aether_set_thread_count(8));
+    ASSERT_OK(aether_memory_reset_peak(AETHER_CPU));
+    EXPECT_OK(aether_batch_bin_by(batch, "key", offsets, nullptr, 0));
+    EXPECT_LE(stats(AETHER_CPU).peak - stats(AETHER_CPU).current, 9 * kSamples);
+    EXPECT_TRUE(std::ranges::is_sorted(values(keys)));
+    ASSERT_OK(aether_set_thread_count(threads));
+}
+
 TEST(QueuedBatch, ChecksItsIndicesBeforeItWrites)
 {
     const Stream stream(aether_stream_create, 0);

@@ -3,8 +3,8 @@
 //! A gather by the sorting order would miss the cache once for each component of each sample. Here the first pass packs
 //! each sample into a record, and *deals* it to a bucket by its key's high bits. The second sorts one bucket at a time
 //! within the second-level cache, and *collects* it into the rows. Both passes stream, and go through short stretches
-//! row by row, so any set of columns needs only a loop for each width. Crowded keys make a bucket large, which only
-//! costs time.
+//! row by row, so any set of columns needs only a loop for each width. Crowded keys make a bucket large, which costs
+//! time, and at most four more bytes for each sample.
 
 use std::ops::Range;
 
@@ -61,8 +61,13 @@ pub(super) unsafe fn bin(job: &Binning<'_>) -> Result<bool> {
 
     // Each thread takes buckets that follow each other, so that it can fetch the next one.
     let crew = job.settings.crew(buckets);
-    let thread_entries = (fullest + (1 << shift)).next_multiple_of(CACHE_LINE);
-    let lists = ScratchList::<u32>::new(checked_size(&[crew.threads, thread_entries])?)?;
+    // A bucket's places lie in its thread's list, which stays in the cache. Crowded keys would make each such list long, so
+    // then they lie with the bucket's samples in one list.
+    let longest = fullest.next_multiple_of(CACHE_LINE);
+    let is_crowded = crew.threads * longest > job.samples;
+    let place_lists = ScratchList::<u32>::new(if is_crowded { job.samples } else { crew.threads * longest })?;
+    let table_entries = (1usize << shift).next_multiple_of(CACHE_LINE);
+    let tables = ScratchList::<u32>::new(crew.threads * table_entries)?;
     let packing = Packing { job, record_bytes, key_offset, shift, records: ScratchList::new(bytes)? };
     let erased = (&raw const packing).cast::<Packing<'static>>();
     let packing = Shared(erased);
@@ -74,12 +79,13 @@ pub(super) unsafe fn bin(job: &Binning<'_>) -> Result<bool> {
         unsafe { deal(&Hand { packing: packing.get(), samples, cursors: cursors.as_mut_ptr() }) };
     });
     split(buckets, crew, &|thread, numbers| {
-        let places = lists.at(thread * thread_entries);
+        let table = tables.at(thread * table_entries);
         for number in numbers {
             let samples = bounds[number] as usize..bounds[number + 1] as usize;
             let cells = number << shift..job.cells.min((number + 1) << shift);
+            let places = place_lists.at(if is_crowded { samples.start } else { thread * longest });
             // SAFETY: all rows have been read. A bucket has its own samples and cells, and a thread its own lists.
-            unsafe { collect(&Bucket { packing: packing.get(), samples, cells, places, table: places.add(fullest) }) };
+            unsafe { collect(&Bucket { packing: packing.get(), samples, cells, places, table }) };
         }
         publish();
     });
