@@ -63,10 +63,12 @@ impl<'a> Site<'a> {
         // A row that stays in one core's cache goes about twice as fast as a shared one.
         let keeps_threads_busy = settings.crew(samples).threads <= 2 * rows.len();
         let is_short = samples * widest(rows) <= SHORT_BYTES && keeps_threads_busy;
+        // Among more than 2^31 samples, a negative 32-bit index would read as a valid one.
+        let has_no_negatives_in_range = indices.bound.limit() == samples as u64;
         // SAFETY: the list is dense and of this width. Only `nearby` checks the indices itself.
         unsafe {
             let list = values::<I>(indices.data(), samples);
-            if !is_short && nearby::permute(rows, list, settings)? {
+            if !is_short && has_no_negatives_in_range && nearby::permute(rows, list, settings)? {
                 return Ok(());
             }
             self.check(&mut indices)?;
