@@ -223,7 +223,9 @@ TEST(Exchange, AViewStaysValidWhileTheCapacityDoes)
         EXPECT_EQ(idsOf(batch), model[rank]);
 
         const Buffer exported(aether_buffer_from_batch, static_cast<aether_batch*>(batch), "id");
-        EXPECT_OK(migrate(group, batch, halfToNext(model[rank].size())));
+        // On the first process samples only arrive, into room that the export still covers.
+        EXPECT_OK(aether_batch_resize(batch, 2, nullptr, 0));
+        EXPECT_OK(migrate(group, batch, Ids(2, 0)));
         EXPECT_EQ(values(info(exported).view), std::vector<double>(model[rank].begin(), model[rank].end()));
     });
 }

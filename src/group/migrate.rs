@@ -282,7 +282,7 @@ impl Group {
     ) -> Result {
         let kept = departure.staying.len();
         let allocate = |arrival: Arrival| {
-            let only_appends = kept == batch.len() && arrival.in_front == 0 && arrival.len <= batch.capacity();
+            let only_appends = kept == batch.len() && arrival.in_front == 0 && batch.can_stay_for(arrival.len);
             let store = (!only_appends).then(|| batch.store_for(arrival.len, order)).transpose()?;
             let list = match &departure.staying {
                 Staying::Chosen(survivors) => Some(list_of(survivors, true, kept)?.place_for(batch.device(), order)?),
