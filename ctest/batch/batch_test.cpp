@@ -167,7 +167,7 @@ TEST(HostBatch, BinningCrowdedKeysTakesNoMoreMemoryForMoreThreads)
     const Batch batch(aether_batch_create, &key, 1, AETHER_CPU);
     ASSERT_OK(aether_batch_resize(batch, kSamples, nullptr, 0));
     const aether_view keys = column(batch, "key");
-    ASSERT_OK(aether_view_copy(&keys, Operand(AETHER_CPU, AETHER_I32, numbersBelow(50, kSamples)), nullptr, 0));
+    for (size_t k = 0; k < kSamples; ++k) static_cast<int32_t*>(keys.data)[k] = static_cast<int32_t>(k * 17 % 50);
     const Operand offsets(AETHER_CPU, AETHER_I32, Values(10'001));
     const size_t threads = aether_thread_count();
     ASSERT_OK(aether_set_thread_count(8));
