@@ -18,13 +18,19 @@ use crate::view::{MAX_RANK, RawView, View, ViewMut};
 ///
 /// # Safety
 /// See the module.
+#[inline(always)]
 pub(crate) unsafe fn copy(dst: &RawView, src: &RawView, order: Order<'_>, peering: Peering) -> Result {
+    #[inline(never)]
+    unsafe fn copy_any(dst: &RawView, src: &RawView, order: Order<'_>, peering: Peering) -> Result {
+        // SAFETY: the job is checked, and the caller vouches for its memory.
+        unsafe { run::run(&Job::copy(dst, src)?, order, peering) }
+    }
     // SAFETY: both ways check the views, and the caller vouches for their memory.
     unsafe {
         if small::copy(dst, src, order).is_some() {
             return Ok(());
         }
-        run::run(&Job::copy(dst, src)?, order, peering)
+        copy_any(dst, src, order, peering)
     }
 }
 
@@ -124,7 +130,7 @@ impl HostCopy {
 impl RawView {
     /// # Safety
     /// See the module.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn copy_from(&self, src: &Self, order: Order<'_>) -> Result {
         // SAFETY: the caller vouches for both views.
         unsafe { copy(self, src, order, Peering::Routed) }
