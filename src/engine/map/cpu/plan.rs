@@ -177,7 +177,8 @@ impl Nested {
             program = Some(Program::affine(operation, [output, input, terms], settings.tier)?);
         }
         // A plain cast that widens is mostly writing, and its calls would cost more than the grain gains.
-        let only_widens = nest.operands == 2 && flow.cells[0] > flow.cells[1] && flow.course != Course::Join;
+        let joins_narrow_cells = flow.course == Course::Join && flow.cells[0] <= size_of::<f32>();
+        let only_widens = nest.operands == 2 && flow.cells[0] > flow.cells[1] && !joins_narrow_cells;
         let special = special_kernel(&flow, program.map(|_| [output, input]), settings.tier);
         let kernel = special.or_else(|| (!only_widens).then(|| general_kernel(&flow, settings.tier)))?;
         Some(Self { nest, program, settings, cutting: NestCut::Flow(Flowing { flow, operation, kernel }) })
