@@ -174,3 +174,17 @@ pub(super) unsafe fn gather<const WIDTH: usize, P: Copy + Into<u64>>(to: *mut u8
     }
     rest.iter().enumerate().for_each(|(entry, &place)| copy(next.wrapping_add(entry * width), place));
 }
+
+/// Calls `visit` for each number, four in a step, for work that costs little more than a loop does.
+#[inline(always)]
+pub(super) fn for_each_in_fours(numbers: Range<usize>, mut visit: impl FnMut(usize)) {
+    let mut next = numbers.start;
+    for _ in 0..numbers.len() / 4 {
+        visit(next);
+        visit(next + 1);
+        visit(next + 2);
+        visit(next + 3);
+        next += 4;
+    }
+    (next..numbers.end).for_each(visit);
+}

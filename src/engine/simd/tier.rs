@@ -103,6 +103,21 @@ impl Tier {
         self.wide_instance::<K>().unwrap_or(compiled!(Baseline))
     }
 
+    /// Runs a plain loop with this tier's instructions, up to AVX2. Its closure must be marked `#[inline(always)]`.
+    #[inline]
+    pub(crate) fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        if self >= Self::Avx2 {
+            #[target_feature(enable = "avx2,bmi1,bmi2")]
+            fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+                work()
+            }
+            // SAFETY: the CPU has this tier.
+            return unsafe { with_avx2(work) };
+        }
+        work()
+    }
+
     /// For a kernel that needs more than the baseline has.
     #[inline]
     pub(crate) fn wide_instance<K: Kernel>(self) -> Option<Instance<K::Args>> {

@@ -5,11 +5,10 @@
 //! parts.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::engine::indexed::cpu::check_indices;
 use crate::engine::indexed::job::Indices;
-use crate::engine::parts::{Parts, Position, ScratchList, values};
+use crate::engine::parts::{Parts, Position, ScratchList, for_each_in_fours, values};
 use crate::engine::simd::CACHE_LINE;
 use crate::engine::tuning::Settings;
 use crate::error::{Result, checked_size};
@@ -33,22 +32,25 @@ pub(super) unsafe fn distribute<P: Position>(
     bin_of: impl Fn(usize) -> usize + Copy + Sync,
     place: impl Fn(usize, usize) + Copy + Sync,
 ) -> Result<bool> {
-    // No two tables share a cache line.
-    let pitch = checked_size(&[bins])?.next_multiple_of(CACHE_LINE);
+    // A table has one more entry, for all that is out of range. No two tables share a cache line.
+    let pitch = (checked_size(&[bins])? + 1).next_multiple_of(CACHE_LINE);
     let tables = ScratchList::<P>::new(checked_size(&[parts.count, pitch])?)?;
     let table = |part: usize| tables.at(part * pitch);
-    let in_range = AtomicBool::new(true);
     // SAFETY: each part has a table of its own, with an entry for each bin.
     unsafe {
         parts.for_each(|part, entries| {
-            table(part).write_bytes(0, bins);
-            let (counts, bin_of) = (std::slice::from_raw_parts_mut(table(part), bins), bin_of);
-            for entry in entries {
-                let Some(count) = counts.get_mut(bin_of(entry)) else { return in_range.store(false, Relaxed) };
-                *count = P::new(count.get() + 1);
-            }
+            let counts = table(part);
+            counts.write_bytes(0, bins + 1);
+            let count = move |entry: usize| {
+                let count = counts.add(bin_of(entry).min(bins));
+                count.write(P::new(count.read().get() + 1));
+            };
+            parts.tier.run(
+                #[inline(always)]
+                move || for_each_in_fours(entries, count),
+            );
         });
-        if !in_range.load(Relaxed) {
+        if (0..parts.count).any(|part| table(part).add(bins).read().get() > 0) {
             return Ok(false);
         }
         let mut total = 0;
@@ -60,13 +62,17 @@ pub(super) unsafe fn distribute<P: Position>(
         }
         starts.add(bins).write(P::new(total));
         parts.for_each(|part, entries| {
-            let (cursors, bin_of, place) = (table(part), bin_of, place);
-            for entry in entries {
+            let cursors = table(part);
+            let place_next = move |entry: usize| {
                 let cursor = cursors.add(bin_of(entry));
                 let position = cursor.read().get();
                 cursor.write(P::new(position + 1));
                 place(entry, position);
-            }
+            };
+            parts.tier.run(
+                #[inline(always)]
+                move || for_each_in_fours(entries, place_next),
+            );
         });
     }
     Ok(true)

@@ -7,7 +7,7 @@
 use std::mem::MaybeUninit;
 
 use super::counting::{distribute, for_each_bucket};
-use crate::engine::parts::{Parts, Row, ScratchList, values};
+use crate::engine::parts::{Parts, Position, Row, ScratchList, for_each_in_fours, values};
 use crate::engine::simd::{CACHE_LINE, Kernel, Vector, prefetch_near};
 use crate::engine::tuning::Settings;
 use crate::error::Result;
@@ -22,6 +22,20 @@ const FEW_ENTRIES: usize = 48;
 
 fn bit_width(value: usize) -> u32 {
     usize::BITS - value.leading_zeros()
+}
+
+/// Writes an index at a position of the order.
+///
+/// # Safety
+/// The order is a list of `P`, and each of its positions is given once.
+unsafe fn placing<P: Position>(order: Row) -> impl Fn(usize, usize) + Copy + Sync {
+    let list = Shared(order.data.cast::<P>());
+    move |index, position| {
+        let entry = list.get().wrapping_add(position);
+        // SAFETY: no other thread has this position.
+        unsafe { entry.write(P::new(index)) };
+        prefetch_near(entry.cast::<u8>().wrapping_add(CACHE_LINE));
+    }
 }
 
 /// # Safety
@@ -40,20 +54,23 @@ pub(super) unsafe fn argsort(
     let buckets = (u64::from(greatest) >> shift) as usize + 1;
     let mut starts = vec![0u32; buckets + 1];
     let parts = Parts::within(settings, length, buckets);
-    let bucket_of = move |index| (u64::from(rank_at(index)) >> shift) as usize;
     if shift == 0 {
-        // SAFETY: each position comes once.
-        let place = move |index, position| unsafe {
-            order.set_position(position, index);
-            prefetch_near(order.at(position).wrapping_add(CACHE_LINE));
+        let starts = starts.as_mut_ptr();
+        let bucket_of = move |index| rank_at(index) as usize;
+        // SAFETY: `starts` has an entry for each bucket and one more, and the width is the order's own.
+        let placed = unsafe {
+            match order.width {
+                4 => distribute(parts, buckets, starts, bucket_of, placing::<u32>(order)),
+                _ => distribute(parts, buckets, starts, bucket_of, placing::<u64>(order)),
+            }
         };
-        // SAFETY: `starts` has an entry for each bucket, and one more.
-        return unsafe { distribute(parts, buckets, starts.as_mut_ptr(), bucket_of, place) }.map(drop);
+        return placed.map(drop);
     }
 
     // An order of 64 bits holds the entries itself.
     let memory = ScratchList::<u64>::new(if order.width == 8 { length } else { 2 * length })?;
     let entries = Shared(if order.width == 8 { order.data.cast() } else { memory.at(length) });
+    let bucket_of = move |index| (u64::from(rank_at(index)) >> shift) as usize;
     // SAFETY: each position comes once.
     let place = move |index: usize, position: usize| unsafe {
         let entry = entries.get().add(position);
@@ -99,9 +116,11 @@ struct Unsorted {
 struct Finish<const PASSES: usize>;
 
 impl<const PASSES: usize> Finish<PASSES> {
-    /// Returns where the sorted entries are.
+    /// An even number of passes ends by writing the order, whose entries have `WIDTH` bytes. An odd number leaves the
+    /// sorted entries in the spare room.
     #[inline(always)]
-    unsafe fn sort(&Unsorted { entries, spare, count, bits, .. }: &Unsorted) -> *mut u64 {
+    unsafe fn sort<const WIDTH: usize>(&Unsorted { entries, spare, order, count, bits }: &Unsorted) {
+        let order = Row { width: WIDTH, ..order };
         let digit_bits = bits.div_ceil(PASSES as u32);
         let digits = 1 << digit_bits;
         let digit = |entry: u64, pass: usize| (entry >> (32 + pass as u32 * digit_bits)) as usize & (digits - 1);
@@ -118,17 +137,28 @@ impl<const PASSES: usize> Finish<PASSES> {
             for value in 0..digits {
                 (0..PASSES).for_each(|pass| totals[pass] += cursor(pass, value).replace(totals[pass]));
             }
-            let (mut from, mut to) = (entries, spare);
+            let next_position = |pass: usize, entry: u64| {
+                let next = cursor(pass, digit(entry, pass));
+                next.replace(*next + 1) as usize
+            };
             for pass in 0..PASSES {
-                for &entry in values::<u64>(from.cast(), count) {
-                    let next = cursor(pass, digit(entry, pass));
-                    to.add(next.replace(*next + 1) as usize).write(entry);
-                }
-                std::mem::swap(&mut from, &mut to);
+                let (from, to) = if pass % 2 == 0 { (entries, spare) } else { (spare, entries) };
+                let writes_order = pass + 1 == PASSES && pass % 2 == 1;
+                for_each_in_fours(0..count, |number| {
+                    let entry = from.add(number).read();
+                    match writes_order {
+                        true => order.set_position(next_position(pass, entry), index_in(entry)),
+                        false => to.add(next_position(pass, entry)).write(entry),
+                    }
+                });
             }
-            from
         }
     }
+}
+
+#[inline(always)]
+fn index_in(entry: u64) -> usize {
+    entry as u32 as usize
 }
 
 impl<const PASSES: usize> Kernel for Finish<PASSES> {
@@ -136,20 +166,22 @@ impl<const PASSES: usize> Kernel for Finish<PASSES> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(unsorted: &Unsorted) {
-        let Unsorted { entries, order, count, .. } = *unsorted;
+        let Unsorted { entries, spare, order, count, .. } = *unsorted;
         // SAFETY: the caller vouches for the lists. Each entry is read before its place in the order is written.
         unsafe {
-            let sorted = if count > FEW_ENTRIES {
-                Self::sort(unsorted)
-            } else {
+            if count <= FEW_ENTRIES {
                 // No two entries are equal, so this is stable too.
                 std::slice::from_raw_parts_mut(entries, count).sort_unstable();
-                entries
-            };
-            if sorted.cast() == order.data {
-                return (0..count).for_each(|position| *sorted.add(position) &= u64::from(u32::MAX));
+                return (0..count).for_each(|position| order.set_position(position, index_in(*entries.add(position))));
             }
-            (0..count).for_each(|position| order.set_position(position, *sorted.add(position) as u32 as usize));
+            if order.width == 4 {
+                Self::sort::<4>(unsorted)
+            } else {
+                Self::sort::<8>(unsorted)
+            }
+            if PASSES % 2 == 1 {
+                (0..count).for_each(|position| order.set_position(position, index_in(*spare.add(position))));
+            }
         }
     }
 }

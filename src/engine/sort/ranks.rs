@@ -32,8 +32,19 @@ unsafe fn argsort_by<K: Position + Ord>(order: Row, keys: &[K], rank_of: impl Fn
     }
     let widen = |(least, greatest): (K, K), (low, high): (K, K)| (least.min(low), greatest.max(high));
     let first = (rank_of(keys[0]), rank_of(keys[0]));
-    let spreads =
-        parts.map(|_, indices| keys[indices].iter().map(|&key| (rank_of(key), rank_of(key))).fold(first, widen));
+    let spreads = parts.map(|_, indices| {
+        let own = &keys[indices];
+        settings.tier.run(
+            #[inline(always)]
+            move || {
+                let mut spread = first;
+                for &key in own {
+                    spread = widen(spread, (rank_of(key), rank_of(key)));
+                }
+                spread
+            },
+        )
+    });
     let (least, greatest) = spreads.into_iter().fold(first, widen);
     let (least, greatest) = (least.into(), greatest.into());
     // SAFETY: the caller vouches for the order, and both sorts ask only for the ranks of its entries.
