@@ -82,7 +82,7 @@ impl<const BYTES: usize, const TAKES: bool> Action for Copying<BYTES, TAKES> {
 }
 
 /// Adds terms to totals, which may be wider.
-struct Adding<Total, Term = Total>(PhantomData<(Total, Term)>);
+struct Adding<Total, Term>(PhantomData<(Total, Term)>);
 
 impl<Total: Add<Output = Total> + From<Term>, Term> Action for Adding<Total, Term> {
     #[inline(always)]
@@ -94,6 +94,17 @@ impl<Total: Add<Output = Total> + From<Term>, Term> Action for Adding<Total, Ter
                 total.write_unaligned(total.read_unaligned() + term.read_unaligned().into());
             }
         }
+    }
+}
+
+/// An action on cells that are known to be one `Element`, which needs no loop.
+struct OnOne<A, Element>(PhantomData<(A, Element)>);
+
+impl<A: Action, Element> Action for OnOne<A, Element> {
+    #[inline(always)]
+    unsafe fn apply(plain: *mut u8, indexed: *mut u8, _bytes: usize) {
+        // SAFETY: the cell has these bytes.
+        unsafe { A::apply(plain, indexed, size_of::<Element>()) }
     }
 }
 
@@ -152,25 +163,36 @@ fn carrying<I: Position, const TAKES: bool, const ABREAST: usize>(cell: usize) -
         2 => run_line::<I, Copying<2, TAKES>, ABREAST>,
         4 => run_line::<I, Copying<4, TAKES>, ABREAST>,
         8 => run_line::<I, Copying<8, TAKES>, ABREAST>,
+        12 => run_line::<I, Copying<12, TAKES>, ABREAST>,
+        16 => run_line::<I, Copying<16, TAKES>, ABREAST>,
         _ => run_line::<I, Copying<0, TAKES>, ABREAST>,
     }
 }
 
+fn adding<I: Position, Total: Add<Output = Total> + From<Term>, Term>(cell: usize) -> LineKernel<I> {
+    if cell == size_of::<Term>() {
+        run_line::<I, OnOne<Adding<Total, Term>, Term>, 1>
+    } else {
+        run_line::<I, Adding<Total, Term>, 1>
+    }
+}
+
 fn kernel_for<I: Position>(job: &Indexed<'_>, abreast: usize) -> LineKernel<I> {
+    let cell = job.nest.cell(0);
     match (job.movement, job.dtype.numeric().map(Numeric::unsigned)) {
-        (Movement::Take, _) if abreast == 3 => carrying::<I, true, 3>(job.nest.cell(0)),
-        (Movement::Take, _) if abreast == 2 => carrying::<I, true, 2>(job.nest.cell(0)),
-        (Movement::Take, _) => carrying::<I, true, 1>(job.nest.cell(0)),
-        (Movement::Put, _) => carrying::<I, false, 1>(job.nest.cell(0)),
-        (Movement::PutAdd, _) if job.plain_dtype != job.dtype => run_line::<I, Adding<f64, f32>, 1>,
-        (Movement::PutAdd, Some(Numeric::U8)) => run_line::<I, Adding<Wrapping<u8>>, 1>,
-        (Movement::PutAdd, Some(Numeric::U16)) => run_line::<I, Adding<Wrapping<u16>>, 1>,
-        (Movement::PutAdd, Some(Numeric::U32)) => run_line::<I, Adding<Wrapping<u32>>, 1>,
-        (Movement::PutAdd, Some(Numeric::U64)) => run_line::<I, Adding<Wrapping<u64>>, 1>,
-        (Movement::PutAdd, Some(Numeric::F16)) => run_line::<I, Adding<f16>, 1>,
-        (Movement::PutAdd, Some(Numeric::Bf16)) => run_line::<I, Adding<bf16>, 1>,
-        (Movement::PutAdd, Some(Numeric::F32)) => run_line::<I, Adding<f32>, 1>,
-        (Movement::PutAdd, _) => run_line::<I, Adding<f64>, 1>,
+        (Movement::Take, _) if abreast == 3 => carrying::<I, true, 3>(cell),
+        (Movement::Take, _) if abreast == 2 => carrying::<I, true, 2>(cell),
+        (Movement::Take, _) => carrying::<I, true, 1>(cell),
+        (Movement::Put, _) => carrying::<I, false, 1>(cell),
+        (Movement::PutAdd, _) if job.plain_dtype != job.dtype => adding::<I, f64, f32>(cell),
+        (Movement::PutAdd, Some(Numeric::U8)) => adding::<I, Wrapping<u8>, Wrapping<u8>>(cell),
+        (Movement::PutAdd, Some(Numeric::U16)) => adding::<I, Wrapping<u16>, Wrapping<u16>>(cell),
+        (Movement::PutAdd, Some(Numeric::U32)) => adding::<I, Wrapping<u32>, Wrapping<u32>>(cell),
+        (Movement::PutAdd, Some(Numeric::U64)) => adding::<I, Wrapping<u64>, Wrapping<u64>>(cell),
+        (Movement::PutAdd, Some(Numeric::F16)) => adding::<I, f16, f16>(cell),
+        (Movement::PutAdd, Some(Numeric::Bf16)) => adding::<I, bf16, bf16>(cell),
+        (Movement::PutAdd, Some(Numeric::F32)) => adding::<I, f32, f32>(cell),
+        (Movement::PutAdd, _) => adding::<I, f64, f64>(cell),
     }
 }
 
