@@ -355,7 +355,8 @@ pub(super) unsafe fn move_if_small(
     };
     let is_list = list.rank == 1 && indices.length == entries && list.data.addr().is_multiple_of(indices.size);
     let agree = dst.dtype.is(src.dtype) && dst.rank == src.rank && mode < dst.rank() && others_agree;
-    if movement == Movement::PutAdd || !(is_list && agree && is_small(2 * plain.bytes())) {
+    let index_traffic = indices.bytes() * if along_rows { plain.count } else { 1 };
+    if movement == Movement::PutAdd || !(is_list && agree && is_small(2 * plain.bytes() + index_traffic)) {
         return None;
     }
     // SAFETY: the operands agree, and each kernel stops at a bad index. A negative one reads as a large one.
