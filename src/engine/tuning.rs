@@ -55,6 +55,8 @@ pub(super) const CONFLICT_PITCH: usize = 512;
 pub(super) const JOIN_RUN_BYTES: usize = 768;
 pub(super) const SPLIT_RUN_BYTES: usize = 512;
 pub(super) const TURN_RUN_BYTES: usize = 512;
+/// A piece of a flow that writes line by line.
+pub(super) const LONG_PIECE_BYTES: usize = 4096;
 /// It takes up to this many planes as a few, and rows of at least these bytes.
 pub(super) const MOST_PLANES: usize = 16;
 pub(super) const FLOW_ROW_BYTES: usize = 128;

@@ -73,6 +73,12 @@ impl Flow {
         (has_shuffles && ascends && flow.has_long_rows(settings)).then_some(flow)
     }
 
+    /// For a filler that writes as it goes, line by line. Its pieces then set no grain, and longer ones cost less.
+    pub(crate) fn with_long_pieces(self) -> Self {
+        let piece_bytes = self.piece_items * self.planes.extent * self.cells[0];
+        Self { piece_items: self.piece_items * (tuning::LONG_PIECE_BYTES / piece_bytes).max(1), ..self }
+    }
+
     /// Whether the output's rows are long enough for their ends, which go through the cache, to cost little. They have
     /// none that matter if they are whole lines, or continue each other.
     fn has_long_rows(&self, settings: Settings) -> bool {

@@ -72,6 +72,29 @@ pub(crate) unsafe fn write_line<V: Vector>(dst: *mut u8, src: *const u8) {
     }
 }
 
+/// The same, 16 bytes at a time, for values that are made in such parts and would cost a shuffle to join.
+///
+/// # Safety
+/// As for [`write_line`].
+#[inline(always)]
+pub(crate) unsafe fn write_line_by_lanes<V: Vector>(dst: *mut u8, src: *const u8) {
+    // Among wide vectors, the baseline's form of this store is slow on some processors.
+    #[cfg(target_arch = "x86_64")]
+    if V::LANES > 1 {
+        use super::vector::LANE;
+        for byte in (0..CACHE_LINE / LANE).map(|lane| lane * LANE) {
+            // SAFETY: the lane lies within the line, and such a `V` has this instruction.
+            unsafe {
+                let lane = src.add(byte).cast::<std::arch::x86_64::__m128i>().read_unaligned();
+                std::arch::asm!("vmovntdq [{}], {}", in(reg) dst.add(byte), in(xmm_reg) lane, options(nostack, preserves_flags));
+            }
+        }
+        return;
+    }
+    // SAFETY: the conditions are the same.
+    unsafe { write_line::<V>(dst, src) }
+}
+
 /// Makes this thread's stores that bypassed the cache visible to others.
 pub(crate) fn publish() {
     #[cfg(target_arch = "x86_64")]

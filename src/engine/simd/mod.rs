@@ -8,7 +8,7 @@ mod turn;
 mod vector;
 
 pub(crate) use bytes::move_bytes;
-pub(crate) use cache::{Aligned, Bytes, Writer, prefetch, prefetch_near, publish, write_line};
+pub(crate) use cache::{Aligned, Bytes, Writer, prefetch, prefetch_near, publish, write_line, write_line_by_lanes};
 pub(crate) use gaps::{WORD_BITS, close_gaps, low_bits, open_gaps};
 pub use tier::vector_tier;
 pub(crate) use tier::{Instance, Kernel, Tier, vector_tier_c_str};

@@ -181,6 +181,8 @@ impl Nested {
         let only_widens = nest.operands == 2 && flow.cells[0] > flow.cells[1] && !joins_narrow_cells;
         let special = special_kernel(&flow, program.map(|_| [output, input]), settings.tier);
         let kernel = special.or_else(|| (!only_widens).then(|| general_kernel(&flow, settings.tier)))?;
+        // A join's own fillers write line by line.
+        let flow = if special.is_some() && flow.course == Course::Join { flow.with_long_pieces() } else { flow };
         Some(Self { nest, program, settings, cutting: NestCut::Flow(Flowing { flow, operation, kernel }) })
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr::{copy_nonoverlapping, null_mut};
 
 use super::stages::{Drain, Filler, FlowJob, FlowPiece, StageRows};
-use crate::engine::layout::{Course, Cursor, Flow, shifted};
+use crate::engine::layout::{Course, Cursor, Flow, Loop, shifted};
 use crate::engine::simd::{CACHE_LINE, Kernel, Vector, prefetch, prefetch_near};
 use crate::engine::tuning::FLOW_AHEAD_BYTES;
 
@@ -73,11 +73,27 @@ impl<F: Filler> Kernel for Following<F> {
         let (mut first_run, mut left) = (range.start % runs, range.len());
         while left > 0 {
             let row = shifted(origins, cursor.offsets);
+            let own_runs = first_run..runs.min(first_run + left);
+            if F::STREAMS {
+                let start = first_run * piece_items;
+                let end = if own_runs.end == runs { items.extent } else { own_runs.end * piece_items };
+                let piece =
+                    FlowPiece { pointers: shifted(row, items.steps(start)), items: end - start, planes: planes.extent };
+                let extent = if first_run == 0 { (left / runs).clamp(1, cursor.left_in_row(&flow.outer)) } else { 1 };
+                let strides = flow.outer.first().map(|next| next.strides).unwrap_or_default();
+                // SAFETY: the piece lies within the nest in all those rows, and is this thread's.
+                if unsafe { filler.stream::<V>(piece, Loop { extent, strides }) } {
+                    first_run = 0;
+                    left -= extent * own_runs.len();
+                    cursor = Cursor::at(&flow.outer, (range.end - left) / runs);
+                    continue;
+                }
+            }
             cursor.advance(&flow.outer);
             let past_the_end = cursor.offsets[1] - items.extent as isize * step as isize;
             let next_row = origins[1].wrapping_offset(past_the_end);
-            let own_runs = first_run..runs.min(first_run + left);
-            (first_run, left) = (0, left - own_runs.len());
+            first_run = 0;
+            left -= own_runs.len();
             for run in own_runs {
                 let start = run * piece_items;
                 let count = if run + 1 == runs { items.extent - start } else { piece_items };

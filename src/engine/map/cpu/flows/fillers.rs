@@ -5,16 +5,21 @@ use std::array::from_fn;
 use std::marker::PhantomData;
 
 use super::stages::{Drain, Filler, FlowJob, FlowPiece, StageRows};
-use crate::engine::layout::{Course, Flow, shifted};
+use crate::engine::layout::{Course, Flow, Loop, shifted};
 use crate::engine::map::cpu::cells::Move;
 use crate::engine::map::cpu::lookahead::Progress;
 use crate::engine::map::cpu::matrices::{Axis, Shape};
 use crate::engine::map::cpu::shuffle::regroup_bytes;
 use crate::engine::number::{Operation, Program, Scaling, read_terms};
-use crate::engine::simd::{CACHE_LINE, LANE, Tier, Vector, load_columns, turn, unrolled};
+use crate::engine::simd::{
+    CACHE_LINE, LANE, Tier, Vector, load_columns, prefetch_near, turn, unrolled, write_line, write_line_by_lanes,
+};
+use crate::engine::tuning::FLOW_AHEAD_BYTES;
 
 /// What a pick turns into zero.
 const NO_BYTE: u8 = 0x80;
+/// The pixels in a step, which make a cache line of the narrowest output.
+const PIXEL_STEP: usize = 32;
 
 /// The starts of steps that cover the items, which are at least as many.
 #[inline(always)]
@@ -27,7 +32,7 @@ fn steps(items: usize, step: usize) -> impl Iterator<Item = usize> {
     })
 }
 
-/// For items of under 16 bytes. `N` lanes of items have the bytes of one lane of each of `N` planes, so each lane on one side
+/// For short items. `N` lanes of items have the bytes of one lane of each of `N` planes, so each lane on one side
 /// is put together from a pick out of each on the other. It joins planes if `JOINS`, and else splits items.
 pub(super) struct Picks<const N: usize, const JOINS: bool> {
     /// By the lane that is made, and by the one that is picked from.
@@ -86,7 +91,7 @@ impl<const N: usize, const JOINS: bool> Filler for Picks<N, JOINS> {
                         }
                     }; 0 1 2 3 4 5 6 7);
                 }
-                drain.pay::<V>(N * CACHE_LINE);
+                if JOINS { drain.pay_lines::<V>(N) } else { drain.pay::<V>(N * CACHE_LINE) }
             }
         }
     }
@@ -128,7 +133,7 @@ impl<const N: usize, const JOINS: bool> Filler for Zips<N, JOINS> {
                         CACHE_LINE,
                     ),
                 }
-                drain.pay::<V>(N * CACHE_LINE);
+                if JOINS { drain.pay_lines::<V>(N) } else { drain.pay::<V>(N * CACHE_LINE) }
             }
         }
     }
@@ -185,7 +190,7 @@ impl<const SIZE: usize> Filler for JoinSquares<SIZE> {
                         }; 0 1 2 3);
                     }
                 }
-                drain.pay::<V>(planes * CACHE_LINE);
+                drain.pay_lines::<V>(planes);
             }
         }
     }
@@ -243,28 +248,36 @@ impl<const SIZE: usize> Filler for SplitSquares<SIZE> {
     }
 }
 
-/// Splits and scales pixels of two to four bytes, all in registers: one pick both takes a plane's bytes out of four pixels
+/// Splits and scales pixels of `N` bytes, two to four, all in registers: one pick both takes a plane's bytes out of four pixels
 /// and widens them. Every other lane ends with its pixels, where the others start, so nothing beyond them is read.
-pub(super) struct Pixels<Out> {
+pub(super) struct Pixels<Out, const N: usize> {
     /// By plane, for a vector of up to four lanes.
-    indices: [[[u8; LANE]; 4]; 4],
+    indices: [[[u8; LANE]; 4]; N],
+    /// From one plane to the next, in the output and in both terms.
+    plane_step: isize,
     term_steps: [isize; 2],
     operation: Operation,
     output: PhantomData<Out>,
 }
 
-impl<Out: Scaling> Filler for Pixels<Out> {
+impl<Out: Scaling, const N: usize> Filler for Pixels<Out, N> {
     const JOINS: Option<bool> = Some(false);
+    const STREAMS: bool = true;
 
     #[inline(never)]
     fn new(FlowJob { flow, operation, .. }: FlowJob<'_>, _: *mut u8) -> Self {
-        let planes = flow.planes.extent;
         let index = |plane: usize, lane: usize, byte: usize| match byte % 4 {
-            0 => (lane % 2 * (LANE - 4 * planes) + byte / 4 * planes + plane) as u8,
+            0 => (lane % 2 * (LANE - 4 * N) + byte / 4 * N + plane) as u8,
             _ => NO_BYTE,
         };
         let indices = from_fn(|plane| from_fn(|lane| from_fn(|byte| index(plane, lane, byte))));
-        Self { indices, term_steps: [flow.planes.strides[2], flow.planes.strides[3]], operation, output: PhantomData }
+        Self {
+            indices,
+            plane_step: flow.planes.strides[0],
+            term_steps: [flow.planes.strides[2], flow.planes.strides[3]],
+            operation,
+            output: PhantomData,
+        }
     }
 
     #[inline(always)]
@@ -275,42 +288,113 @@ impl<Out: Scaling> Filler for Pixels<Out> {
         drain: &mut Drain,
         mut fetch: impl FnMut(usize, usize),
     ) {
-        const STEP: usize = 32;
-        let (planes, [_, src, first_term, second_term]) = (piece.planes, piece.pointers);
-        // SAFETY: each plane has its terms, and each pair of lanes lies within its eight pixels.
+        // SAFETY: each step lies within the piece and the stage.
         unsafe {
-            let mut terms = [[0; 2]; 4];
-            for (plane, own) in (0..planes as isize).zip(&mut terms) {
-                let [first, second] = self.term_steps.map(|step| plane * step);
-                *own = read_terms(
-                    self.operation,
-                    size_of::<f32>(),
-                    first_term.wrapping_offset(first),
-                    second_term.wrapping_offset(second),
-                );
-            }
-            for first in steps(piece.items, STEP) {
-                fetch(first, STEP);
-                let mut pixels = [std::mem::zeroed::<V>(); STEP / 4];
-                unrolled!(part < STEP / 4 / V::LANES, {
-                    let pairs = src.add((first + part * 4 * V::LANES) * planes);
-                    pixels[part] = V::load_lanes(|lane| pairs.add(lane.div_ceil(2) * 8 * planes - lane % 2 * LANE));
-                }; 0 1 2 3 4 5 6 7);
-                for (plane, (indices, &terms)) in self.indices.iter().zip(&terms).enumerate().take(planes) {
-                    let indices = V::load(indices.as_ptr().cast());
-                    let mut values = [0i32; STEP];
-                    unrolled!(part < STEP / 4 / V::LANES, {
-                        pixels[part].pick(indices).store(values.as_mut_ptr().cast::<u8>().add(part * V::BYTES));
-                    }; 0 1 2 3 4 5 6 7);
-                    stage.row(plane).cast::<Out>().add(first).cast::<[Out; STEP]>().write_unaligned(Out::scaled::<
-                        V,
-                        STEP,
-                    >(
-                        values, terms
-                    ));
+            let terms = self.terms(piece);
+            for first in steps(piece.items, PIXEL_STEP) {
+                fetch(first, PIXEL_STEP);
+                let pixels = Self::load::<V>(piece.pointers[1].add(first * N));
+                for (plane, &own) in terms.iter().enumerate() {
+                    let to = stage.row(plane).cast::<Out>().add(first).cast::<[Out; PIXEL_STEP]>();
+                    to.write_unaligned(self.scaled(&pixels, plane, own));
                 }
-                drain.pay::<V>(planes * STEP * size_of::<Out>());
+                drain.pay::<V>(N * size_of::<[Out; PIXEL_STEP]>());
             }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn stream<V: Vector>(&self, piece: FlowPiece, repeats: Loop) -> bool {
+        let [dst_step, src_step, first_term_step, second_term_step] = repeats.strides;
+        let starts = piece.pointers[0].addr() | (self.plane_step | dst_step).cast_unsigned();
+        if !starts.is_multiple_of(CACHE_LINE)
+            || !piece.items.is_multiple_of(PIXEL_STEP)
+            || first_term_step | second_term_step != 0
+        {
+            return false;
+        }
+        // SAFETY: each step lies within its repeat of the piece, and makes whole lines of each plane.
+        unsafe {
+            let terms = self.terms(piece);
+            for repeat in 0..repeats.extent as isize {
+                let dst = piece.pointers[0].offset(repeat * dst_step);
+                let src = piece.pointers[1].offset(repeat * src_step);
+                for first in (0..piece.items / PIXEL_STEP).map(|step| step * PIXEL_STEP) {
+                    for line in 0..(N * PIXEL_STEP).div_ceil(CACHE_LINE) {
+                        prefetch_near(src.wrapping_add(first * N + FLOW_AHEAD_BYTES + line * CACHE_LINE));
+                    }
+                    let pixels = Self::load::<V>(src.add(first * N));
+                    for (plane, &own) in terms.iter().enumerate() {
+                        let to = dst.offset(plane as isize * self.plane_step).add(first * size_of::<Out>());
+                        Self::write_lines::<V>(to, &self.scaled(&pixels, plane, own));
+                    }
+                }
+            }
+        }
+        true
+    }
+}
+
+/// # Safety
+/// For each: the CPU has `V`'s instructions, and the memory is the job's.
+impl<Out: Scaling, const N: usize> Pixels<Out, N> {
+    /// The scale and the bias of each plane.
+    #[inline(always)]
+    unsafe fn terms(&self, piece: FlowPiece) -> [[u64; 2]; N] {
+        let mut terms = [[0; 2]; N];
+        for (plane, own) in (0..).zip(&mut terms) {
+            let [first, second] =
+                [0, 1].map(|term| piece.pointers[2 + term].wrapping_offset(plane * self.term_steps[term]));
+            // SAFETY: each plane has its terms.
+            *own = unsafe { read_terms(self.operation, size_of::<f32>(), first, second) };
+        }
+        terms
+    }
+
+    /// One step, with four pixels in each lane.
+    #[inline(always)]
+    unsafe fn load<V: Vector>(src: *const u8) -> [V; PIXEL_STEP / 4] {
+        // SAFETY: each pair of lanes lies within its eight pixels.
+        unsafe {
+            let mut pixels = [std::mem::zeroed::<V>(); PIXEL_STEP / 4];
+            unrolled!(part < PIXEL_STEP / 4 / V::LANES, {
+                let pairs = src.add(part * 4 * V::LANES * N);
+                pixels[part] = V::load_lanes(|lane| pairs.add(lane.div_ceil(2) * 8 * N - lane % 2 * LANE));
+            }; 0 1 2 3 4 5 6 7);
+            pixels
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn write_lines<V: Vector>(dst: *mut u8, values: &[Out; PIXEL_STEP]) {
+        for line in (0..size_of_val(values) / CACHE_LINE).map(|line| line * CACHE_LINE) {
+            // SAFETY: the line lies within the values, and `dst` is the start of one.
+            unsafe {
+                let from = values.as_ptr().cast::<u8>().add(line);
+                match size_of::<Out>() {
+                    2 => write_line_by_lanes::<V>(dst.add(line), from),
+                    _ => write_line::<V>(dst.add(line), from),
+                }
+            }
+        }
+    }
+
+    /// One plane of a step.
+    #[inline(always)]
+    unsafe fn scaled<V: Vector>(
+        &self,
+        pixels: &[V; PIXEL_STEP / 4],
+        plane: usize,
+        terms: [u64; 2],
+    ) -> [Out; PIXEL_STEP] {
+        let mut values = [0i32; PIXEL_STEP];
+        // SAFETY: the picks fill the values.
+        unsafe {
+            let indices = V::load(self.indices[plane].as_ptr().cast());
+            unrolled!(part < PIXEL_STEP / 4 / V::LANES, {
+                pixels[part].pick(indices).store(values.as_mut_ptr().cast::<u8>().add(part * V::BYTES));
+            }; 0 1 2 3 4 5 6 7);
+            Out::scaled::<V, PIXEL_STEP>(values, terms)
         }
     }
 }

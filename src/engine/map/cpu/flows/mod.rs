@@ -7,7 +7,7 @@ mod stages;
 
 use crate::dtype::DType;
 use crate::engine::layout::{Course, Flow, Pointers};
-use crate::engine::number::{Bf16, F16, Operation, Program};
+use crate::engine::number::{Bf16, F16, Operation, Program, Scaling};
 use crate::engine::parts::ScratchList;
 use crate::engine::simd::{Instance, LANE, Tier, publish};
 use crate::engine::tuning::Settings;
@@ -39,15 +39,16 @@ pub(super) fn special_kernel(flow: &Flow, converted: Option<[DType; 2]>, tier: T
         };
     }
     match (flow.course, converted) {
-        (Course::Split, Some([output, DType::U8])) if has_dense_items && planes <= 4 => match output {
-            DType::F16 => tier.wide_instance::<Following<Pixels<F16>>>(),
-            DType::BF16 => tier.wide_instance::<Following<Pixels<Bf16>>>(),
-            DType::F32 => tier.wide_instance::<Following<Pixels<f32>>>(),
+        (Course::Split, Some([output, DType::U8])) if has_dense_items => match output {
+            DType::F16 => pixels::<F16>(planes, tier),
+            DType::BF16 => pixels::<Bf16>(planes, tier),
+            DType::F32 => pixels::<f32>(planes, tier),
             _ => None,
         },
         (_, Some(_)) => None,
         (Course::Join, _) if cell == 1 && planes == 8 => Some(tier.instance::<Following<Zips<8, true>>>()),
         (Course::Join, _) if planes * cell < LANE && planes <= 7 => picks!(true: 2 3 4 5 6 7),
+        (Course::Join, _) if cell == 8 && planes <= 3 && tier > Tier::Baseline => picks!(true: 2 3),
         (Course::Join, _) => of_size!(Following, JoinSquares: 1 2 4 8),
         (Course::Split, _) if planes * cell < LANE && !has_dense_items => None,
         (Course::Split, _) if planes * cell < LANE && planes <= 7 => picks!(false: 2 3 4 5 6 7),
@@ -57,6 +58,15 @@ pub(super) fn special_kernel(flow: &Flow, converted: Option<[DType; 2]>, tier: T
         // A step's rows of bytes would evict each other.
         _ if cell == 1 => None,
         _ => of_size!(Turning, SplitSquares: 2 4 8),
+    }
+}
+
+fn pixels<Out: Scaling>(planes: usize, tier: Tier) -> Option<Instance<Units>> {
+    match planes {
+        2 => tier.wide_instance::<Following<Pixels<Out, 2>>>(),
+        3 => tier.wide_instance::<Following<Pixels<Out, 3>>>(),
+        4 => tier.wide_instance::<Following<Pixels<Out, 4>>>(),
+        _ => None,
     }
 }
 

@@ -1,14 +1,14 @@
 //! One thread's pieces of a flow, on their way through two stages and past the cache.
 //!
 //! A piece is put together in one stage. Between the steps of that, the rows of the piece before it are written out of the
-//! other, whose stores have settled by then. All stores leave the processor in order, so the steps must be short: a long
+//! other (for a join, its lines), whose stores have settled by then. All stores leave the processor in order, so the steps must be short: a long
 //! burst that bypasses the cache would hold up those to the stage, and the other way round.
 //!
 //! Only whole lines bypass the cache. A row that ends within one *carries* it to the front of the row that continues it.
 
 use std::ptr::{copy_nonoverlapping, null_mut};
 
-use crate::engine::layout::{Flow, Pointers};
+use crate::engine::layout::{Flow, Loop, Pointers};
 use crate::engine::number::{Operation, Program};
 use crate::engine::simd::{CACHE_LINE, Tier, Vector, write_line};
 
@@ -65,6 +65,8 @@ impl StageRows {
 pub(super) trait Filler {
     /// Whether it joins, if that is the same for all its flows. It then takes one line of each plane in a step.
     const JOINS: Option<bool>;
+    /// Whether it has a [`Self::stream`].
+    const STREAMS: bool = false;
 
     /// `spare` has room for a stage of the input's cells.
     fn new(job: FlowJob<'_>, spare: *mut u8) -> Self;
@@ -80,6 +82,16 @@ pub(super) trait Filler {
         drain: &mut Drain,
         fetch: impl FnMut(usize, usize),
     );
+
+    /// Writes a piece of any length, and its repeats along a loop, past the cache with no stage. False if its steps do not
+    /// make whole lines of the output, and then it has done nothing.
+    ///
+    /// # Safety
+    /// The CPU has `V`'s instructions, and all the repeats lie within the job, and are this thread's.
+    #[inline(always)]
+    unsafe fn stream<V: Vector>(&self, _piece: FlowPiece, _repeats: Loop) -> bool {
+        false
+    }
 }
 
 /// The rows of a piece in a stage that are still to be written.
@@ -160,6 +172,28 @@ impl Drain {
             // SAFETY: the caller vouches for the rows.
             unsafe { self.write_row::<V>() };
         }
+    }
+
+    /// Writes as many lines as have been made, where each piece is one row.
+    ///
+    /// # Safety
+    /// As for [`Self::pay`].
+    #[inline(always)]
+    pub(super) unsafe fn pay_lines<V: Vector>(&mut self, lines: usize) {
+        let bytes = lines * CACHE_LINE;
+        // SAFETY: the row keeps a line, so all these lie within it, but for the bytes that were carried to its front.
+        unsafe {
+            if self.rows == 0 || !self.continues || self.bytes < bytes + CACHE_LINE {
+                return self.empty::<V>();
+            }
+            let carried = self.dst.addr() % CACHE_LINE;
+            for line in (0..lines).map(|line| line * CACHE_LINE) {
+                write_line::<V>(self.dst.sub(carried).add(line), self.src.sub(carried).add(line));
+            }
+            self.dst = self.dst.add(bytes);
+            self.src = self.src.add(bytes);
+        }
+        self.bytes -= bytes;
     }
 
     #[inline(always)]
