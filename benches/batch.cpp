@@ -202,7 +202,7 @@ private:
 int main(int argc, char** argv)
 try {
     const size_t samples = argc > 1 ? std::stoul(argv[1]) : 4'000'000;
-    // So that, as in a program that runs for long, each reorder gets the block that the last one left.
+    // So that, as in a program that runs for long, each call gets the scratch block that the last one left.
     aether::setMemoryCacheLimit({}, std::max<size_t>(size_t{1} << 30, 2 * samples * kSampleBytes));
     std::printf("%zu samples\n", samples);
     Bench(samples).run();
