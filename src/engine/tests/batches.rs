@@ -21,9 +21,8 @@ fn lengths() -> impl Strategy<Value = usize> {
     prop_oneof![1 => 0..200usize, 3 => 200..6000usize, 1 => (1..100usize).prop_map(|lines| 64 * lines)]
 }
 
-/// A batch with a key column and others, and its samples as records with padding between the fields.
+/// Samples with a key column and others, as records with padding between the fields.
 struct Scene {
-    batch: Batch,
     layout: RecordLayout,
     records: Vec<u8>,
 }
@@ -47,32 +46,38 @@ impl Scene {
             }
             records[sample * size..][..key_dtype.size()].copy_from_slice(&key.to_le_bytes()[..key_dtype.size()]);
         }
-        let columns: Vec<_> = fields.iter().map(|field| (field.name.as_str(), field.item)).collect();
-        let mut batch = Batch::new(&columns, Device::CPU)?;
-        let layout = RecordLayout::new(size, fields)?;
-        // In two steps, so that the second starts within a cache line.
-        batch.reserve(keys.len(), NOW)?;
-        let (first, second) = records.split_at(keys.len().min(5) * size);
-        for part in [first, second] {
-            batch.append_records(&layout, View::new(part, &[part.len()])?, NOW)?;
-        }
-        Ok(Self { batch, layout, records })
+        Ok(Self { layout: RecordLayout::new(size, fields)?, records })
     }
 
-    /// Lets `change` work on the batch, which must then have these of its samples, where they were.
-    fn check(mut self, wanted: &[usize], change: impl FnOnce(&mut Batch) -> Result) -> Result {
-        let address = self.batch.view("key")?.raw().data;
-        change(&mut self.batch)?;
-        assert_eq!(self.batch.view("key")?.raw().data, address);
-
+    fn batch(&self) -> Result<Batch> {
         let size = self.layout.size();
-        let wanted: Vec<u8> =
-            wanted.iter().flat_map(|&sample| &self.records[sample * size..][..size]).copied().collect();
-        let mut found = vec![Self::PADDING; self.batch.len() * size];
-        self.batch.to_records(&self.layout, ViewMut::new(&mut found, &[self.batch.len() * size])?, NOW)?;
-        assert_eq!(found.len(), wanted.len());
-        assert_eq!(found.iter().zip(&wanted).position(|(ours, theirs)| ours != theirs).map(|byte| byte / size), None);
-        Ok(())
+        let columns: Vec<_> = self.layout.fields().iter().map(|field| (field.name.as_str(), field.item)).collect();
+        let mut batch = Batch::new(&columns, Device::CPU)?;
+        batch.reserve(self.records.len() / size, NOW)?;
+        // In two steps, so that the second starts within a cache line.
+        let (first, second) = self.records.split_at(self.records.len().min(5 * size));
+        for part in [first, second] {
+            batch.append_records(&self.layout, View::new(part, &[part.len()])?, NOW)?;
+        }
+        Ok(batch)
+    }
+
+    /// Lets `change` work on a batch of the samples, which must then have the `wanted` ones, at the same address.
+    fn check(&self, tier: Tier, wanted: &[usize], change: impl Fn(&mut Batch) -> Result) {
+        let size = self.layout.size();
+        let wanted: Vec<_> = wanted.iter().map(|&sample| &self.records[sample * size..][..size]).collect();
+        with_few_and_many_threads(tier, || {
+            let mut batch = self.batch()?;
+            let address = batch.view("key")?.raw().data;
+            change(&mut batch)?;
+            assert_eq!(batch.view("key")?.raw().data, address);
+            assert_eq!(batch.len(), wanted.len());
+
+            let mut found = vec![Self::PADDING; batch.len() * size];
+            batch.to_records(&self.layout, ViewMut::new(&mut found, &[batch.len() * size])?, NOW)?;
+            assert_eq!(found.chunks(size).zip(&wanted).position(|(ours, &theirs)| ours != theirs), None);
+            Ok(())
+        });
     }
 }
 
@@ -91,12 +96,10 @@ pub(super) fn keeping_leaves_the_chosen_samples(tier: Tier) {
         let stays = |sample: usize| sample < untouched || scrambled(sample) % 100 < percent;
         let mask: Vec<i64> = (0..length).map(|sample| i64::from(stays(sample)) << (sample % 7)).collect();
         let wanted: Vec<_> = (0..length).filter(|&sample| stays(sample)).collect();
-        with_few_and_many_threads(tier, || {
-            Scene::new(DType::U8, &mask, &items, 0)?.check(&wanted, |batch| {
-                let own_column = batch.raw_view("key")?;
-                // SAFETY: the mask is a column of the batch.
-                unsafe { batch.keep_raw(&own_column, NOW) }
-            })
+        Scene::new(DType::U8, &mask, &items, 0)?.check(tier, &wanted, |batch| {
+            let own_column = batch.raw_view("key")?;
+            // SAFETY: the mask is a column of the batch.
+            unsafe { batch.keep_raw(&own_column, NOW) }
         });
     });
 }
@@ -119,11 +122,11 @@ pub(super) fn binning_is_a_stable_sort(tier: Tier) {
         let mut wanted: Vec<_> = (0..length).collect();
         wanted.sort_by_key(|&sample| keys[sample]);
         let starts: Vec<_> = (0..=cells as i64).map(|cell| wanted.partition_point(|&sample| keys[sample] < cell) as u64).collect();
-        with_few_and_many_threads(tier, || {
+        Scene::new(dtype, &keys, &items, length % 3)?.check(tier, &wanted, |batch| {
             let (mut narrow, mut wide) = (vec![u32::MAX; cells + 1], vec![u64::MAX; cells + 1]);
             let is_wide = length % 2 == 0;
             let offsets = if is_wide { ViewMut::new(&mut wide, &[cells + 1]) } else { ViewMut::new(&mut narrow, &[cells + 1]) }?;
-            Scene::new(dtype, &keys, &items, length % 3)?.check(&wanted, |batch| batch.bin_by("key", offsets, NOW))?;
+            batch.bin_by("key", offsets, NOW)?;
             assert_eq!(if is_wide { wide } else { narrow.into_iter().map(u64::from).collect() }, starts);
             Ok(())
         });
@@ -141,13 +144,12 @@ pub(super) fn a_bad_key_anywhere_changes_nothing(tier: Tier) {
         {
             let mut keys = moved_keys(LENGTH, CELLS, percent, CELLS);
             keys[place] = bad;
-            with_few_and_many_threads(tier, || {
-                Scene::new(dtype, &keys, &[Item::new(DType::F64, &[3])?], 0)?.check(&all, |batch| {
-                    let refusal =
-                        batch.bin_by("key", ViewMut::new(&mut [0u32; CELLS + 1], &[CELLS + 1])?, NOW).unwrap_err();
-                    assert!(refusal.cause().contains(&format!("key {bad} ")), "{refusal}");
-                    Ok(())
-                })
+            let position = Item::new(DType::F64, &[3]).unwrap();
+            Scene::new(dtype, &keys, &[position], 0).unwrap().check(tier, &all, |batch| {
+                let refusal =
+                    batch.bin_by("key", ViewMut::new(&mut [0u32; CELLS + 1], &[CELLS + 1])?, NOW).unwrap_err();
+                assert!(refusal.cause().contains(&format!("key {bad} ")), "{refusal}");
+                Ok(())
             });
         }
     }
@@ -165,9 +167,9 @@ pub(super) fn reordering_takes_any_samples(tier: Tier) {
         let picks: Vec<_> = (0..length).map(pick).collect();
         let narrow: Vec<_> = picks.iter().map(|&pick| pick as u32).collect();
         let wide: Vec<_> = picks.iter().map(|&pick| pick as i64).collect();
-        with_few_and_many_threads(tier, || {
+        Scene::new(DType::I32, &wide, &items, padding)?.check(tier, &picks, |batch| {
             let indices = if padding % 2 == 0 { View::new(&narrow, &[length]) } else { View::new(&wide, &[length]) }?;
-            Scene::new(DType::I32, &wide, &items, padding)?.check(&picks, |batch| batch.reorder(indices, NOW))
+            batch.reorder(indices, NOW)
         });
     });
 }
@@ -179,12 +181,10 @@ pub(super) fn a_bad_index_anywhere_changes_nothing(tier: Tier) {
     for (place, bad) in [(0, -1), (LENGTH / 2, 1 << 32), (LENGTH - 1, LENGTH as i64)] {
         let mut indices: Vec<_> = keys.iter().map(|key| key ^ 1).collect();
         indices[place] = bad;
-        with_few_and_many_threads(tier, || {
-            Scene::new(DType::I32, &keys, &[], 0)?.check(&all, |batch| {
-                let refusal = batch.reorder(View::new(&indices, &[LENGTH])?, NOW).unwrap_err();
-                assert!(refusal.cause().contains(&format!("index {bad} ")), "{refusal}");
-                Ok(())
-            })
+        Scene::new(DType::I32, &keys, &[], 0).unwrap().check(tier, &all, |batch| {
+            let refusal = batch.reorder(View::new(&indices, &[LENGTH])?, NOW).unwrap_err();
+            assert!(refusal.cause().contains(&format!("index {bad} ")), "{refusal}");
+            Ok(())
         });
     }
 }
