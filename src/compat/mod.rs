@@ -31,28 +31,33 @@ pub(crate) unsafe fn eval(
     most: u64,
     order: Order<'_>,
 ) -> Result {
-    const NAME: &str = "aether::eval::runtimeEval";
-    let run = move || {
-        RuntimeView::up_to(most).check_rank(out.rank.into())?;
-        let count = out.shape().iter().fold(1u64, |count, &extent| count.saturating_mul(extent as u64));
-        if count > most {
-            return Err(out_of_line(move || {
-                error!(Overflow, "the flat element count exceeds {most}").sized(NAME, out.device, count as usize)
-            }));
-        }
-        if op == ASSIGN {
-            check_assignment(a, out)?;
-            // SAFETY: the engine checks the views, and the caller vouches for their memory.
-            return unsafe { engine::copy(out, a, order, Peering::Routed) };
-        }
-        let is_float = [DType::F64.code, DType::BF16.code].contains(&out.dtype.code);
-        let scale = if is_float { Scalar::Float(scale) } else { Scalar::Int(scale as i64) };
-        // SAFETY: the engine checks the views, and the caller vouches for their memory.
-        unsafe { engine::eval(out, Op::from_code(op)?, a, b, scale, order) }
-    };
-    run().map_err(move |error| first_refusal(op, a, b, out, most).err().unwrap_or(error).sized(NAME, out.device, 0))
+    // SAFETY: the caller vouches for the views' memory.
+    unsafe { eval_in_our_words(op, [a, b, out], scale, most, order) }
+        .map_err(|error| first_refusal(op, a, b, out, most).err().unwrap_or(error).sized(EVAL_NAME, out.device, 0))
 }
 
+/// As [`eval`], with the same safety condition, but it reports the first fault that we find.
+#[inline(always)]
+unsafe fn eval_in_our_words(op: i32, [a, b, out]: [&RawView; 3], scale: f64, most: u64, order: Order<'_>) -> Result {
+    RuntimeView::up_to(most).check_rank(out.rank.into())?;
+    let count = out.shape().iter().fold(1u64, |count, &extent| count.saturating_mul(extent as u64));
+    if count > most {
+        return Err(out_of_line(move || {
+            error!(Overflow, "the flat element count exceeds {most}").sized(EVAL_NAME, out.device, count as usize)
+        }));
+    }
+    if op == ASSIGN {
+        check_assignment(a, out)?;
+        // SAFETY: the engine checks the views, and the caller vouches for their memory.
+        return unsafe { engine::copy(out, a, order, Peering::Routed) };
+    }
+    let is_float = [DType::F64.code, DType::BF16.code].contains(&out.dtype.code);
+    let scale = if is_float { Scalar::Float(scale) } else { Scalar::Int(scale as i64) };
+    // SAFETY: the engine checks the views, and the caller vouches for their memory.
+    unsafe { engine::eval(out, Op::from_code(op)?, a, b, scale, order) }
+}
+
+const EVAL_NAME: &str = "aether::eval::runtimeEval";
 const ASSIGN: i32 = 0;
 
 /// The original casts neither complex nor fp8 numbers, and copies only the dtypes that it knows.

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use crate::dtype::{DType, Numeric};
-use crate::error::{Result, ensure, ensure_hot, error};
+use crate::error::{Result, ensure, error, out_of_line};
 use crate::threads::DefaultFloatMode;
 
 /// An elementwise operation on inputs `a` and `b` and a scale `s`.
@@ -28,9 +28,14 @@ pub enum Op {
 impl Op {
     #[inline]
     pub(crate) fn from_code(code: i32) -> Result<Self> {
-        let known = [Self::Add, Self::Sub, Self::Scale, Self::AddScaled, Self::SubScaled];
-        ensure_hot!((1..=known.len() as i32).contains(&code), InvalidArgument, "unknown op {code}");
-        Ok(known[code as usize - 1])
+        match code {
+            1 => Ok(Self::Add),
+            2 => Ok(Self::Sub),
+            3 => Ok(Self::Scale),
+            4 => Ok(Self::AddScaled),
+            5 => Ok(Self::SubScaled),
+            _ => Err(out_of_line(move || error!(InvalidArgument, "unknown op {code}"))),
+        }
     }
 }
 
