@@ -45,4 +45,20 @@ inline Halo makeHalo(const Group& group, const Batch& batch, const Ids& samples,
     return Halo([&](aether_halo** out) { return planHalo(group, batch, samples, destinations, out); });
 }
 
+// An update or a reverse, from its start to its finish.
+inline aether_status runHalo(decltype(aether_halo_start_update) start, const Halo& halo, const Batch& batch,
+                             const std::vector<const char*>& columns)
+{
+    const aether_status status = start(halo, batch, columns.data(), columns.size(), nullptr, 0);
+    return status != AETHER_OK ? status : aether_halo_finish(halo, batch, nullptr, 0);
+}
+
+// Each process sends half of its samples to the next, so all need memory.
+inline Ids halfToNext(size_t samples)
+{
+    Ids destinations(samples, rank);
+    for (size_t k = 0; k < samples; k += 2) destinations[k] = (rank + 1) % processes;
+    return destinations;
+}
+
 } // namespace test
