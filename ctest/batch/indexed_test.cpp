@@ -59,6 +59,28 @@ TEST_P(Indexed, EachMovementEqualsTheLoopInAnyLayout)
     }
 }
 
+// Each has a loop of its own, and the lists are too long for the small way.
+TEST_P(Indexed, RowsOfTwelveAndSixteenBytesMoveWhole)
+{
+    for (const int64_t components : {3, 4}) {
+        const Shape shape{20'000, components};
+        Values indices = counting(shape[0], 0);
+        std::ranges::shuffle(indices, random);
+        const Values all = counting(volume(shape), 0);
+        Values taken(all.size());
+        forEachPair(shape, 0, indices, [&](size_t at, size_t from) { taken[at] = all[from]; });
+
+        const Operand list(device, AETHER_I32, indices);
+        const Operand source(device, AETHER_F32, shape, all);
+        const Operand shuffled(device, AETHER_F32, shape, {});
+        const Operand restored(device, AETHER_F32, shape, {});
+        ASSERT_OK(aether_view_take(shuffled, source, 0, list, nullptr, 0));
+        EXPECT_TRUE(shuffled.holds(taken));
+        ASSERT_OK(aether_view_put(restored, shuffled, 0, list, nullptr, 0));
+        EXPECT_TRUE(restored.holds(all));
+    }
+}
+
 TEST_P(Indexed, TakingInPlaceReadsFirstEvenIfTheIndicesAreTheData)
 {
     for (const aether_flags flags : {AETHER_BLOCKING, AETHER_ASYNC}) {
