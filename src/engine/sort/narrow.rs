@@ -7,7 +7,7 @@
 use std::mem::MaybeUninit;
 
 use super::counting::{distribute, for_each_bucket};
-use crate::engine::parts::{Parts, Position, Row, ScratchList, for_each_in_fours, values};
+use crate::engine::parts::{Parts, Row, ScratchList, for_each_in_fours, values};
 use crate::engine::simd::{CACHE_LINE, Kernel, Vector, prefetch_near};
 use crate::engine::tuning::Settings;
 use crate::error::Result;
@@ -27,14 +27,13 @@ fn bit_width(value: usize) -> u32 {
 /// Writes an index at a position of the order.
 ///
 /// # Safety
-/// The order is a list of `P`, and each of its positions is given once.
-unsafe fn placing<P: Position>(order: Row) -> impl Fn(usize, usize) + Copy + Sync {
-    let list = Shared(order.data.cast::<P>());
+/// The order's entries have `WIDTH` bytes, and each of its positions is given once.
+unsafe fn placing<const WIDTH: usize>(order: Row) -> impl Fn(usize, usize) + Copy + Sync {
     move |index, position| {
-        let entry = list.get().wrapping_add(position);
+        let order = Row { data: order.at(0), width: WIDTH };
         // SAFETY: no other thread has this position.
-        unsafe { entry.write(P::new(index)) };
-        prefetch_near(entry.cast::<u8>().wrapping_add(CACHE_LINE));
+        unsafe { order.set_position(position, index) };
+        prefetch_near(order.at(position).wrapping_add(CACHE_LINE));
     }
 }
 
@@ -60,8 +59,8 @@ pub(super) unsafe fn argsort(
         // SAFETY: `starts` has an entry for each bucket and one more, and the width is the order's own.
         let placed = unsafe {
             match order.width {
-                4 => distribute(parts, buckets, starts, bucket_of, placing::<u32>(order)),
-                _ => distribute(parts, buckets, starts, bucket_of, placing::<u64>(order)),
+                4 => distribute(parts, buckets, starts, bucket_of, placing::<4>(order)),
+                _ => distribute(parts, buckets, starts, bucket_of, placing::<8>(order)),
             }
         };
         return placed.map(drop);
