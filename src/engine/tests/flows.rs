@@ -98,7 +98,7 @@ pub(super) fn every_fused_scaling_flows(tier: Tier) {
     for (from, to, terms) in singles.chain([(DType::F64, DType::F64, DType::F64)]) {
         for (planes, scale, bias) in [(2, None, Some(terms)), (3, Some(terms), Some(terms)), (4, Some(terms), None)] {
             let frames = Matrices { batch: 3, items: 141, planes, paddings: [0, 5], offset: 8, stacked: true };
-            // Every other row of the first starts on a cache line of an f16 output, and all of the second do.
+            // In an f16 output, every other row of `mixed` starts on a cache line, and every row of `aligned`.
             let mixed = Matrices { batch: 4, items: 528, offset: 0, ..frames };
             let aligned = Matrices { items: 576, paddings: [0; 2], ..mixed };
             for matrices in [frames, mixed, aligned] {

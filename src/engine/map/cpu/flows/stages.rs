@@ -1,8 +1,8 @@
 //! One thread's pieces of a flow, on their way through two stages and past the cache.
 //!
-//! A piece is put together in one stage. Between the steps of that, the rows of the piece before it are written out of the
-//! other (for a join, its lines), whose stores have settled by then. All stores leave the processor in order, so the steps must be short: a long
-//! burst that bypasses the cache would hold up those to the stage, and the other way round.
+//! A piece is put together in one stage. Between the steps of that, the rows of the piece before it (for a join, its
+//! lines) are written out of the other, whose stores have settled by then. All stores leave the processor in order, so the
+//! steps must be short: a long burst that bypasses the cache would hold up those to the stage, and the other way round.
 //!
 //! Only whole lines bypass the cache. A row that ends within one *carries* it to the front of the row that continues it.
 
