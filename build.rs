@@ -24,17 +24,13 @@ fn name_vector_tiers() {
 
 #[cfg(feature = "simulator")]
 fn build_simulator() {
-    use std::path::{Path, PathBuf};
+    use std::path::PathBuf;
 
     let library = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets it")).join("libcuda.so.1");
-    let files =
-        Path::new("ctest/simulator").read_dir().expect("the simulator's folder").map(|file| file.unwrap().path());
-    let mut compile = cc::Build::new().cpp(true).std("c++20").opt_level(1).debug(false).get_compiler().to_command();
-    compile.args(files.filter(|file| file.extension().is_some_and(|extension| extension == "cpp")));
-    compile.args(["@ctest/simulator/flags.txt", "-Ictest/simulator", "-Ikernels"]);
+    let mut compile = cc::Build::new().cpp(true).std("c++20").debug(false).get_compiler().to_command();
+    compile.args(["ctest/simulator/all.cpp", "@ctest/simulator/flags.txt"]);
     compile.args(["-shared", "-Wl,-Bsymbolic,-soname,libcuda.so.1", "-o"]);
     assert!(compile.arg(&library).status().expect("a C++ compiler").success(), "the simulator did not compile");
     println!("cargo::rerun-if-changed=ctest/simulator");
-    println!("cargo::rerun-if-changed=kernels");
     println!("cargo::rustc-env=AETHER_SIMULATOR={}", library.display());
 }

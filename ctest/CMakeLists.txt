@@ -30,10 +30,8 @@ endfunction()
 # The simulated driver is for tests only, and is never installed.
 file(STRINGS simulator/flags.txt simulator_flags)
 string(REPLACE " " ";" simulator_flags "${simulator_flags}")
-add_library(simulator SHARED simulator/calls.cpp simulator/kernels.cpp simulator/launch.cpp simulator/memory.cpp
-                             simulator/streams.cpp simulator/traffic.cpp)
-target_include_directories(simulator PRIVATE simulator ${PROJECT_SOURCE_DIR}/kernels)
-target_compile_options(simulator PRIVATE -O1 -fno-sanitize=all ${simulator_flags})
+add_library(simulator SHARED simulator/all.cpp)
+target_compile_options(simulator PRIVATE -fno-sanitize=all ${simulator_flags})
 target_link_options(simulator PRIVATE -Wl,-Bsymbolic)
 add_library(old_driver SHARED cuda/old_driver.c)
 foreach(driver simulator old_driver)
@@ -57,7 +55,7 @@ aether_suite(c_api_test LIBRARIES OpenMP::OpenMP_CXX
 aether_suite(huge_test MANUAL SOURCES c_api/huge_test.cpp)
 target_compile_options(huge_test PRIVATE -O3)
 aether_suite(cuda_test DRIVER SOURCES cuda/engine_test.cpp cuda/guest_test.cpp cuda/residency_test.cpp
-                                     cuda/place_test.cpp cuda/stream_test.cpp)
+                                     cuda/place_test.cpp cuda/ptx_test.cpp cuda/stream_test.cpp)
 aether_suite(faults_test DRIVER SOURCES faults/allocation_test.cpp faults/allocator_test.cpp faults/failure_test.cpp
                                        faults/heap.cpp)
 
@@ -77,18 +75,28 @@ set_tests_properties(no_driver PROPERTIES SKIP_RETURN_CODE 77)
 set_tests_properties(old_driver PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/old_driver)
 aether_on_simulator(no_device AETHER_SIM_DEVICES=0)
 
-# The suite has teeth: if the simulator ignores one kind of call, as if the library had left it out, a test must fail.
+# The suite has teeth: with this setting of the simulator, these of its tests must start, and fail.
+function(aether_tooth name filter setting)
+  add_test(NAME ${name} COMMAND sh -c "\"$@\" || echo failed" sh ${CMAKE_CROSSCOMPILING_EMULATOR}
+                                $<TARGET_FILE:cuda_test> --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "RUN .*failed\n$")
+  aether_on_simulator(${name} "${setting}")
+endfunction()
+
+# One kind of call is ignored, as if the library had left it out.
 foreach(tooth cuStreamSynchronize:Streams.ABlockingCall* cuStreamWaitEvent:Streams.OneStream*
               cuEventSynchronize:Engine.LargePageable* cuCtxSynchronize:Freeing.WaitsFor*
               cuCtxPushCurrent_v2:Contexts.* cuCtxPopCurrent_v2:Contexts.* cuThreadExchangeStreamCaptureMode:Capture.Work*)
   string(REPLACE ":" ";" tooth ${tooth})
   list(GET tooth 0 dropped)
   list(GET tooth 1 filter)
-  add_test(NAME without_${dropped} COMMAND sh -c "\"$@\" || echo failed" sh ${CMAKE_CROSSCOMPILING_EMULATOR}
-                                           $<TARGET_FILE:cuda_test> --gtest_filter=${filter})
-  set_tests_properties(without_${dropped} PROPERTIES PASS_REGULAR_EXPRESSION "RUN .*failed\n$")
-  aether_on_simulator(without_${dropped} AETHER_SIM_DROP=${dropped})
+  aether_tooth(without_${dropped} ${filter} AETHER_SIM_DROP=${dropped})
 endforeach()
+
+# A fault is planted in the shipped PTX, which no test of the kernels' source would see.
+aether_tooth(planted_rounding Engine.EveryCast* AETHER_SIM_PLANT=cvt.rn.f16/cvt.rz.f16)
+aether_tooth(planted_race Engine.EveryItem* "AETHER_SIM_PLANT=bar.sync \t0/membar.cta")
+aether_tooth(planted_overrun Engine.EveryItem* AETHER_SIM_PLANT=setp.lt.u32/setp.le.u32)
 
 add_subdirectory(batch)
 add_subdirectory(cpp)

@@ -1,5 +1,6 @@
 // The simulator's traffic check, on the side of each kernel that is not indexed. docs/testing.md has the method.
 #include "support.h"
+#include "support/traffic.h"
 
 using namespace test;
 
@@ -7,19 +8,6 @@ namespace {
 
 constexpr int64_t kSamples = 8192;
 constexpr double kOnSectors = 0.85, kOffSectors = 0.5;
-
-struct Traffic {
-    double blockReads, reads, writes, bankTurns, loadedBeforeWaiting;
-};
-
-template <class Call> Traffic trafficOf(const Call& call)
-{
-    Traffic traffic{};
-    driver<void>("simBeginTraffic");
-    EXPECT_OK(call());
-    driver<void>("simEndTraffic", &traffic);
-    return traffic;
-}
 
 Values shuffled()
 {
@@ -29,8 +17,6 @@ Values shuffled()
 }
 
 } // namespace
-
-#define TRAFFIC(call) trafficOf([&] { return call; })
 
 TEST(Traffic, TakesWriteAndPutsReadWholeSectors)
 {

@@ -26,7 +26,10 @@ driver = ctypes.CDLL("libcuda.so.1")
 
 
 class Report(ctypes.Structure):
-    _fields_ = tuple((name, ctypes.c_double) for name in ("block_reads", "warp_reads", "writes", "turns", "loaded"))
+    """As in ctest/simulator/traffic.cpp."""
+
+    NAMES = "block_reads warp_reads writes turns loaded instructions atomics bytes_read bytes_written"
+    _fields_ = tuple((name, ctypes.c_double) for name in NAMES.split())
 
 
 class Scalar(ctypes.Structure):

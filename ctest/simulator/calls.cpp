@@ -30,11 +30,6 @@ State& state()
     return *instance;
 }
 
-std::string_view setting(const char* name)
-{
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
 
 int deviceCount()
 {
@@ -54,6 +49,18 @@ bool mayFail(std::string_view name)
 }
 
 } // namespace
+
+std::string_view setting(const char* name)
+{
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+unsigned capability()
+{
+    const auto chosen = setting("AETHER_SIM_CAPABILITY");
+    return chosen.empty() ? 90 : std::stoi(std::string(chosen));
+}
 
 void violation(const char* what)
 {
@@ -165,10 +172,15 @@ EXPORT Result cuDeviceGetName(char* name, int length, int device)
 EXPORT Result cuDeviceGetAttribute(int* value, int attribute, int device)
 {
     return call(__func__, [&] {
-        // Maximum pitch, texture alignment, multiprocessors, compute capability, concurrent managed access, and pools.
         const std::map<int, int> known{
-            {11, kMaxPitch},        {14, 512}, {16, 2}, {75, 9}, {76, 0}, {89, hasConcurrentManagedAccess()},
-            {115, state().hasPools}};
+            {11, kMaxPitch},
+            {14, 512}, // the alignment of textures
+            {16, 2},   // multiprocessors
+            {75, capability() / 10},
+            {76, capability() % 10},
+            {89, hasConcurrentManagedAccess()},
+            {115, state().hasPools},
+        };
         context(device);
         require(known.contains(attribute), InvalidValue);
         *value = known.at(attribute);

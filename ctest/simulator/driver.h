@@ -1,8 +1,8 @@
 // The state of the simulated CUDA driver, which tests load in place of libcuda.so.1.
 //
 // It is as unforgiving as the driver's documentation allows: device memory faults on the host, queued work runs only
-// when something waits for it, and freeing waits for nothing. It shows only what it models, and runs the kernels'
-// source, not their PTX. docs/testing.md lists its switches.
+// when something waits for it, and freeing waits for nothing. Kernels run on the interpreter in ptx/. It shows only
+// what it models. docs/testing.md lists its switches.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,10 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <set>
+#include <span>
+#include <string_view>
 #include <vector>
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
@@ -27,7 +30,9 @@ enum Result : int {
     NoDevice = 100,
     InvalidDevice = 101,
     InvalidContext = 201,
+    NoBinaryForGpu = 209,
     PeerAccessUnsupported = 217,
+    InvalidPtx = 218,
     InvalidHandle = 400,
     NotFound = 500,
     NotReady = 600,
@@ -65,6 +70,12 @@ Result call(const char* name, const std::function<void()>& body);
 
 EXPORT long simCalls(const char* prefix);
 
+// An environment variable, or nothing.
+std::string_view setting(const char* name);
+
+// The devices' compute capability, as in sm_90.
+unsigned capability();
+
 Context& context(int device);
 Context& current();
 bool canAccessPeer(int from, int to);
@@ -91,6 +102,24 @@ void unsafeDuringCapture();
 bool& hasConcurrentManagedAccess();
 void guardManagedMemory();
 
+// Memory on the current device, for a module's variable.
+std::shared_ptr<char> allocateForModule(std::size_t bytes);
+
+bool isMappedForKernels(const void* address);
+bool isWithinDevice(const void* address, std::size_t bytes, int device);
+
+// What a texture reads.
+struct Texels {
+    const char* data;
+    std::size_t bytes;
+    unsigned channels;
+    unsigned channelBytes;
+    bool isSigned;
+};
+
+// Nothing, unless the texture exists and gives its elements as they are.
+std::optional<Texels> texelsOf(std::uint64_t texture);
+
 // Lets the host reach device memory while it stands in for the GPU.
 class Opened {
 public:
@@ -99,6 +128,10 @@ public:
     Opened(const Opened&) = delete;
     Opened& operator=(const Opened&) = delete;
     ~Opened();
+
+    // The whole allocation, and the address at which a kernel sees it.
+    std::span<char> bytes() const;
+    const char* kernelAddress() const;
 
 private:
     struct Allocation* allocation_;

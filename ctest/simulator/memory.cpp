@@ -1,4 +1,4 @@
-// Allocation, copies and textures. Device memory is mapped without access, ends at a guard page, and has canaries in
+// Allocation and copies. Device memory is mapped without access, ends at a guard page, and has canaries in
 // the slack on both sides.
 #include "driver.h"
 
@@ -130,22 +130,11 @@ struct Copy2D {
     std::size_t width, height;
 };
 
-// The start of CUDA_RESOURCE_DESC, for a linear resource.
-struct Resource {
-    unsigned type;
-    const char* data;
-    unsigned format, channels;
-    std::size_t size;
-};
-
 } // namespace
 
 Opened::Opened(const void* address, std::size_t bytes, int kernelOn) : allocation_(find(address))
 {
-    if (allocation_ == nullptr) {
-        if (kernelOn >= 0) violation("a kernel uses pageable or freed memory");
-        return;
-    }
+    if (allocation_ == nullptr) return;
     Allocation& memory = *allocation_;
     if (static_cast<const char*>(address) + bytes > memory.data + memory.size)
         violation("a copy overruns its allocation");
@@ -164,6 +153,24 @@ Opened::~Opened()
     if (!intact(memory.mapping, memory.data) || !intact(memory.data + memory.size, memory.mapping + memory.mapped))
         violation("work wrote outside its allocation");
     if (memory.isGuarded()) mprotect(memory.mapping, memory.mapped, PROT_NONE);
+}
+
+std::span<char> Opened::bytes() const { return {allocation_->data, allocation_->size}; }
+
+const char* Opened::kernelAddress() const { return allocation_->data; }
+
+bool isMappedForKernels(const void* address) { return find(address) != nullptr; }
+
+bool isWithinDevice(const void* address, std::size_t bytes, int device)
+{
+    const Allocation* const memory = find(address);
+    if (memory == nullptr || !memory->isOnDevice() || memory->device != device) return false;
+    return static_cast<const char*>(address) + bytes <= memory->data + memory->size;
+}
+
+std::shared_ptr<char> allocateForModule(std::size_t bytes)
+{
+    return {allocate(bytes, Kind::Device, current().device), release};
 }
 
 bool& hasConcurrentManagedAccess()
@@ -188,7 +195,6 @@ EXPORT long simSetConcurrentManagedAccess(bool present)
 
 EXPORT long simAllocations() { return static_cast<long>(allocations().size()); }
 
-// Sets the bytes that each device, and pinned memory, can hold. Returns the old value.
 // The GPU whose memory has this address, or -1.
 EXPORT long simDeviceOf(const void* address)
 {
@@ -200,6 +206,7 @@ EXPORT long simDeviceOf(const void* address)
     return device;
 }
 
+// Sets the bytes that each device, and pinned memory, can hold. Returns the old value.
 EXPORT long simSetCapacity(long bytes)
 {
     const auto old = static_cast<long>(capacity);
@@ -360,38 +367,6 @@ EXPORT Result cuMemsetD8Async(char* dst, unsigned char value, std::size_t size, 
             const Opened memory(dst, size, -1);
             std::memset(dst, value, size);
         });
-    });
-}
-
-EXPORT Result cuDeviceGetTexture1DLinearMaxWidth(std::size_t* width, unsigned /*format*/, unsigned /*channels*/,
-                                                 int /*device*/)
-{
-    return call(__func__, [&] { *width = std::size_t{1} << 28; });
-}
-
-EXPORT Result cuTexObjectCreate(Resource** out, const Resource* resource, const void* texture, const void* view)
-{
-    return call(__func__, [&] {
-        const Allocation* memory = find(resource->data);
-        require(resource->type == 2 && texture != nullptr && view == nullptr, InvalidValue);
-        require(memory != nullptr && memory->isOnDevice() && memory->device == current().device, InvalidValue);
-        require(resource->data + resource->size <= memory->data + memory->size, InvalidValue);
-        *out = new Resource(*resource);
-        ++liveObjects();
-    });
-}
-
-EXPORT Result cuTexObjectGetResourceDesc(Resource* out, const Resource* texture)
-{
-    return call(__func__, [&] { *out = *texture; });
-}
-
-EXPORT Result cuTexObjectDestroy(Resource* texture)
-{
-    return call(__func__, [&] {
-        current();
-        delete texture;
-        --liveObjects();
     });
 }
 

@@ -3,32 +3,20 @@
 #include "driver.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 namespace sim::traffic {
-
-bool counting = false;
-
 namespace {
 
-constexpr std::size_t kSector = 32, kWarp = 32, kBanks = 32, kBankBytes = 4, kMaxThreads = 256;
+constexpr std::size_t kSector = 32;
+constexpr std::size_t kBanks = 32;
+constexpr std::size_t kBankBytes = 4;
 
 // The bytes that are used of each sector, as a mask.
 using Sectors = std::map<std::uintptr_t, std::uint32_t>;
-
-struct Request {
-    bool shared = false, writes = false;
-    std::size_t bytes = 0;
-    std::array<std::uintptr_t, kWarp> addresses{}; // 0 for a thread that takes no part
-};
-
-struct Thread {
-    std::size_t requests = 0, loaded = 0;
-    bool waited = false;
-};
 
 // A byte that nothing ever touches is a gap, and counts neither as used nor as wasted.
 class Use {
@@ -49,6 +37,13 @@ public:
         return moved > 0 ? used_ / moved : 1;
     }
 
+    double distinctBytes() const
+    {
+        double bytes = 0;
+        for (const auto& [address, sector] : sectors_) bytes += std::popcount(sector.elements);
+        return bytes;
+    }
+
 private:
     struct Sector {
         std::uint32_t elements = 0;
@@ -59,24 +54,30 @@ private:
 };
 
 struct Counts {
-    std::array<Thread, kMaxThreads> threads;
-    std::array<std::vector<Request>, kMaxThreads / kWarp> warps;
-    Use blockReads, warpReads, writes;
-    double bankTurns = 0, bankPhases = 0;
-    double loadedBeforeWaiting = 0, loadingThreads = 0;
+    Use blockReads;
+    Use warpReads;
+    Use writes;
+    Sectors readInPhase;
+    double bankTurns = 0;
+    double bankPhases = 0;
+    double instructions = 0;
+    double atomics = 0;
+    // What the running warp has loaded since it last waited, the sum of those amounts, and the sum of their squares.
+    double inFlight = 0;
+    double loaded = 0;
+    double loadedSquares = 0;
 };
 
-Counts& counts()
-{
-    static auto* const instance = new Counts;
-    return *instance;
-}
+// Null outside a measurement.
+Counts* counts = nullptr;
 
 void addSectors(const Request& request, Sectors& sectors)
 {
     const std::uint32_t mask = (1U << request.bytes) - 1;
-    for (const std::uintptr_t address : request.addresses)
+    for (const char* const pointer : request.addresses) {
+        const auto address = reinterpret_cast<std::uintptr_t>(pointer);
         if (address != 0) sectors[address / kSector] |= mask << address % kSector;
+    }
 }
 
 // Shared memory serves 128 bytes at a time, so a request of wide accesses takes several phases. A phase takes a turn
@@ -86,81 +87,99 @@ void countConflicts(const Request& request)
     const std::size_t together = kWarp * kBankBytes / std::max(request.bytes, kBankBytes);
     for (std::size_t first = 0; first < kWarp; first += together) {
         std::vector<std::uintptr_t> words;
-        for (std::size_t lane = first; lane < first + together; ++lane)
-            for (std::size_t byte = 0; byte < request.bytes && request.addresses[lane] != 0; byte += kBankBytes)
-                words.push_back((request.addresses[lane] + byte) / kBankBytes);
+        for (std::size_t lane = first; lane < first + together; ++lane) {
+            const auto address = reinterpret_cast<std::uintptr_t>(request.addresses[lane]);
+            for (std::size_t byte = 0; byte < request.bytes && address != 0; byte += kBankBytes)
+                words.push_back((address + byte) / kBankBytes);
+        }
         if (words.empty()) continue;
         std::ranges::sort(words);
         words.erase(std::unique(words.begin(), words.end()), words.end());
         std::array<int, kBanks> asked{};
         for (const std::uintptr_t word : words) ++asked[word % kBanks];
-        counts().bankTurns += std::ranges::max(asked);
-        ++counts().bankPhases;
+        counts->bankTurns += std::ranges::max(asked);
+        ++counts->bankPhases;
     }
 }
 
 } // namespace
 
-void note(unsigned thread, bool shared, bool writes, const char* address, std::size_t bytes, bool active)
+void noteRequest(const Request& request)
 {
-    Thread& state = counts().threads.at(thread);
-    std::vector<Request>& requests = counts().warps[thread / kWarp];
-    if (state.requests == requests.size()) requests.push_back({shared, writes, bytes, {}});
-    Request& request = requests[state.requests++];
-    if (request.shared != shared || request.writes != writes || request.bytes != bytes)
-        violation("the threads of a warp make different accesses, so their traffic cannot be counted");
-    if (!active) return;
-    request.addresses[thread % kWarp] = reinterpret_cast<std::uintptr_t>(address);
+    if (counts == nullptr) return;
     // A store needs what was loaded before it.
-    state.waited = state.waited || (writes && state.loaded > 0);
-    if (!shared && !writes && !state.waited) state.loaded += bytes;
+    if (request.writes) noteWait();
+    if (request.shared) return countConflicts(request);
+    Sectors sectors;
+    addSectors(request, sectors);
+    if (request.writes) return counts->writes.add(sectors);
+    counts->warpReads.add(sectors);
+    addSectors(request, counts->readInPhase);
+    for (const auto& [sector, mask] : sectors) counts->inFlight += std::popcount(mask);
+}
+
+void noteAtomic()
+{
+    if (counts != nullptr) ++counts->atomics;
+}
+
+void noteInstruction()
+{
+    if (counts != nullptr) ++counts->instructions;
+}
+
+void noteWait()
+{
+    if (counts == nullptr) return;
+    counts->loaded += counts->inFlight;
+    counts->loadedSquares += counts->inFlight * counts->inFlight;
+    counts->inFlight = 0;
 }
 
 void endPhase()
 {
-    Counts& all = counts();
-    Sectors readByBlock;
-    for (std::vector<Request>& requests : all.warps) {
-        for (const Request& request : requests) {
-            if (request.shared) {
-                countConflicts(request);
-                continue;
-            }
-            Sectors sectors;
-            addSectors(request, sectors);
-            (request.writes ? all.writes : all.warpReads).add(sectors);
-            if (!request.writes) addSectors(request, readByBlock);
-        }
-        requests.clear();
-    }
-    all.blockReads.add(readByBlock);
-    for (Thread& thread : all.threads) {
-        all.loadedBeforeWaiting += static_cast<double>(thread.loaded);
-        all.loadingThreads += thread.loaded > 0 ? 1 : 0;
-        thread = {};
-    }
+    if (counts == nullptr) return;
+    counts->blockReads.add(counts->readInPhase);
+    counts->readInPhase.clear();
 }
 
 struct Report {
     // The shares that were used of the touched sectors. In the first, a block's repeated reads of a sector count once.
-    double blockReads, warpReads, writes;
-    double bankTurns;           // for each phase of a request to shared memory, on average
-    double loadedBeforeWaiting; // bytes, for each thread that loads
+    double blockReads;
+    double warpReads;
+    double writes;
+    // For each phase of a request to shared memory, on average.
+    double bankTurns;
+    // What a thread has asked for when it waits, on average over the bytes that are loaded.
+    double bytesInFlight;
+    // A warp's counts as 32, whichever of its threads take part.
+    double instructions;
+    double atomics;
+    // Of global memory. Each counts once.
+    double bytesRead;
+    double bytesWritten;
 };
 
 EXPORT void simBeginTraffic()
 {
-    counts() = {};
-    counting = true;
+    delete counts;
+    counts = new Counts;
 }
 
 EXPORT void simEndTraffic(Report* report)
 {
-    const Counts& all = counts();
-    counting = false;
-    *report = {all.blockReads.share(), all.warpReads.share(), all.writes.share(),
-               all.bankPhases > 0 ? all.bankTurns / all.bankPhases : 1,
-               all.loadedBeforeWaiting / std::max(all.loadingThreads, 1.0)};
+    const std::unique_ptr<Counts> all(std::exchange(counts, nullptr));
+    *report = {
+        .blockReads = all->blockReads.share(),
+        .warpReads = all->warpReads.share(),
+        .writes = all->writes.share(),
+        .bankTurns = all->bankPhases > 0 ? all->bankTurns / all->bankPhases : 1,
+        .bytesInFlight = all->loadedSquares / std::max(all->loaded, 1.0) / kWarp,
+        .instructions = all->instructions * kWarp,
+        .atomics = all->atomics * kWarp,
+        .bytesRead = all->warpReads.distinctBytes(),
+        .bytesWritten = all->writes.distinctBytes(),
+    };
 }
 
 } // namespace sim::traffic

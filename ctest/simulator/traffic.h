@@ -1,14 +1,29 @@
-// Counts what kernels ask of memory, as a GPU would serve it. This is a model: it knows nothing of caches or of time.
+// Counts the instructions of kernels, and what they ask of memory as a GPU would serve it. This is a model: it knows
+// nothing of caches or of time. Only one warp runs at a time, and nothing is counted outside a measurement.
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 namespace sim::traffic {
 
-extern bool counting;
+constexpr std::size_t kWarp = 32;
 
-// One thread's part in its next request. Those of a warp's threads with the same number make up one request.
-void note(unsigned thread, bool shared, bool writes, const char* address, std::size_t bytes, bool active);
+// A warp's load or store.
+struct Request {
+    bool shared;
+    bool writes;
+    std::size_t bytes;
+    // Null for a thread that takes no part.
+    const std::array<char*, kWarp>& addresses;
+};
+
+void noteRequest(const Request& request);
+void noteAtomic();
+void noteInstruction();
+
+// The warp needs what it has loaded: it starts a loop again, reaches a barrier, or ends.
+void noteWait();
 
 // All threads of the block have reached a barrier, or their end.
 void endPhase();

@@ -30,12 +30,12 @@ impl Simulator {
     }
 
     pub(crate) fn share_of_sectors_read(&self, work: impl FnOnce() -> Result) -> Result<f64> {
-        let mut report = [0.0; 5];
+        let mut report = [0.0; 9];
         // SAFETY: the signatures are those of `ctest/simulator/traffic.cpp`.
         unsafe {
             self.library.get::<extern "C" fn()>("simBeginTraffic").unwrap()();
             work()?;
-            self.library.get::<extern "C" fn(&mut [f64; 5])>("simEndTraffic").unwrap()(&mut report);
+            self.library.get::<extern "C" fn(&mut [f64; 9])>("simEndTraffic").unwrap()(&mut report);
         }
         Ok(report[0])
     }

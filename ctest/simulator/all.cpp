@@ -1,0 +1,20 @@
+// The whole simulator as one unit, so that its headers are parsed once and the interpreter's helpers are inlined.
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "calls.cpp"
+#include "memory.cpp"
+#include "modules.cpp"
+#include "ptx/accesses.cpp"
+#include "ptx/collectives.cpp"
+#include "ptx/compile.cpp"
+#include "ptx/conversions.cpp"
+#include "ptx/decode.cpp"
+#include "ptx/floats.cpp"
+#include "ptx/integers.cpp"
+#include "ptx/module.cpp"
+#include "ptx/opcode.cpp"
+#include "ptx/tokens.cpp"
+#include "ptx/warp.cpp"
+#include "streams.cpp"
+#include "textures.cpp"
+#include "traffic.cpp"
+// NOLINTEND(bugprone-suspicious-include)
