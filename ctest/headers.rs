@@ -48,7 +48,11 @@ const TYPES: [(&str, &str); 8] = [
     ("\n\n\n", "\n\n"),
 ];
 
-const CONSTANTS: [(&str, &str); 8] = [
+const CONSTANTS: [(&str, &str); 12] = [
+    ("THREADS", "kThreads"),
+    ("WARP", "kWarp"),
+    ("THREAD_BYTES", "kThreadBytes"),
+    ("WORD_BYTES", "kWordBytes"),
     ("MAX_OPERANDS", "kOperands"),
     ("MAX_RANK", "kMaxRank"),
     ("MAX_LOOPS", "kMaxLoops"),
@@ -65,7 +69,7 @@ fn the_kernels_header_is_current() {
     config.documentation = false;
     config.structure.rename_fields = RenameRule::CamelCase;
     config.header = Some("// cbindgen writes this file from src/engine/launch/arguments.rs, which explains it.".into());
-    let roots = "Fill Tiled IndexedArgument ElectionArgument IndexCheck Window ReduceStage Listing";
+    let roots = "Fill Turn Tiled IndexedArgument ElectionArgument IndexCheck Window ReduceStage Listing";
     config.export.include = roots.split(' ').map(String::from).collect();
 
     let sources = ["view/raw", "engine/layout/nest", "engine/launch/arguments"].map(source_file);
@@ -74,7 +78,7 @@ fn the_kernels_header_is_current() {
     // cbindgen writes only public constants.
     for (ours, _) in CONSTANTS {
         let (_, rest) = text.split_once(&format!("const {ours}: usize = ")).unwrap();
-        preamble += &format!("constexpr int {ours} = {}\n", rest.lines().next().unwrap());
+        preamble += &format!("constexpr u32 {ours} = {}\n", rest.lines().next().unwrap());
     }
     config.after_includes = Some(preamble);
 

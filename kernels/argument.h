@@ -4,14 +4,18 @@
 
 #include "device.h"
 
-constexpr int kOperands = 4;
-constexpr int kMaxRank = 8;
-constexpr int kMaxLoops = kMaxRank + 1;
-constexpr int kMaxLanes = 24;
-constexpr int kPatternBytes = 256;
-constexpr int kPatternWords = kPatternBytes / 4;
-constexpr int kWindowBytes = 128;
-constexpr int kWindowMasks = kWindowBytes / 32;
+constexpr u32 kThreads = 256;
+constexpr u32 kWarp = 32;
+constexpr u32 kThreadBytes = 64;
+constexpr u32 kWordBytes = 4;
+constexpr u32 kOperands = 4;
+constexpr u32 kMaxRank = 8;
+constexpr u32 kMaxLoops = kMaxRank + 1;
+constexpr u32 kMaxLanes = 24;
+constexpr u32 kPatternBytes = 256;
+constexpr u32 kPatternWords = kPatternBytes / 4;
+constexpr u32 kWindowBytes = 128;
+constexpr u32 kWindowMasks = kWindowBytes / 32;
 
 enum class Operation : u32 {
     Convert,
@@ -103,16 +107,42 @@ struct KernelFormula {
     Type types[kOperands];
 };
 
-struct Direct {
+struct Dense {
     KernelNest nest;
     KernelFormula formula;
+    i64 steps[kOperands];
+    u32 steppedLevel;
+    u32 steppedExtent;
+    u32 groupShift;
     u32 width;
     u32 packed;
 };
 
 struct Fill {
-    Direct direct;
+    Dense dense;
     u32 pattern[kPatternWords];
+};
+
+struct TurnSide {
+    i64 pitch;
+    u32 stage;
+    u32 stagePitch;
+    u32 steps[2];
+    u32 rowLevel;
+    u32 isOneRow;
+    u32 ragged;
+    u32 gridShift;
+    u32 movesAlong;
+};
+
+struct Turn {
+    KernelNest tiles;
+    KernelFormula formula;
+    TurnSide sides[2];
+    i64 narrowStrides[kOperands];
+    u32 wholeExtents[2];
+    u32 extents[2];
+    u32 narrowShift;
 };
 
 struct RowLoop {
@@ -169,7 +199,6 @@ struct ElectionArgument {
     char *indices;
     char *table;
     char *leaders;
-    char *unused;
     u32 count;
     u32 indexBytes;
     u32 slotBits;
@@ -179,7 +208,6 @@ struct IndexCheck {
     char *indices;
     char *gate;
     char *record;
-    char *unused;
     u64 count;
     IndexRange range;
 };
@@ -196,7 +224,7 @@ struct LaneArgument {
 };
 
 struct Window {
-    Addresses addresses;
+    char *start;
     u64 count;
     u64 recordBytes;
     Divisor words;
@@ -215,11 +243,16 @@ struct Walk {
 };
 
 struct ReduceStage {
-    Addresses addresses;
+    char *totals;
+    char *input;
+    Walk outputs;
     Walk results;
     Walk terms;
     KernelFormula formula;
+    Type output;
     u64 splits;
+    u64 splitBytes;
+    u64 groups;
     u32 width;
     u32 lanes;
     u32 lanesFirst;

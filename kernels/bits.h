@@ -14,6 +14,14 @@ template <class To, class From> INLINE To bitCast(From from)
     return to;
 }
 
+template <int kBytes> struct UnsignedOf;
+template <> struct UnsignedOf<1> { using Type = u8; };
+template <> struct UnsignedOf<2> { using Type = u16; };
+template <> struct UnsignedOf<4> { using Type = u32; };
+template <> struct UnsignedOf<8> { using Type = u64; };
+template <> struct UnsignedOf<16> { using Type = Bytes16; };
+template <int kBytes> using Unsigned = typename UnsignedOf<kBytes>::Type;
+
 // Truncates, or extends with zeroes.
 template <class To, class From> INLINE To resize(From from)
 {
@@ -56,6 +64,14 @@ template <Space space, class Raw> INLINE void storeSized(char* address, u32 byte
 template <class T, int N> struct Values {
     T at[N];
 
+    static INLINE Values allOf(T value)
+    {
+        Values values;
+#pragma unroll
+        for (int index = 0; index < N; ++index) values.at[index] = value;
+        return values;
+    }
+
     template <class Rule> INLINE auto map(Rule rule) const
     {
         Values<decltype(rule(at[0])), N> results;
@@ -71,9 +87,4 @@ template <class T, int N> struct Values {
         for (int index = 0; index < N; ++index) results.at[index] = rule(at[index], other.at[index]);
         return results;
     }
-};
-
-// The inputs of a formula, from operand 1 on.
-template <class Raw, int N> struct Inputs {
-    Values<Raw, N> of[3];
 };

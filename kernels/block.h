@@ -1,9 +1,9 @@
 // What the threads of a block work out together. All of them must call these.
 #pragma once
 
-#include "device.h"
+#include "argument.h"
 
-constexpr u32 kWarp = 32, kWarps = kThreads / kWarp;
+constexpr u32 kWarps = kThreads / kWarp;
 
 INLINE u32 laneOfThread() { return threadIdx.x % kWarp; }
 INLINE u32 warpOfThread() { return threadIdx.x / kWarp; }

@@ -1,7 +1,7 @@
 // Casts and scaled conversions to a complex type.
 #include "compute.h"
-#include "direct.h"
+#include "dense.h"
 #include "tiled.h"
 
-KERNEL(complex_direct, Direct, direct<Compute<Complexes>>)
+KERNEL(complex_dense, Dense, dense<Compute<Complexes>>)
 KERNEL(complex_tiled, Tiled, tiled<Compute<Complexes>>)

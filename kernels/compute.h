@@ -1,4 +1,5 @@
 // What a kernel does between loading and storing. Each policy has a `Raw`, and turns inputs into outputs.
+// It gets the values of each input in turn from `fetch`, which takes the operand's number.
 //
 // The types and the operation are chosen at run time, and the whole grid takes the same branches. So a few kernels
 // serve every pair of dtypes, which matters because the driver compiles them at first use.
@@ -8,43 +9,40 @@
 
 template <class Bits> struct Move {
     using Raw = Bits;
-    static constexpr int kInputs = 1;
 
-    template <int N> static INLINE Values<Raw, N> apply(const KernelFormula&, const Inputs<Raw, N>& inputs)
-    {
-        return inputs.of[0];
-    }
+    template <class Fetch> static INLINE auto apply(const KernelFormula&, Fetch fetch) { return fetch(1); }
 };
 
-// Converts the inputs to the working type of `Numbers`, operates, and converts the result.
+// Converts the inputs to the working type of `Numbers`, operates, and converts the result. One loop serves all the
+// inputs, so that their conversion is compiled only once.
 template <class Numbers> struct Compute {
     using Raw = typename Numbers::Raw;
     using Work = typename Numbers::Work;
-    static constexpr int kInputs = 3;
 
-    template <int N> static INLINE Values<Raw, N> apply(const KernelFormula& formula, const Inputs<Raw, N>& inputs)
+    template <class Fetch> static INLINE auto apply(const KernelFormula& formula, Fetch fetch)
     {
         const Numbers numbers{formula};
         const Operation operation = formula.operation;
-        const auto add = [&](Work a, Work b) { return numbers.add(a, b); };
-        const auto subtract = [&](Work a, Work b) { return numbers.subtract(a, b); };
-        const auto multiply = [&](Work a, Work b) { return numbers.multiply(a, b); };
-        const auto scale = [&](Work a) { return numbers.multiply(numbers.scale(), a); };
+        const bool subtracts = operation == Operation::Sub || operation == Operation::SubScaled;
+        const bool multiplies = operation == Operation::Multiply || operation == Operation::MultiplyAdd;
+        const bool scalesLast =
+            operation == Operation::Scale || operation == Operation::AddScaled || operation == Operation::SubScaled;
 
-        auto result = numbers.decode(formula.types[1], inputs.of[0]);
-        if (operation == Operation::Scale) result = result.map(scale);
-        if (formula.operands > 2) {
-            auto second = numbers.decode(formula.types[2], inputs.of[1]);
-            if (operation == Operation::AddScaled || operation == Operation::SubScaled) second = second.map(scale);
-            if (operation == Operation::Add || operation == Operation::AddScaled)
-                result = result.zip(second, add);
-            else if (operation == Operation::Sub || operation == Operation::SubScaled)
-                result = result.zip(second, subtract);
+        decltype(numbers.decode(formula.types[1], fetch(1))) result;
+#pragma unroll 1
+        for (u32 input = 1; input < formula.operands; ++input) {
+            auto values = numbers.decode(formula.types[input], fetch(input));
+            if (scalesLast && input + 1 == formula.operands)
+                values = values.map([&](Work a) { return numbers.multiply(numbers.scale(), a); });
+            if (input == 1)
+                result = values;
+            else if (multiplies && input == 2)
+                result = result.zip(values, [&](Work a, Work b) { return numbers.multiply(a, b); });
+            else if (subtracts)
+                result = result.zip(values, [&](Work a, Work b) { return numbers.subtract(a, b); });
             else
-                result = result.zip(second, multiply);
+                result = result.zip(values, [&](Work a, Work b) { return numbers.add(a, b); });
         }
-        if constexpr (Numbers::kMultiplyAdd)
-            if (formula.operands > 3) result = result.zip(numbers.decode(formula.types[3], inputs.of[2]), add);
         return numbers.encode(formula.types[0], result);
     }
 };
@@ -63,7 +61,6 @@ template <class Bits, class Number> struct Builtin {
 
 // Wrapping arithmetic does not depend on the sign, and neither does storing its result.
 template <class Raw> struct Integers : Builtin<Raw, Raw> {
-    static constexpr bool kMultiplyAdd = false;
 
     template <int N> INLINE Values<Raw, N> decode(const Type& type, const Values<Raw, N>& raw) const
     {
@@ -78,7 +75,6 @@ template <class Raw> struct Integers : Builtin<Raw, Raw> {
 };
 
 template <class Raw, class Real> struct Reals : Builtin<Raw, Real> {
-    static constexpr bool kMultiplyAdd = true;
     static constexpr bool kDouble = sizeof(Real) == 8;
 
     template <int N> INLINE Values<Real, N> decode(const Type& type, const Values<Raw, N>& raw) const
@@ -143,7 +139,6 @@ struct Complexes {
     struct Work {
         double real, imaginary;
     };
-    static constexpr bool kMultiplyAdd = true;
 
     const KernelFormula& formula;
 

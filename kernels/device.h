@@ -1,6 +1,4 @@
-// What the kernels need of the machine. The simulated driver compiles them for the host, with its own version of each
-// function here, through which it counts their traffic. So every thread of a block calls these in the same order, and
-// says whether it takes part.
+// What the kernels need of the machine.
 #pragma once
 
 using u8 = unsigned char;
@@ -16,22 +14,25 @@ struct alignas(16) Bytes16 {
 
 enum class Space { Global, Shared };
 
-constexpr u32 kThreads = 256;
-
-#ifdef __CUDACC__
-
 #define INLINE __device__ __forceinline__
 #define KERNEL(name, Argument, ...)                                                                                    \
     extern "C" __global__ void __launch_bounds__(kThreads) name(const Argument argument) { __VA_ARGS__(argument); }
 
-template <Space, class T> INLINE T load(const char* address, bool active)
+// An address that came out of an argument would otherwise be a generic one, whose accesses are slower.
+template <Space space, class T> INLINE T* pointerTo(const char* address)
 {
-    return active ? *reinterpret_cast<const T*>(address) : T{};
+    if constexpr (space == Space::Global) __builtin_assume(__isGlobal(address));
+    return reinterpret_cast<T*>(const_cast<char*>(address));
 }
 
-template <Space, class T> INLINE void store(char* address, T value, bool active)
+template <Space space, class T> INLINE T load(const char* address, bool active)
 {
-    if (active) *reinterpret_cast<T*>(address) = value;
+    return active ? *pointerTo<space, T>(address) : T{};
+}
+
+template <Space space, class T> INLINE void store(char* address, T value, bool active)
+{
+    if (active) *pointerTo<space, T>(address) = value;
 }
 
 INLINE char* sharedMemory()
@@ -58,7 +59,6 @@ INLINE u32 lanesAlike(u32 value, u32 bits)
     return alike;
 }
 
-// The two atomic functions are not counted, so any thread may call them by itself.
 template <class T> INLINE void addAtomically(char* address, T term) { atomicAdd(reinterpret_cast<T*>(address), term); }
 
 // Returns what was there.
@@ -86,7 +86,3 @@ INLINE u16 roundToF16(float value)
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(code) : "f"(value));
     return code;
 }
-
-#else
-#include "simulated_device.h"
-#endif

@@ -1,7 +1,9 @@
 // Casts and arithmetic that work in f64.
 #include "compute.h"
-#include "direct.h"
+#include "dense.h"
 #include "tiled.h"
+#include "turn.h"
 
-KERNEL(double_direct, Direct, direct<Compute<Reals<u64, double>>>)
+KERNEL(double_dense, Dense, dense<Compute<Reals<u64, double>>>)
+KERNEL(double_turn, Turn, turn<Compute<Reals<u64, double>>>)
 KERNEL(double_tiled, Tiled, tiled<Compute<Reals<u64, double>>>)

@@ -10,7 +10,6 @@ struct Exactly {
         Magnitude magnitude;
         bool negative;
     };
-    static constexpr bool kMultiplyAdd = true;
 
     const KernelFormula& formula;
 

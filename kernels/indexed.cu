@@ -41,7 +41,7 @@ template <class Move> INLINE void forEachWord(const IndexedArgument& job, Move m
 #pragma unroll
         for (u32 each = 0; each < kWordsPerThread; ++each) {
             const u32 number = first + each * blockDim.x + threadIdx.x;
-            const Addresses addresses = addressesAt(job.nest, number, 0);
+            const Addresses addresses = addressesAt(job.nest, number);
             const bool inside = number < job.nest.count;
             plain.at[each] = addresses.of[kPlainSide];
             indexed.at[each] = inside ? addresses.of[kIndexedSide] : nullptr;

@@ -14,16 +14,27 @@ INLINE u32 takeDigit(const Divisor& base, u32& number)
 INLINE void advance(const KernelNest& nest, Addresses& addresses, u32 level, u32 steps)
 {
 #pragma unroll
-    for (int operand = 0; operand < kOperands; ++operand)
+    for (u32 operand = 0; operand < kOperands; ++operand)
         addresses.of[operand] += steps * nest.loops[level].strides[operand];
 }
 
-// Where an iteration of the loops from `first` on is.
-INLINE Addresses addressesAt(const KernelNest& nest, u32 iteration, u32 first)
+// By an iteration of the loops from `first` on.
+INLINE void advanceOuter(const KernelNest& nest, Addresses& addresses, u32 iteration, u32 first)
 {
-    Addresses addresses = nest.origins;
 #pragma unroll 1
     for (u32 level = first; level < nest.rank; ++level)
         advance(nest, addresses, level, takeDigit(nest.loops[level].extent, iteration));
+}
+
+INLINE Addresses addressesAt(const KernelNest& nest, u32 iteration)
+{
+    Addresses addresses = nest.origins;
+    advanceOuter(nest, addresses, iteration, 0);
     return addresses;
+}
+
+// Choosing, where an index would move the addresses out of their registers.
+INLINE char* addressOf(const Addresses& addresses, u32 input)
+{
+    return input == 1 ? addresses.of[1] : input == 2 ? addresses.of[2] : addresses.of[3];
 }

@@ -81,10 +81,10 @@ INLINE i64 sticky(i64 value)
     return exact ? value : static_cast<i64>(foldLowBits(static_cast<u64>(value), 11));
 }
 
-template <class Unsigned> INLINE auto signExtend(Unsigned bits, u32 size)
+template <class Bits> INLINE auto signExtend(Bits bits, u32 size)
 {
-    const u32 unused = 8 * (sizeof(Unsigned) - size);
-    return static_cast<std::make_signed_t<Unsigned>>(bits << unused) >> unused;
+    const u32 unused = 8 * (sizeof(Bits) - size);
+    return static_cast<std::make_signed_t<Bits>>(bits << unused) >> unused;
 }
 
 // Rounds to a whole number, to nearest or down.
@@ -97,13 +97,13 @@ template <class Real> INLINE Real toWhole(Real value, Rounding rounding)
 }
 
 // Truncates to an integer of the type, or gives the nearest end of its range; NaN gives 0.
-template <class Unsigned, class Real> INLINE Unsigned saturate(Real value, const Type& type)
+template <class Bits, class Real> INLINE Bits saturate(Real value, const Type& type)
 {
     const bool isSigned = type.kind == NumberKind::Signed;
-    const Unsigned highest = ~Unsigned{0} >> (8 * (sizeof(Unsigned) - type.size) + (isSigned ? 1 : 0));
+    const Bits highest = ~Bits{0} >> (8 * (sizeof(Bits) - type.size) + (isSigned ? 1 : 0));
     const Real beyond = static_cast<Real>((highest >> 1) + 1) * 2;
     if (value >= beyond) return highest;
-    if (value > 0) return static_cast<Unsigned>(value);
+    if (value > 0) return static_cast<Bits>(value);
     if (!isSigned || !(value < 0)) return 0;
-    return value <= -beyond ? ~highest : Unsigned{0} - static_cast<Unsigned>(-value);
+    return value <= -beyond ? ~highest : Bits{0} - static_cast<Bits>(-value);
 }

@@ -35,7 +35,7 @@ struct Spot {
     INLINE Spot(const Window& job, u64 tile, u32 number)
     {
         offset = takeDigit(job.words, number) * job.wordBytes;
-        global = job.addresses.of[0] + (tile + number) * job.recordBytes + offset;
+        global = job.start + (tile + number) * job.recordBytes + offset;
         shared = sharedMemory() + number * job.pitch + offset;
         inside = number < kThreads && tile + number < job.count;
     }

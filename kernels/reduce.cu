@@ -1,11 +1,15 @@
 // One stage of a reduction. src/engine/reduce/gpu.rs says how the threads are laid out.
 //
-// Each thread joins up to 64 terms, in eights, and the lanes of a result are then joined as a tree in shared memory. No
-// step depends on timing, so a sum repeats from run to run.
+// A thread has eight values at a time: terms of one result, or where a result has few terms, one term each of eight
+// results. Totals are 64 bits. For a sum they are doubles or integers; for an extreme they are keys, of which the least
+// wins. No step depends on timing, so a sum repeats from run to run.
 #include "block.h"
 #include "compute.h"
 
-constexpr u32 kTermsAtOnce = 8, kRounds = 8;
+constexpr u32 kAtOnce = 8;
+constexpr u32 kRounds = 8;
+
+using Totals = Values<u64, kAtOnce>;
 
 // The outermost loop needs no division, so neither does the usual walk of one loop.
 INLINE i64 offsetOf(const Walk& walk, u64 number)
@@ -19,112 +23,177 @@ INLINE i64 offsetOf(const Walk& walk, u64 number)
     return offset + static_cast<i64>(number) * walk.strides[walk.rank - 1];
 }
 
-using Terms = Values<u64, kTermsAtOnce>;
+// The iterations `first`, `first + spacing` and so on of a walk.
+struct Spread {
+    Values<i64, kAtOnce> offsets;
+    u32 spacing;
+    // The walk's iterations from the first on, as far as they matter.
+    u32 left;
 
-// On the bits of doubles, or of 64-bit integers.
-template <bool kReal> struct Joiner {
+    INLINE Spread(const Walk& walk, u64 first, u32 apart) : spacing(apart)
+    {
+        left = first < walk.count ? static_cast<u32>(min(walk.count - first, u64{kAtOnce * kThreads})) : 0;
+        if (walk.rank == 1 || first % walk.extents[0] + (kAtOnce - 1) * spacing < walk.extents[0]) {
+            offsets.at[0] = offsetOf(walk, first);
+#pragma unroll
+            for (u32 each = 1; each < kAtOnce; ++each) offsets.at[each] = offsets.at[each - 1] + spacing * walk.strides[0];
+        } else {
+#pragma unroll
+            for (u32 each = 0; each < kAtOnce; ++each) offsets.at[each] = offsetOf(walk, first + each * spacing);
+        }
+    }
+
+    INLINE bool has(u32 each) const { return each * spacing < left; }
+};
+
+template <bool kReal> struct Reducer {
+    static constexpr u64 kSign = u64{1} << 63;
+
     const ReduceStage& job;
 
     INLINE bool isSum() const { return job.op == Reduce::Sum || job.op == Reduce::SumSquares; }
+    INLINE u64 empty() const { return isSum() ? 0 : ~u64{0}; }
 
-    // The unsigned integer that orders as a value does.
-    INLINE u64 rankOf(u64 bits) const
+    // Calls `use` with the function that joins two totals.
+    template <class Use> INLINE auto joining(Use use) const
     {
-        constexpr u64 kSign = u64{1} << 63;
-        if (kReal) return (bits & kSign) != 0 ? ~bits : bits | kSign;
-        return job.formula.work == NumberKind::Signed ? bits ^ kSign : bits;
+        if (!isSum()) return use([](u64 a, u64 b) { return min(a, b); });
+        return use([](u64 a, u64 b) { return kReal ? bitCast<u64>(bitCast<double>(a) + bitCast<double>(b)) : a + b; });
     }
 
-    INLINE u64 join(u64 a, u64 b) const
+    INLINE Totals read(const char* origin, const Spread& spread) const
     {
-        const double realA = bitCast<double>(a), realB = bitCast<double>(b);
-        if (isSum()) return kReal ? bitCast<u64>(realA + realB) : a + b;
-        if (kReal && (realA != realA || realB != realB)) return realA != realA ? a : b;
-        return (rankOf(a) < rankOf(b)) == (job.op == Reduce::Min) ? a : b;
-    }
-
-    INLINE u64 empty() const
-    {
-        constexpr u64 kSign = u64{1} << 63, kInfinity = 0x7ff0000000000000;
-        if (isSum()) return 0;
-        if (kReal) return job.op == Reduce::Min ? kInfinity : kInfinity | kSign;
-        return rankOf(job.op == Reduce::Min ? ~u64{0} : 0);
-    }
-
-    INLINE Terms lift(const Terms& raw) const
-    {
-        const Type& type = job.formula.types[1];
-        const bool squares = job.op == Reduce::SumSquares;
-        if constexpr (kReal) {
-            const auto values = Reals<u64, double>{{job.formula}}.decode(type, raw);
-            return values.map([&](double value) { return bitCast<u64>(squares ? value * value : value); });
-        } else {
-            const auto values = Integers<u64>{{job.formula}}.decode(type, raw);
-            return values.map([&](u64 value) { return squares ? value * value : value; });
-        }
-    }
-
-    // Of the terms `first`, `first + lanes`, and so on.
-    INLINE u64 joinEight(const char* origin, u64 first, bool active) const
-    {
-        Terms terms;
+        Totals raw;
         withWord<u64>(job.formula.types[1].size, [&](auto word) {
 #pragma unroll
-            for (u32 each = 0; each < kTermsAtOnce; ++each) {
-                const u64 number = first + u64{each} * job.lanes;
-                terms.at[each] = load<Space::Global, decltype(word)>(origin + offsetOf(job.terms, number),
-                                                                     active && number < job.terms.count);
-            }
+            for (u32 each = 0; each < kAtOnce; ++each)
+                raw.at[each] = load<Space::Global, decltype(word)>(origin + spread.offsets.at[each], spread.has(each));
         });
-        terms = lift(terms);
-#pragma unroll
-        for (u32 each = 0; each < kTermsAtOnce; ++each)
-            if (first + u64{each} * job.lanes >= job.terms.count) terms.at[each] = empty();
-        const u64* const at = terms.at;
-        return join(join(join(at[0], at[1]), join(at[2], at[3])), join(join(at[4], at[5]), join(at[6], at[7])));
+        return lift(raw);
     }
 
-    // Lane 0 gets the total.
-    INLINE u64 joinLanes(u64 total, u32 lane, bool active) const
+    // The bits of the output's elements.
+    template <int N> INLINE Values<u64, N> finish(Values<u64, N> totals) const
     {
-        const SharedList<u64> totals{sharedMemory()};
-        const u32 distance = job.lanesFirst != 0 ? 1 : job.width;
-        totals.set(threadIdx.x, total);
-        barrier();
-        for (u32 half = kThreads / 2; half > 0; half /= 2) {
-            if (half >= job.lanes) continue;
-            const bool joins = active && lane < half && lane + half < job.lanes;
-            const u64 other = totals.get(threadIdx.x + half * distance, joins);
-            total = joins ? join(total, other) : total;
-            totals.set(threadIdx.x, total, joins);
-            barrier();
-        }
-        return total;
+        if (!isSum()) totals = totals.map([&](u64 key) { return valueOf(key); });
+        if constexpr (kReal)
+            return Reals<u64, double>{{job.formula}}.encode(job.output, totals.map(bitCast<double, u64>));
+        else
+            return Integers<u64>{{job.formula}}.encode(job.output, totals);
     }
+
+private:
+    INLINE Totals lift(const Totals& raw) const
+    {
+        using Numbers = std::conditional_t<kReal, Reals<u64, double>, Integers<u64>>;
+        using Work = typename Numbers::Work;
+        auto values = Numbers{{job.formula}}.decode(job.formula.types[1], raw);
+        if (job.op == Reduce::SumSquares) values = values.map([](Work value) { return value * value; });
+        if (isSum()) return values.map(bitCast<u64, Work>);
+        return values.map([&](Work value) { return value != value ? 0 : keyOf(bitCast<u64>(value)); });
+    }
+
+    // These bits turn a value that is not a negative double into its key, and back. The key 0 is that of a NaN.
+    INLINE u64 flipped() const
+    {
+        const u64 ascending = kReal || job.formula.work == NumberKind::Signed ? kSign : 0;
+        return job.op == Reduce::Min ? ascending : ~ascending;
+    }
+
+    // The magnitude of a negative double orders the other way round.
+    static INLINE u64 mirrored(u64 bits) { return kReal && (bits & kSign) != 0 ? bits ^ ~kSign : bits; }
+    INLINE u64 keyOf(u64 bits) const { return mirrored(bits) ^ flipped(); }
+    INLINE u64 valueOf(u64 key) const { return mirrored(key ^ flipped()); }
 };
 
-template <bool kReal> INLINE void reduceStage(const ReduceStage& job)
+// Up to 64 terms, `first`, `first + lanes` and so on, as eight trees of eight.
+template <bool kReal> INLINE u64 joinTerms(const Reducer<kReal>& reducer, const char* origin, u64 first)
 {
-    const Joiner<kReal> joiner{job};
+    const ReduceStage& job = reducer.job;
+    u64 total = reducer.empty();
+#pragma unroll 1
+    for (u32 round = 0; round < kRounds && first < job.terms.count; ++round) {
+        const Spread spread(job.terms, first, job.lanes);
+        Totals terms = reducer.read(origin, spread);
+        if (!spread.has(kAtOnce - 1)) {
+#pragma unroll
+            for (u32 each = 0; each < kAtOnce; ++each) terms.at[each] = spread.has(each) ? terms.at[each] : reducer.empty();
+        }
+        total = reducer.joining([&](auto join) {
+            const u64* const at = terms.at;
+            const u64 earlier = join(join(at[0], at[1]), join(at[2], at[3]));
+            const u64 later = join(join(at[4], at[5]), join(at[6], at[7]));
+            return join(total, join(earlier, later));
+        });
+        first += job.lanes * kAtOnce;
+    }
+    return total;
+}
+
+// As a tree in shared memory. Lane 0 gets the total.
+template <bool kReal> INLINE u64 joinLanes(const Reducer<kReal>& reducer, u64 total, u32 lane, bool active)
+{
+    const ReduceStage& job = reducer.job;
+    const SharedList<u64> totals{sharedMemory()};
+    const u32 distance = job.lanesFirst != 0 ? 1 : job.width;
+#pragma unroll 1
+    for (u32 half = kThreads / 2; half > 0; half /= 2) {
+        if (half >= job.lanes) continue;
+        totals.set(threadIdx.x, total, lane >= half && lane < 2 * half);
+        barrier();
+        if (active && lane < half && lane + half < job.lanes) {
+            const u64 other = totals.get(threadIdx.x + half * distance);
+            total = reducer.joining([&](auto join) { return join(total, other); });
+        }
+    }
+    // The next task may write what the last step has read.
+    barrier();
+    return total;
+}
+
+template <bool kReal> INLINE void reduceMany(const ReduceStage& job)
+{
+    const Reducer<kReal> reducer{job};
     const u32 column = job.lanesFirst != 0 ? threadIdx.x / job.lanes : threadIdx.x % job.width;
     const u32 lane = job.lanesFirst != 0 ? threadIdx.x % job.lanes : threadIdx.x / job.width;
-    const u64 groups = (job.results.count + job.width - 1) / job.width;
-    const u64 termsPerRound = u64{job.lanes} * kTermsAtOnce;
-    for (u64 task = blockIdx.x; task < groups * job.splits; task += gridDim.x) {
-        const u64 result = task % groups * job.width + column, split = task / groups;
+    for (u64 task = blockIdx.x; task < job.groups * job.splits; task += gridDim.x) {
+        const u64 result = task % job.groups * job.width + column;
+        const u64 split = task / job.groups;
         const bool active = column < job.width && lane < job.lanes && result < job.results.count;
-        const char* const origin = job.addresses.of[1] + offsetOf(job.results, result);
-        u64 total = joiner.empty();
-        u64 first = split * kRounds * termsPerRound;
-#pragma unroll 1
-        for (u32 round = 0; round < kRounds && first < job.terms.count; ++round) {
-            total = joiner.join(total, joiner.joinEight(origin, first + lane, active));
-            first += termsPerRound;
-        }
-        total = joiner.joinLanes(total, lane, active);
-        GlobalList<u64>{job.addresses.of[0]}.set(split * job.results.count + result, total, active && lane == 0);
+        const u64 first = active ? split * job.lanes * kRounds * kAtOnce + lane : job.terms.count;
+        const u64 own = joinTerms(reducer, job.input + offsetOf(job.results, result), first);
+        const Values<u64, 1> total{{joinLanes(reducer, own, lane, active)}};
+        if (!active || lane != 0) continue;
+        char* const address = job.totals + split * job.splitBytes + offsetOf(job.outputs, result);
+        storeSized<Space::Global>(address, job.output.size, reducer.finish(total).at[0], true);
     }
 }
 
-KERNEL(real_stage, ReduceStage, reduceStage<true>)
-KERNEL(integer_stage, ReduceStage, reduceStage<false>)
+template <bool kReal> INLINE void reduceFew(const ReduceStage& job)
+{
+    constexpr u64 kPerBlock = kThreads * kAtOnce;
+    const Reducer<kReal> reducer{job};
+    for (u64 first = blockIdx.x * kPerBlock + threadIdx.x; first < job.results.count; first += gridDim.x * kPerBlock) {
+        const Spread results(job.results, first, kThreads);
+        Totals totals = Totals::allOf(reducer.empty());
+#pragma unroll 1
+        for (u32 term = 0; term < job.terms.count; ++term) {
+            const Totals terms = reducer.read(job.input + offsetOf(job.terms, term), results);
+            totals = reducer.joining([&](auto join) { return totals.zip(terms, join); });
+        }
+        totals = reducer.finish(totals);
+        const Spread outputs(job.outputs, first, kThreads);
+        withWord<u64>(job.output.size, [&](auto word) {
+#pragma unroll
+            for (u32 each = 0; each < kAtOnce; ++each) {
+                const auto bits = resize<decltype(word)>(totals.at[each]);
+                store<Space::Global>(job.totals + outputs.offsets.at[each], bits, outputs.has(each));
+            }
+        });
+    }
+}
+
+KERNEL(real_many, ReduceStage, reduceMany<true>)
+KERNEL(real_few, ReduceStage, reduceFew<true>)
+KERNEL(integer_many, ReduceStage, reduceMany<false>)
+KERNEL(integer_few, ReduceStage, reduceFew<false>)

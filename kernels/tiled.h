@@ -1,4 +1,4 @@
-// The kernel for any layouts. A block takes boxes of indices, in which every operand has long rows of adjacent bytes.
+// The general kernel, for any layouts. A block takes boxes of indices, in which every operand has long rows of adjacent bytes.
 //
 // It copies each input's part of a box to shared memory, row by row, in that input's own order. Then it goes along the
 // output's rows and picks each element's inputs from there. So all accesses to global memory coalesce. Rows are moved
@@ -104,6 +104,13 @@ template <class Raw> INLINE void stageRows(const Rows& rows, Pass pass)
     }
 }
 
+// An element of the output.
+struct Cell {
+    u32 column;
+    u32 row;
+    bool active;
+};
+
 // Each input's table has an entry for every column of the output, then one for every row. Two add up to the number of
 // an element in the stage.
 class Tables {
@@ -125,8 +132,9 @@ public:
         }
     }
 
-    template <class Raw> INLINE Raw pick(u32 input, u32 column, u32 row, bool active) const
+    template <class Raw> INLINE Raw pick(u32 input, Cell cell) const
     {
+        const auto [column, row, active] = cell;
         const u32 ofColumn = load<Space::Shared, u16>(entry(input, column), active);
         const u32 ofRow = load<Space::Shared, u16>(entry(input, columns_ + row), active);
         const u32 size = job_.formula.types[input].size;
@@ -150,8 +158,8 @@ template <class Policy> INLINE void writeRows(const Tiled& job, const Tables& ta
     const u32 lanes = width / rows.size;
     const u32 sizeShift = lowestBit(rows.size);
     for (u32 first = 0; first < rows.accesses(pass); first += kValues / lanes * kThreads) {
-        Inputs<Raw, kValues> inputs{};
         char* outputs[kValues];
+        Values<Cell, kValues> cells;
         Access access{};
         u32 index = first + threadIdx.x;
 #pragma unroll
@@ -162,13 +170,11 @@ template <class Policy> INLINE void writeRows(const Tiled& job, const Tables& ta
                 index += kThreads;
             }
             outputs[value] = access.active ? access.address : nullptr;
-            const u32 column = (access.byte >> sizeShift) + lane;
-#pragma unroll
-            for (u32 input = 1; input <= Policy::kInputs; ++input)
-                if (input == 1 || input < job.formula.operands)
-                    inputs.of[input - 1].at[value] = tables.pick<Raw>(input, column, access.row, access.active);
+            cells.at[value] = {(access.byte >> sizeShift) + lane, access.row, access.active};
         }
-        const auto results = Policy::apply(job.formula, inputs);
+        const auto results = Policy::apply(job.formula, [&](u32 input) {
+            return cells.map([&](Cell cell) { return tables.pick<Raw>(input, cell); });
+        });
         u32 word = 0;
 #pragma unroll
         for (int value = 0; value < kValues; ++value) {
@@ -191,12 +197,10 @@ template <class Policy> INLINE void tiled(const Tiled& job)
     for (u32 input = 1; input < job.formula.operands; ++input) tables.write(input);
 
     for (u32 box = blockIdx.x; box < job.boxes.count; box += gridDim.x) {
-        const Addresses origins = addressesAt(job.boxes, box, 0);
+        const Addresses origins = addressesAt(job.boxes, box);
 #pragma unroll 1
         for (u32 input = 1; input < job.formula.operands; ++input) {
-            // Choosing, where an index would move the addresses out of their registers.
-            char* const origin = input == 1 ? origins.of[1] : input == 2 ? origins.of[2] : origins.of[3];
-            const Rows rows{job.sides[input], origin, job.formula.types[input].size};
+            const Rows rows{job.sides[input], addressOf(origins, input), job.formula.types[input].size};
 #pragma unroll 1
             for (int pass = 0; pass < 2; ++pass) stageRows<typename Policy::Raw>(rows, static_cast<Pass>(pass));
         }

@@ -26,8 +26,7 @@ impl IndexRange {
 /// The queue's GPU can reach the memory until the work is done. There is at least one index.
 pub(crate) unsafe fn check_indices(queue: Queue<'_>, indices: &Indices<'_>, gate: *mut u8, record: *mut u8) -> Result {
     let range = IndexRange::of(indices);
-    let argument =
-        IndexCheck { indices: indices.data(), gate, record, unused: null_mut(), count: indices.len(), range };
+    let argument = IndexCheck { indices: indices.data(), gate, record, count: indices.len(), range };
     // SAFETY: the kernel reads only the list, and writes only the two records.
     unsafe {
         queue.launch(launch_of(Module::Indexed, "indices_check", indices.len().div_ceil(WORDS_PER_BLOCK), 0), &argument)
@@ -60,7 +59,6 @@ pub(crate) unsafe fn elect_leaders(queue: Queue<'_>, election: &Election<'_>) ->
         indices: indices.data(),
         table,
         leaders,
-        unused: null_mut(),
         count: indices.len() as u32,
         index_bytes: IndexRange::of(indices).bytes,
         slot_bits,

@@ -9,6 +9,11 @@ use crate::view::MAX_RANK;
 
 /// The threads in a block.
 pub(crate) const THREADS: usize = 256;
+pub(crate) const WARP: usize = 32;
+/// What a thread of the dense and the turning kernel holds of its widest elements.
+pub(crate) const THREAD_BYTES: usize = 64;
+/// Narrower elements go through shared memory in words of this size.
+pub(crate) const WORD_BYTES: usize = 4;
 /// The most bytes of a fill's element that one launch takes.
 pub(crate) const PATTERN_BYTES: usize = 256;
 pub(crate) const PATTERN_WORDS: usize = PATTERN_BYTES / 4;
@@ -19,8 +24,8 @@ pub(crate) const MAX_LANES: usize = 24;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Addresses {
-    pub of: [*mut u8; MAX_OPERANDS],
+struct Addresses {
+    of: [*mut u8; MAX_OPERANDS],
 }
 
 /// Division of numbers below 2^31, as `(high half of n * multiplier + n) >> shift` (Granlund and Montgomery, 1994).
@@ -152,11 +157,19 @@ impl KernelNest {
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Direct {
-    /// Over accesses. The innermost loop is padded.
+pub(crate) struct Dense {
+    /// Over threads, with the strides of accesses. The innermost loop is padded, so that a warp starts on a sector
+    /// wherever a row does.
     pub nest: KernelNest,
     pub formula: KernelFormula,
-    /// The extent of that loop without its padding.
+    /// From one access of a thread to its next.
+    pub steps: [isize; MAX_OPERANDS],
+    /// The loop along which that is, and its extent in accesses.
+    pub stepped_level: u32,
+    pub stepped_extent: u32,
+    /// `1 << group_shift` threads take that loop's iterations in turns.
+    pub group_shift: u32,
+    /// The accesses of the innermost loop, without its padding.
     pub width: u32,
     /// Whether an access is a pack of elements, or one.
     pub packed: u32,
@@ -166,8 +179,48 @@ pub(crate) struct Direct {
 #[repr(C)]
 pub(crate) struct Fill {
     /// The input's addresses are offsets into the pattern.
-    pub direct: Direct,
+    pub dense: Dense,
     pub pattern: [u32; PATTERN_WORDS],
+}
+
+/// One operand's part of a tile, as rows of adjacent bytes.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct TurnSide {
+    /// From one row to the next, in global memory.
+    pub pitch: isize,
+    /// Where the rows are in shared memory, and their pitch there.
+    pub stage: u32,
+    pub stage_pitch: u32,
+    /// From one element to the next there, along each loop of the tile.
+    pub steps: [u32; 2],
+    /// The loop that a row follows.
+    pub row_level: u32,
+    /// Whether the rows have no gaps between them, and are copied as one.
+    pub is_one_row: u32,
+    /// Whether some row starts or ends within a word.
+    pub ragged: u32,
+    /// `1 << grid_shift` threads copy neighbouring words of a row.
+    pub grid_shift: u32,
+    /// Whether they go on along that row, or to later ones.
+    pub moves_along: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Turn {
+    /// The first two loops are those of a tile: the narrow one, and the long one.
+    pub tiles: KernelNest,
+    pub formula: KernelFormula,
+    /// Of the output, and of the first input.
+    pub sides: [TurnSide; 2],
+    /// From one element to the next along the narrow loop.
+    pub narrow_strides: [isize; MAX_OPERANDS],
+    /// In elements: of the two loops, and of a tile.
+    pub whole_extents: [u32; 2],
+    pub extents: [u32; 2],
+    /// The narrow one of those is `1 << narrow_shift`.
+    pub narrow_shift: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -253,7 +306,6 @@ pub(crate) struct ElectionArgument {
     pub indices: *mut u8,
     pub table: *mut u8,
     pub leaders: *mut u8,
-    pub unused: *mut u8,
     pub count: u32,
     pub index_bytes: u32,
     pub slot_bits: u32,
@@ -265,7 +317,6 @@ pub(crate) struct IndexCheck {
     /// Two records for a fault. The second may be null.
     pub gate: *mut u8,
     pub record: *mut u8,
-    pub unused: *mut u8,
     pub count: usize,
     pub range: IndexRange,
 }
@@ -295,8 +346,8 @@ pub(crate) struct LaneArgument {
 
 #[repr(C)]
 pub(crate) struct Window {
-    /// The first is the window of the first record.
-    pub addresses: Addresses,
+    /// That of the first record.
+    pub start: *mut u8,
     pub count: usize,
     pub record_bytes: usize,
     /// In one window.
@@ -310,7 +361,7 @@ pub(crate) struct Window {
     pub lanes: [LaneArgument; MAX_LANES],
 }
 
-/// Loops over the input.
+/// Loops over one operand.
 #[repr(C)]
 pub(crate) struct Walk {
     pub extents: [usize; MAX_RANK],
@@ -321,12 +372,21 @@ pub(crate) struct Walk {
 
 #[repr(C)]
 pub(crate) struct ReduceStage {
-    /// The output, which has a row of totals for each split, and the input.
-    pub addresses: Addresses,
+    pub totals: *mut u8,
+    pub input: *mut u8,
+    /// Both over the results: in the totals, and in the input.
+    pub outputs: Walk,
     pub results: Walk,
     pub terms: Walk,
+    /// A cast of the input to the working type.
     pub formula: KernelFormula,
+    /// Of the totals.
+    pub output: Type,
+    /// Each split has totals of its own, this far after the last one's.
     pub splits: usize,
+    pub split_bytes: usize,
+    /// Of `width` results.
+    pub groups: usize,
     pub width: u32,
     pub lanes: u32,
     pub lanes_first: u32,

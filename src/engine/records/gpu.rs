@@ -1,13 +1,12 @@
 //! Plans the launches of `kernels/records.cu`.
 
 use std::array::from_fn;
-use std::ptr::null_mut;
 
 use super::job::{Direction, Lane, Records};
 use crate::cuda::{Module, Queue};
 use crate::dtype::Numeric;
 use crate::engine::launch::{
-    Addresses, Conversion, Divisor, KernelFormula, LaneArgument, MAX_LANES, THREADS, WINDOW_BYTES, Window, launch_of,
+    Conversion, Divisor, KernelFormula, LaneArgument, MAX_LANES, THREADS, WINDOW_BYTES, Window, launch_of,
 };
 use crate::error::Result;
 
@@ -52,7 +51,7 @@ pub(crate) unsafe fn convert_records(queue: Queue<'_>, job: &Records<'_>) -> Res
         }
         let pitch = (bytes.div_ceil(WORD_BYTES) | 1) * WORD_BYTES;
         let window = Window {
-            addresses: Addresses { of: [job.data.wrapping_add(start), null_mut(), null_mut(), null_mut()] },
+            start: job.data.wrapping_add(start),
             count: job.count,
             record_bytes: job.size,
             words: Divisor::new(bytes / word),

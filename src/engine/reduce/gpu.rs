@@ -2,15 +2,15 @@
 //!
 //! A block works on `width` results, with `lanes` threads for each. Whichever of the two runs along the input's
 //! innermost loop comes first among the threads, so that reads coalesce. If a result has more terms than its lanes
-//! take, it is split over several blocks, and a further stage reduces what those leave.
+//! take, it is split over several blocks, and a further stage reduces what those leave. Results that lie side by side
+//! and have only a few terms need no lanes: a thread takes several of them. The last stage casts to the output's dtype.
 
 use std::array::from_fn;
-use std::ptr::null_mut;
 
-use super::job::{Reduction, SRC};
+use super::job::{DST, Reduction, SRC};
 use crate::cuda::{Module, Queue};
 use crate::dtype::{DType, Numeric};
-use crate::engine::launch::{Addresses, KernelFormula, ReduceStage, THREADS, Walk, launch_of};
+use crate::engine::launch::{KernelFormula, ReduceStage, THREADS, Type, WARP, Walk, launch_of};
 use crate::engine::layout::{Loop, Loops};
 use crate::engine::number::{Computation, Reduce};
 use crate::error::Result;
@@ -20,12 +20,13 @@ use crate::memory::Scratch;
 const TERMS_AT_ONCE: usize = 8;
 const TERMS_PER_THREAD: usize = 64;
 const TOTAL_BYTES: usize = 8;
-const WARP: usize = 32;
+/// These are added one after the other, so more would cost accuracy.
+const FEW_TERMS: usize = 16;
 
 impl Walk {
-    fn new(loops: &Loops) -> Self {
+    fn new(loops: &Loops, operand: usize) -> Self {
         let level = |level: usize| loops.get(level).copied().unwrap_or(Loop::ONCE);
-        let (extents, strides) = (from_fn(|each| level(each).extent), from_fn(|each| level(each).strides[SRC]));
+        let (extents, strides) = (from_fn(|each| level(each).extent), from_fn(|each| level(each).strides[operand]));
         Self { extents, strides, count: loops.iterations(), rank: loops.len().max(1) as u32 }
     }
 }
@@ -48,44 +49,67 @@ fn arrange(job: &Reduction) -> (usize, usize) {
 }
 
 /// # Safety
-/// The queue's GPU can reach the job's memory until the work is done. The output is of the working type, apart from the
-/// input, and has no gaps in the order of the kept loops.
+/// The queue's GPU can reach the job's memory until the work is done. The output is apart from the input, and is of whole
+/// numbers unless the working type is `f64`.
 pub(crate) unsafe fn reduce(queue: Queue<'_>, job: &Reduction) -> Result {
     let (width, lanes) = arrange(job);
     let results = job.kept.iterations();
     let splits = job.reduced.iterations().div_ceil(lanes * TERMS_PER_THREAD);
-    let partials = Scratch::on_gpu(queue, if splits > 1 { splits * results * TOTAL_BYTES } else { 0 })?;
-    let output = if splits > 1 { partials.data() } else { job.dst };
+    let mut stage = describe(job, width, lanes, splits);
+    if splits == 1 {
+        // SAFETY: the stage reads the job's input, and writes its output.
+        return unsafe { launch(queue, job, &stage) };
+    }
 
-    let [work, input] = [job.work, job.input].map(|dtype| dtype.numeric().unwrap_or(Numeric::F64));
-    let cast = Computation::cast(work, input, work);
-    let stage = ReduceStage {
-        addresses: Addresses { of: [output, job.src, null_mut(), null_mut()] },
-        results: Walk::new(&job.kept),
-        terms: Walk::new(&job.reduced),
-        formula: KernelFormula::computing(&cast),
+    // The partial totals have no gaps, and lie in the order of the kept loops.
+    let partials = Scratch::on_gpu(queue, splits * stage.split_bytes)?;
+    let mut rest = Reduction { src: partials.data(), input: job.work, reduced: Loops::default(), ..*job };
+    let mut step = TOTAL_BYTES as isize;
+    for each in rest.kept.iter_mut() {
+        each.strides[SRC] = step;
+        step *= each.extent as isize;
+    }
+    rest.reduced.push(Loop { extent: splits, strides: [0, (results * TOTAL_BYTES) as isize, 0, 0] });
+    rest.op = if job.op.is_sum() { Reduce::Sum } else { job.op };
+    stage.totals = partials.data();
+    stage.outputs = Walk::new(&rest.kept, SRC);
+    stage.output = Type::of(numeric(job.work));
+    // SAFETY: as above; the scratch memory is ordered on the queue.
+    unsafe { launch(queue, job, &stage).and_then(|()| reduce(queue, &rest)) }
+}
+
+fn numeric(dtype: DType) -> Numeric {
+    dtype.numeric().expect("a reduction's dtypes have been checked")
+}
+
+fn describe(job: &Reduction, width: usize, lanes: usize, splits: usize) -> ReduceStage {
+    let results = job.kept.iterations();
+    let work = numeric(job.work);
+    ReduceStage {
+        totals: job.dst,
+        input: job.src,
+        outputs: Walk::new(&job.kept, DST),
+        results: Walk::new(&job.kept, SRC),
+        terms: Walk::new(&job.reduced, SRC),
+        formula: KernelFormula::computing(&Computation::cast(work, numeric(job.input), work)),
+        output: Type::of(numeric(job.output)),
         splits,
+        split_bytes: results * TOTAL_BYTES,
+        groups: results.div_ceil(width),
         width: width as u32,
         lanes: lanes as u32,
         lanes_first: (!job.keeps_the_innermost_loop()).into(),
         op: job.op,
-    };
-    let kernel = if job.work == DType::F64 { "real_stage" } else { "integer_stage" };
-    let launch = launch_of(Module::Reduce, kernel, results.div_ceil(width) * splits, THREADS * TOTAL_BYTES);
-    // SAFETY: the stage reads the job's input, and writes its output or the partial totals.
-    unsafe { queue.launch(launch, &stage) }?;
-    if splits == 1 {
-        return Ok(());
     }
+}
 
-    let walk = |extent: usize, step: usize| {
-        let mut loops = Loops::default();
-        loops.push_merged(Loop { extent, strides: [0, (step * TOTAL_BYTES) as isize, 0, 0] });
-        loops
+unsafe fn launch(queue: Queue<'_>, job: &Reduction, stage: &ReduceStage) -> Result {
+    let [few, many] = if job.work == DType::F64 { ["real_few", "real_many"] } else { ["integer_few", "integer_many"] };
+    let launch = if job.keeps_the_innermost_loop() && job.kept[0].extent >= WARP && stage.terms.count <= FEW_TERMS {
+        launch_of(Module::Reduce, few, stage.results.count.div_ceil(THREADS * TERMS_AT_ONCE), 0)
+    } else {
+        launch_of(Module::Reduce, many, stage.groups * stage.splits, THREADS * TOTAL_BYTES)
     };
-    let op = if job.op.is_sum() { Reduce::Sum } else { job.op };
-    let rest =
-        Reduction { op, src: output, input: job.work, kept: walk(results, 1), reduced: walk(splits, results), ..*job };
-    // SAFETY: as above; the scratch memory is ordered on the queue.
-    unsafe { reduce(queue, &rest) }
+    // SAFETY: the caller vouches for the stage's memory.
+    unsafe { queue.launch(launch, stage) }
 }

@@ -22,7 +22,7 @@ pub(super) const DST: usize = 0;
 pub(super) const SRC: usize = 1;
 
 /// The modes that move, in the order of the input's memory. Those along which it repeats come last.
-pub(super) fn modes_in_memory_order(src: &RawView) -> impl Iterator<Item = usize> {
+fn modes_in_memory_order(src: &RawView) -> impl Iterator<Item = usize> {
     let mut modes: [usize; MAX_RANK] = std::array::from_fn(|mode| mode);
     modes[..src.rank()].sort_unstable_by_key(|&mode| (nesting_key(src.strides[mode] as isize), mode));
     modes.into_iter().take(src.rank()).filter(|&mode| src.shape[mode] > 1)

@@ -13,7 +13,7 @@ use crate::dtype::DType;
 use crate::error::{Result, Tuple, ensure};
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
-use job::{Reduction, modes_in_memory_order};
+use job::Reduction;
 
 impl Site<'_> {
     unsafe fn reduce(&self, op: Reduce, dst: &RawView, src: &RawView, work: DType) -> Result {
@@ -31,26 +31,14 @@ impl Site<'_> {
                     cpu::reduce(&Reduction::new(op, dst, src, work))
                 });
             };
-            // The kernel writes its results side by side, in the order of the input's memory.
-            let results = self.like(dst, work, Form::Dense)?;
-            let results_view = follow(results.view, src)?;
-            gpu::reduce(queue, &Reduction::new(op, &results_view, src, work))?;
-            self.copy(dst, &results_view)
+            // The kernel casts its totals itself, except whole ones to floats.
+            let is_whole = dst.dtype.numeric().is_some_and(|kind| kind.is_whole());
+            let written = if work == DType::F64 || is_whole { dst.dtype } else { work };
+            self.output(dst, written, Form::Strided, &[src], |dst| {
+                gpu::reduce(queue, &Reduction::new(op, dst, src, work))
+            })
         }
     }
-}
-
-/// Lays a packed view out so that it has no gaps in the order in which `src` ascends.
-fn follow(mut packed: RawView, src: &RawView) -> Result<RawView> {
-    let mut dense = 1;
-    for mode in modes_in_memory_order(src) {
-        packed.strides[mode] = dense;
-        dense *= packed.shape[mode];
-        if src.strides[mode] < 0 {
-            packed = packed.slice(mode, packed.shape[mode] - 1, packed.shape[mode], -1)?;
-        }
-    }
-    Ok(packed)
 }
 
 impl RawView {

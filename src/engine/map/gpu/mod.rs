@@ -1,13 +1,15 @@
-//! Does a job on a GPU, with the two kernels of `kernels/`: `direct` where its accesses coalesce, else `tiled`.
+//! Does a job on a GPU, with the three kernels of `kernels/`: `dense` where its accesses coalesce, `turn` for records,
+//! planes and matrices, and the general `tiled` for the rest.
 
-mod direct;
+mod dense;
 mod tiled;
+mod turn;
 
 use super::job::Job;
 use crate::cuda::{Launch, Module, Queue};
 use crate::dtype::Numeric;
 use crate::engine::launch::{
-    Direct, Fill, KernelFormula, Layout, PACK_BYTES, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled, alignment,
+    Dense, Fill, KernelFormula, Layout, PACK_BYTES, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled, Turn, alignment,
     for_each_part, word_of,
 };
 use crate::engine::layout::{Nest, Pointers, shifted};
@@ -18,28 +20,42 @@ use crate::error::{Result, ensure};
 /// over.
 const TILED_BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 
+/// The dense kernel's threads share nothing, and small blocks spread evenly over the multiprocessors.
+const DENSE_THREADS: usize = 128;
+
 /// The kernels for one working type.
 #[derive(Clone, Copy)]
 struct Family {
     module: Module,
-    direct: &'static str,
+    dense: &'static str,
+    /// Rare types do without, which saves compiling it.
+    turn: Option<&'static str>,
     tiled: &'static str,
     /// The widest element that they take.
     raw_bytes: usize,
 }
 
+macro_rules! family {
+    ($module:ident, $name:literal, $raw_bytes:literal, turns: $turns:literal) => {
+        Family {
+            module: Module::$module,
+            dense: concat!($name, "_dense"),
+            turn: if $turns { Some(concat!($name, "_turn")) } else { None },
+            tiled: concat!($name, "_tiled"),
+            raw_bytes: $raw_bytes,
+        }
+    };
+}
+
 impl Family {
-    const MOVE4: Self = Self { module: Module::Move, direct: "move4_direct", tiled: "move4_tiled", raw_bytes: 4 };
-    const MOVE16: Self = Self { module: Module::Move, direct: "move16_direct", tiled: "move16_tiled", raw_bytes: 16 };
-    const INTEGER4: Self =
-        Self { module: Module::Integer, direct: "integer4_direct", tiled: "integer4_tiled", raw_bytes: 4 };
-    const INTEGER8: Self =
-        Self { module: Module::Integer, direct: "integer8_direct", tiled: "integer8_tiled", raw_bytes: 8 };
-    const EXACT: Self = Self { module: Module::Integer, direct: "exact_direct", tiled: "exact_tiled", raw_bytes: 8 };
-    const SINGLE: Self = Self { module: Module::Single, direct: "single_direct", tiled: "single_tiled", raw_bytes: 4 };
-    const DOUBLE: Self = Self { module: Module::Double, direct: "double_direct", tiled: "double_tiled", raw_bytes: 8 };
-    const COMPLEX: Self =
-        Self { module: Module::Complex, direct: "complex_direct", tiled: "complex_tiled", raw_bytes: 16 };
+    const MOVE4: Self = family!(Move, "move4", 4, turns: true);
+    const MOVE16: Self = family!(Move, "move16", 16, turns: true);
+    const INTEGER4: Self = family!(Integer, "integer4", 4, turns: true);
+    const INTEGER8: Self = family!(Integer, "integer8", 8, turns: true);
+    const EXACT: Self = family!(Integer, "exact", 8, turns: false);
+    const SINGLE: Self = family!(Single, "single", 4, turns: true);
+    const DOUBLE: Self = family!(Double, "double", 8, turns: true);
+    const COMPLEX: Self = family!(Complex, "complex", 16, turns: false);
 
     fn moving(word: usize) -> Self {
         if word <= 4 { Self::MOVE4 } else { Self::MOVE16 }
@@ -63,8 +79,9 @@ impl Family {
 
 #[expect(clippy::large_enum_variant, reason = "it lives for one launch")]
 enum Argument {
-    Direct(Direct),
+    Dense(Dense),
     Fill(Fill),
+    Turn(Turn),
     Tiled(Tiled),
 }
 
@@ -81,7 +98,8 @@ pub(super) unsafe fn run(job: &Job<'_>, queue: Queue<'_>) -> Result {
         // SAFETY: the caller vouches for the memory; each launch covers a part of the job.
         unsafe {
             match argument {
-                Argument::Direct(direct) => queue.launch(launch, direct),
+                Argument::Dense(dense) => queue.launch(launch, dense),
+                Argument::Turn(turn) => queue.launch(launch, turn),
                 Argument::Fill(fill) => queue.launch(launch, fill),
                 Argument::Tiled(tiled) => {
                     launch.blocks = launch.blocks.min(queue.gpu.multiprocessors()? * TILED_BLOCKS_PER_MULTIPROCESSOR);
@@ -115,14 +133,15 @@ fn fill(nest: &Nest, dst: *mut u8, element: &[u8], serial: bool, launch: &mut La
     let mut pattern = [0; PATTERN_WORDS];
     wide::bytemuck::cast_slice_mut(&mut pattern)[..element.len()].copy_from_slice(element);
     for_each_part(&Layout::new(nest, origins, word), &mut |part| {
-        direct::for_each_launch(part, KernelFormula::moving(word), raw_bytes, &mut |direct, blocks| {
-            launch(direct_launch(module, kernel, blocks, serial), &Argument::Fill(Fill { direct, pattern }))
+        dense::for_each_launch(part, KernelFormula::moving(word), raw_bytes, &mut |dense| {
+            launch(dense_launch(module, kernel, &dense, serial), &Argument::Fill(Fill { dense, pattern }))
         })
     })
 }
 
-fn direct_launch(module: Module, kernel: &'static str, blocks: usize, serial: bool) -> Launch {
-    let (blocks, threads) = if serial { (1, 1) } else { (blocks, THREADS) };
+fn dense_launch(module: Module, kernel: &'static str, argument: &Dense, serial: bool) -> Launch {
+    let blocks = (argument.nest.count as usize).div_ceil(DENSE_THREADS);
+    let (blocks, threads) = if serial { (1, 1) } else { (blocks, DENSE_THREADS) };
     Launch { module, kernel, blocks, threads, shared_bytes: 0 }
 }
 
@@ -145,10 +164,19 @@ fn for_each_launch(job: &Job<'_>, nest: &Nest, origins: Pointers, launch: &mut L
     };
     let Family { module, raw_bytes, .. } = family;
     for_each_part(&Layout::new(nest, origins, word), &mut |part| {
-        if job.serial || direct::coalesces(part, PACK_BYTES / raw_bytes) {
-            return direct::for_each_launch(part, formula, raw_bytes, &mut |argument, blocks| {
-                launch(direct_launch(module, family.direct, blocks, job.serial), &Argument::Direct(argument))
+        if job.serial || dense::coalesces(part, PACK_BYTES / raw_bytes) {
+            return dense::for_each_launch(part, formula, raw_bytes, &mut |argument| {
+                launch(dense_launch(module, family.dense, &argument, job.serial), &Argument::Dense(argument))
             });
+        }
+        if let Some(kernel) = family.turn
+            && let Some((argument, shared_bytes)) = turn::plan(part, formula)
+        {
+            let blocks = argument.tiles.count as usize;
+            return launch(
+                Launch { module, kernel, blocks, threads: THREADS, shared_bytes },
+                &Argument::Turn(argument),
+            );
         }
         tiled::for_each_launch(part, formula, &mut |argument, shared_bytes| {
             let blocks = argument.boxes.count as usize;
@@ -189,16 +217,14 @@ mod tests {
     #[test]
     fn only_operands_that_lie_across_each_other_go_through_shared_memory() {
         let singles = [DType::F32; 2];
-        assert_eq!(kernels(singles, &[3, 4096], &[4096, 1], &[1, 3]), ["move4_tiled"]);
-        assert_eq!(kernels([DType::F64; 2], &[128, 128], &[128, 1], &[1, 128]), ["move16_tiled"]);
-        assert_eq!(kernels([DType::F16, DType::U8], &[3, 8192], &[8192, 1], &[1, 3]), ["single_tiled"]);
-        assert_eq!(kernels(singles, &[9, 64], &[128, 1], &[64, 1]), ["move16_direct"]);
-        assert_eq!(kernels(singles, &[9, 63], &[128, 1], &[63, 1]), ["move4_direct"]);
-        assert_eq!(
-            kernels([DType::F32, DType::F64], &[2001], &[1], &[1]),
-            ["double_direct"; 2],
-            "packs, then the rest"
-        );
+        assert_eq!(kernels(singles, &[3, 4096], &[4096, 1], &[1, 3]), ["move4_turn"]);
+        assert_eq!(kernels([DType::F64; 2], &[128, 128], &[128, 1], &[1, 128]), ["move16_turn"]);
+        assert_eq!(kernels([DType::F16, DType::U8], &[3, 8192], &[8192, 1], &[1, 3]), ["single_turn"]);
+        assert_eq!(kernels(singles, &[900, 3, 3], &[9, 3, 1], &[9, 1, 3]), ["move4_tiled"]);
+        assert_eq!(kernels([DType::U8; 2], &[9, 999], &[999, 1], &[1001, 1]), ["move4_turn"], "for its ragged rows");
+        assert_eq!(kernels(singles, &[9, 64], &[128, 1], &[64, 1]), ["move16_dense"]);
+        assert_eq!(kernels(singles, &[9, 63], &[128, 1], &[63, 1]), ["move4_dense"]);
+        assert_eq!(kernels([DType::F32, DType::F64], &[2001], &[1], &[1]), ["double_dense"; 2], "packs, then the rest");
     }
 
     /// The share of the sectors that a transposing cast reads and uses, as `ctest/cuda/traffic_test.py` counts it.
@@ -216,16 +242,16 @@ mod tests {
     #[cfg(feature = "simulator")]
     #[test]
     fn the_traffic_check_fails_a_kernel_that_coalesces_only_its_writes() -> Result {
-        let always_direct = |job: &Job<'_>, queue: Queue<'_>| {
+        let always_dense = |job: &Job<'_>, queue: Queue<'_>| {
             let Formula::Compute(computation) = job.formula else { unreachable!() };
-            let Family { module, direct: kernel, raw_bytes, .. } = Family::computing(&computation);
+            let Family { module, dense: kernel, raw_bytes, .. } = Family::computing(&computation);
             let layout = Layout::new(&job.nest(), job.pointers(), 1);
-            direct::for_each_launch(&layout, KernelFormula::computing(&computation), raw_bytes, &mut |job, blocks| {
+            dense::for_each_launch(&layout, KernelFormula::computing(&computation), raw_bytes, &mut |job| {
                 // SAFETY: the job's chunks outlive the wait for it.
-                unsafe { queue.launch(direct_launch(module, kernel, blocks, false), &job) }
+                unsafe { queue.launch(dense_launch(module, kernel, &job, false), &job) }
             })
         };
-        assert!(share_of_sectors_read(always_direct)? < 0.5);
+        assert!(share_of_sectors_read(always_dense)? < 0.5);
         // SAFETY: as above.
         assert!(share_of_sectors_read(|job, queue| unsafe { run(job, queue) })? >= 0.85);
         Ok(())
@@ -234,7 +260,7 @@ mod tests {
     #[test]
     fn a_job_beyond_32_bits_is_cut_into_launches() {
         let parts = launches([DType::F32, DType::U8], &[1 << 33], &[1], &[1]);
-        let per_block = THREADS * 8;
+        let per_block = DENSE_THREADS * 16;
         assert_eq!(parts.iter().map(|launch| launch.blocks * per_block).collect::<Vec<_>>(), [MOST_ELEMENTS; 16]);
     }
 }

@@ -4,7 +4,8 @@
 //! does not divide a loop, the remainder gets a launch of its own, so that the kernel needs no test for edges.
 
 use crate::engine::launch::{
-    BoxLoop, BoxSide, Divisor, KernelFormula, KernelNest, Layout, PACK_BYTES, RowLoop, Tiled, alignment, padded,
+    BoxLoop, BoxSide, Divisor, KernelFormula, KernelNest, Layout, PACK_BYTES, RowLoop, Tiled, WORD_BYTES, alignment,
+    padded,
 };
 use crate::engine::layout::{Cursor, Extents, Loop, Loops, MAX_LOOPS, MAX_OPERANDS, volume};
 use crate::error::Result;
@@ -13,8 +14,6 @@ use crate::error::Result;
 const STAGE_BYTES: usize = 16 << 10;
 /// Bounds the tables, which have an entry of two bytes for each column and each row of the output, for each input.
 const TABLE_ENTRIES: usize = 8 << 10;
-/// Narrower elements are moved in words of this size, if a row has a few of them.
-const WORD_BYTES: usize = 4;
 const BANKS: usize = 32;
 const BANK_ROW_BYTES: usize = BANKS * WORD_BYTES;
 
