@@ -54,7 +54,7 @@ aether_suite(c_api_test LIBRARIES OpenMP::OpenMP_CXX
           c_api/memory_test.cpp c_api/null_test.cpp c_api/process_test.cpp c_api/residency_test.cpp c_api/view_test.cpp)
 aether_suite(huge_test MANUAL SOURCES c_api/huge_test.cpp)
 target_compile_options(huge_test PRIVATE -O3)
-aether_suite(cuda_test DRIVER SOURCES cuda/engine_test.cpp cuda/guest_test.cpp cuda/residency_test.cpp
+aether_suite(cuda_test DRIVER SOURCES cuda/budget_test.cpp cuda/edges_test.cpp cuda/engine_test.cpp cuda/guest_test.cpp cuda/residency_test.cpp
                                      cuda/place_test.cpp cuda/ptx_test.cpp cuda/stream_test.cpp)
 aether_suite(faults_test DRIVER SOURCES faults/allocation_test.cpp faults/allocator_test.cpp faults/failure_test.cpp
                                        faults/heap.cpp)

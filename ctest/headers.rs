@@ -48,9 +48,10 @@ const TYPES: [(&str, &str); 8] = [
     ("\n\n\n", "\n\n"),
 ];
 
-const CONSTANTS: [(&str, &str); 12] = [
+const CONSTANTS: [(&str, &str); 13] = [
     ("THREADS", "kThreads"),
     ("WARP", "kWarp"),
+    ("WIDEST_NARROW", "kWidestNarrow"),
     ("THREAD_BYTES", "kThreadBytes"),
     ("WORD_BYTES", "kWordBytes"),
     ("MAX_OPERANDS", "kOperands"),

@@ -6,6 +6,7 @@
 
 constexpr u32 kThreads = 256;
 constexpr u32 kWarp = 32;
+constexpr u32 kWidestNarrow = kThreads / 2;
 constexpr u32 kThreadBytes = 64;
 constexpr u32 kWordBytes = 4;
 constexpr u32 kOperands = 4;
@@ -131,18 +132,22 @@ struct TurnSide {
     u32 rowLevel;
     u32 isOneRow;
     u32 ragged;
+    u32 word;
     u32 gridShift;
-    u32 movesAlong;
+    i64 wordStep;
+    u32 stagedWordStep;
 };
 
 struct Turn {
     KernelNest tiles;
     KernelFormula formula;
     TurnSide sides[2];
+    u32 factors;
     i64 narrowStrides[kOperands];
     u32 wholeExtents[2];
     u32 extents[2];
-    u32 narrowShift;
+    u32 threads[2];
+    u32 threadShifts[2];
 };
 
 struct RowLoop {
@@ -250,12 +255,14 @@ struct ReduceStage {
     Walk terms;
     KernelFormula formula;
     Type output;
-    u64 splits;
+    u32 splits;
     u64 splitBytes;
-    u64 groups;
+    Divisor groups;
+    u32 rounds;
     u32 width;
     u32 lanes;
     u32 lanesFirst;
+    Divisor innerThreads;
     Reduce op;
 };
 

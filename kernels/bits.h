@@ -15,11 +15,21 @@ template <class To, class From> INLINE To bitCast(From from)
 }
 
 template <int kBytes> struct UnsignedOf;
-template <> struct UnsignedOf<1> { using Type = u8; };
-template <> struct UnsignedOf<2> { using Type = u16; };
-template <> struct UnsignedOf<4> { using Type = u32; };
-template <> struct UnsignedOf<8> { using Type = u64; };
-template <> struct UnsignedOf<16> { using Type = Bytes16; };
+template <> struct UnsignedOf<1> {
+    using Type = u8;
+};
+template <> struct UnsignedOf<2> {
+    using Type = u16;
+};
+template <> struct UnsignedOf<4> {
+    using Type = u32;
+};
+template <> struct UnsignedOf<8> {
+    using Type = u64;
+};
+template <> struct UnsignedOf<16> {
+    using Type = Bytes16;
+};
 template <int kBytes> using Unsigned = typename UnsignedOf<kBytes>::Type;
 
 // Truncates, or extends with zeroes.
@@ -80,11 +90,12 @@ template <class T, int N> struct Values {
         return results;
     }
 
-    template <class Rule> INLINE Values zip(const Values& other, Rule rule) const
+    // The other has as many values, or one for all.
+    template <int M, class Rule> INLINE Values zip(const Values<T, M>& other, Rule rule) const
     {
         Values results;
 #pragma unroll
-        for (int index = 0; index < N; ++index) results.at[index] = rule(at[index], other.at[index]);
+        for (int index = 0; index < N; ++index) results.at[index] = rule(at[index], other.at[index % M]);
         return results;
     }
 };

@@ -1,8 +1,8 @@
 // What a kernel does between loading and storing. Each policy has a `Raw`, and turns inputs into outputs.
-// It gets the values of each input in turn from `fetch`, which takes the operand's number.
+// `fetch` gives it the decoded values of an input after the first: as many as that has, or one for all.
 //
-// The types and the operation are chosen at run time, and the whole grid takes the same branches. So a few kernels
-// serve every pair of dtypes, which matters because the driver compiles them at first use.
+// The kinds of number and the operation are chosen at run time, and the whole grid takes the same branches. So a few
+// kernels serve every pair of dtypes, which matters because the driver may have to compile them at first use.
 #pragma once
 
 #include "number.h"
@@ -10,38 +10,42 @@
 template <class Bits> struct Move {
     using Raw = Bits;
 
-    template <class Fetch> static INLINE auto apply(const KernelFormula&, Fetch fetch) { return fetch(1); }
+    template <int N> static INLINE auto decode(const KernelFormula&, u32, const Values<Raw, N>& raw) { return raw; }
+
+    template <int N, class Fetch> static INLINE auto apply(const KernelFormula&, const Values<Raw, N>& first, Fetch)
+    {
+        return first;
+    }
 };
 
-// Converts the inputs to the working type of `Numbers`, operates, and converts the result. One loop serves all the
-// inputs, so that their conversion is compiled only once.
+// Converts the inputs to the working type of `Numbers`, operates, and converts the result.
 template <class Numbers> struct Compute {
     using Raw = typename Numbers::Raw;
     using Work = typename Numbers::Work;
 
-    template <class Fetch> static INLINE auto apply(const KernelFormula& formula, Fetch fetch)
+    template <int N> static INLINE auto decode(const KernelFormula& formula, u32 input, const Values<Raw, N>& raw)
+    {
+        return Numbers{formula}.decode(formula.types[input], raw);
+    }
+
+    template <int N, class Fetch>
+    static INLINE auto apply(const KernelFormula& formula, const Values<Raw, N>& first, Fetch fetch)
     {
         const Numbers numbers{formula};
         const Operation operation = formula.operation;
-        const bool subtracts = operation == Operation::Sub || operation == Operation::SubScaled;
-        const bool multiplies = operation == Operation::Multiply || operation == Operation::MultiplyAdd;
-        const bool scalesLast =
-            operation == Operation::Scale || operation == Operation::AddScaled || operation == Operation::SubScaled;
-
-        decltype(numbers.decode(formula.types[1], fetch(1))) result;
+        const auto scale = [&](Work a) { return numbers.multiply(numbers.scale(), a); };
+        auto result = decode(formula, 1, first);
+        if (operation == Operation::Scale) result = result.map(scale);
 #pragma unroll 1
-        for (u32 input = 1; input < formula.operands; ++input) {
-            auto values = numbers.decode(formula.types[input], fetch(input));
-            if (scalesLast && input + 1 == formula.operands)
-                values = values.map([&](Work a) { return numbers.multiply(numbers.scale(), a); });
-            if (input == 1)
-                result = values;
-            else if (multiplies && input == 2)
-                result = result.zip(values, [&](Work a, Work b) { return numbers.multiply(a, b); });
-            else if (subtracts)
-                result = result.zip(values, [&](Work a, Work b) { return numbers.subtract(a, b); });
+        for (u32 input = 2; input < formula.operands; ++input) {
+            auto other = fetch(input);
+            if (operation == Operation::AddScaled || operation == Operation::SubScaled) other = other.map(scale);
+            if (operation == Operation::Multiply || (operation == Operation::MultiplyAdd && input == 2))
+                result = result.zip(other, [&](Work a, Work b) { return numbers.multiply(a, b); });
+            else if (operation == Operation::Sub || operation == Operation::SubScaled)
+                result = result.zip(other, [&](Work a, Work b) { return numbers.subtract(a, b); });
             else
-                result = result.zip(values, [&](Work a, Work b) { return numbers.add(a, b); });
+                result = result.zip(other, [&](Work a, Work b) { return numbers.add(a, b); });
         }
         return numbers.encode(formula.types[0], result);
     }

@@ -133,7 +133,8 @@ template <class Policy, class Source> INLINE void denseFrom(const Dense& job, So
 #pragma unroll 1
     for (u32 index = blockIdx.x * blockDim.x + threadIdx.x; index < job.nest.count; index += gridDim.x * blockDim.x) {
         const Strand strand = strandOf(job, index, memory.mostAccesses());
-        memory.write(strand, Policy::apply(job.formula, [&](u32 input) { return memory.read(strand, input); }));
+        const auto fetch = [&](u32 input) { return Policy::decode(job.formula, input, memory.read(strand, input)); };
+        memory.write(strand, Policy::apply(job.formula, memory.read(strand, 1), fetch));
     }
 }
 

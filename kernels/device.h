@@ -41,10 +41,25 @@ INLINE char* sharedMemory()
     return reinterpret_cast<char*>(memory);
 }
 
+// Shared memory's own addresses, which have 32 bits.
+INLINE u32 sharedAddress() { return static_cast<u32>(__cvta_generic_to_shared(sharedMemory())); }
+INLINE char* sharedAt(u32 address) { return static_cast<char*>(__cvta_shared_to_generic(address)); }
+
+// The same value, which the compiler must now keep. It would work an address out again for each access that is
+// conditional.
+INLINE u32 settled(u32 value)
+{
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
 INLINE void barrier() { __syncthreads(); }
 
 // Orders the accesses of a warp's threads to shared memory.
 INLINE void warpBarrier() { __syncwarp(); }
+
+// The value of the lane whose number differs from this one's in these bits.
+INLINE u64 exchangeInWarp(u64 value, u32 bits) { return __shfl_xor_sync(~0U, value, static_cast<int>(bits)); }
 
 // The lanes of the warp whose lowest `bits` of `value` equal this one's.
 INLINE u32 lanesAlike(u32 value, u32 bits)

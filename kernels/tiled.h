@@ -1,4 +1,5 @@
-// The general kernel, for any layouts. A block takes boxes of indices, in which every operand has long rows of adjacent bytes.
+// The general kernel, for any layouts. A block takes boxes of indices, in which every operand has long rows of adjacent
+// bytes.
 //
 // It copies each input's part of a box to shared memory, row by row, in that input's own order. Then it goes along the
 // output's rows and picks each element's inputs from there. So all accesses to global memory coalesce. Rows are moved
@@ -172,9 +173,11 @@ template <class Policy> INLINE void writeRows(const Tiled& job, const Tables& ta
             outputs[value] = access.active ? access.address : nullptr;
             cells.at[value] = {(access.byte >> sizeShift) + lane, access.row, access.active};
         }
-        const auto results = Policy::apply(job.formula, [&](u32 input) {
+        const auto pick = [&](u32 input) {
             return cells.map([&](Cell cell) { return tables.pick<Raw>(input, cell); });
-        });
+        };
+        const auto fetch = [&](u32 input) { return Policy::decode(job.formula, input, pick(input)); };
+        const auto results = Policy::apply(job.formula, pick(1), fetch);
         u32 word = 0;
 #pragma unroll
         for (int value = 0; value < kValues; ++value) {

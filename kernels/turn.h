@@ -7,12 +7,15 @@
 // Only the second step knows of elements, and it needs no alignment beyond their own. The other two move aligned words,
 // and single bytes at the ends of a row that does not start or end on one. A row has the same alignment in its stage as
 // in global memory. In every step, a thread finds its first address once and goes on by a fixed step.
+//
+// A block takes a few tiles, and asks for the next one's words before it works on this one, so that memory is kept busy
+// even where only one block fits a multiprocessor.
 #pragma once
 
 #include "bits.h"
 #include "loops.h"
 
-// The two loops of a tile. Neighbouring threads take neighbouring elements of the narrow one.
+// The two loops of a tile. The values that a thread has at a time lie along the long one.
 constexpr int kNarrow = 0;
 constexpr int kLong = 1;
 
@@ -38,11 +41,32 @@ INLINE Tile tileOf(const Turn& job, u32 number)
     return tile;
 }
 
+// What a thread moves of a tile, in words of any size.
+using ThreadWords = Values<u32, kThreadBytes / kWordBytes>;
+
+template <class Word> INLINE void setWord(ThreadWords& held, int number, Word word)
+{
+    constexpr int kParts = sizeof(Word) / kWordBytes;
+#pragma unroll
+    for (int part = 0; part < kParts; ++part)
+        held.at[number * kParts + part] = bitCast<Values<u32, kParts>>(word).at[part];
+}
+
+template <class Word> INLINE Word wordOf(const ThreadWords& held, int number)
+{
+    constexpr int kParts = sizeof(Word) / kWordBytes;
+    Values<u32, kParts> parts;
+#pragma unroll
+    for (int part = 0; part < kParts; ++part) parts.at[part] = held.at[number * kParts + part];
+    return bitCast<Word>(parts);
+}
+
 // One operand's part of a tile, in global memory and in its stage.
 class Stage {
 public:
     INLINE Stage(const Turn& job, const Tile& tile, int operand)
-        : side_(job.sides[operand]), size_(job.formula.types[operand].size), origin_(tile.origins.of[operand])
+        : side_(job.sides[operand]), size_(job.formula.types[operand].size), spacing_(job.threads[kLong]),
+          origin_(tile.origins.of[operand])
     {
         const bool runsLong = side_.rowLevel == kLong;
         rowBytes_ = size_ * (runsLong ? tile.extents[kLong] : tile.extents[kNarrow]);
@@ -51,36 +75,48 @@ public:
             rowBytes_ *= rows_;
             rows_ = 1;
         }
-        start_ = side_.stage + static_cast<u32>(reinterpret_cast<u64>(origin_)) % kWordBytes;
+        start_ = sharedAddress() + side_.stage + static_cast<u32>(reinterpret_cast<u64>(origin_)) % kWordBytes;
     }
 
-    // Loads all the rows, or stores them.
-    template <class Raw, bool kLoads> INLINE void copy() const
+    // The rows come to the stage in two halves, `request` and `keep`, and leave it with `deliver`.
+    INLINE ThreadWords request() const
     {
-        withWord<Raw>(max(size_, kWordBytes), [&](auto word) {
-            if constexpr (sizeof word >= kWordBytes) copyWords<decltype(word), kLoads>();
+        ThreadWords held;
+        forEachWord([&](int each, auto word, char* global, char*, bool active) {
+            setWord(held, each, load<Space::Global, decltype(word)>(global, active));
         });
-        if (side_.ragged != 0) copyEnds<kLoads>();
+        return held;
     }
 
-    // These two take the elements at `narrow`, from `first` on along the long loop and `spacing` apart.
-    template <class Raw, int N> INLINE Values<Raw, N> get(u32 narrow, u32 first, u32 spacing) const
+    INLINE void keep(const ThreadWords& held) const
+    {
+        forEachWord([&](int each, auto word, char*, char* staged, bool active) {
+            store<Space::Shared>(staged, wordOf<decltype(word)>(held, each), active);
+        });
+        if (side_.ragged != 0) copyEnds<Space::Global, Space::Shared>();
+    }
+
+    INLINE void deliver() const
+    {
+        forEachWord([&](int, auto word, char* global, char* staged, bool active) {
+            store<Space::Global>(global, load<Space::Shared, decltype(word)>(staged, active), active);
+        });
+        if (side_.ragged != 0) copyEnds<Space::Shared, Space::Global>();
+    }
+
+    // These two take a thread's elements at `narrow`, from `first` on along the long loop.
+    template <class Raw, int N> INLINE Values<Raw, N> get(u32 narrow, u32 first) const
     {
         Values<Raw, N> values;
-        withWord<Raw>(size_, [&](auto word) {
-#pragma unroll
-            for (int each = 0; each < N; ++each)
-                values.at[each] = resize<Raw>(load<Space::Shared, decltype(word)>(at(narrow, first, spacing, each), true));
-        });
+        forEachElement<Raw, N>(narrow, first,
+                               [&](int each, auto* element) { values.at[each] = resize<Raw>(*element); });
         return values;
     }
 
-    template <class Raw, int N> INLINE void set(u32 narrow, u32 first, u32 spacing, const Values<Raw, N>& values) const
+    template <class Raw, int N> INLINE void set(u32 narrow, u32 first, const Values<Raw, N>& values) const
     {
-        withWord<Raw>(size_, [&](auto word) {
-#pragma unroll
-            for (int each = 0; each < N; ++each)
-                store<Space::Shared>(at(narrow, first, spacing, each), resize<decltype(word)>(values.at[each]), true);
+        forEachElement<Raw, N>(narrow, first, [&](int each, auto* element) {
+            *element = resize<std::remove_pointer_t<decltype(element)>>(values.at[each]);
         });
     }
 
@@ -89,10 +125,17 @@ private:
     static constexpr u32 kEndsPerRow = 2 * kWordBytes;
     static constexpr int kEndsAtOnce = 4;
 
-    INLINE char* at(u32 narrow, u32 first, u32 spacing, u32 each) const
+    template <class Raw, int N, class Visit> INLINE void forEachElement(u32 narrow, u32 first, Visit visit) const
     {
-        const u32 offset = start_ + narrow * side_.steps[kNarrow] + first * side_.steps[kLong];
-        return sharedMemory() + (offset + each * (spacing * side_.steps[kLong]));
+        u32 address = start_ + narrow * side_.steps[kNarrow] + first * side_.steps[kLong];
+        const u32 step = settled(spacing_ * side_.steps[kLong]);
+        withWord<Raw>(size_, [&](auto word) {
+#pragma unroll
+            for (int each = 0; each < N; ++each) {
+                visit(each, reinterpret_cast<decltype(word)*>(sharedAt(address)));
+                address += step;
+            }
+        });
     }
 
     // The bytes of a row before its first whole word.
@@ -100,48 +143,35 @@ private:
 
     // The threads form a grid over the rows and their words, which moves along the rows if it covers them all, and else
     // across them. Either way, a thread's words keep their alignment.
-    template <class Word, bool kLoads> INLINE void copyWords() const
+    template <class Visit> INLINE void forEachWord(Visit visit) const
     {
-        constexpr int kWords = kThreadBytes / sizeof(Word);
-        const u32 gridWords = 1U << side_.gridShift;
-        const u32 gridRows = kThreads >> side_.gridShift;
         const u32 row = threadIdx.x >> side_.gridShift;
-        const u32 byte = headOf(row) + (threadIdx.x & (gridWords - 1)) * sizeof(Word);
-        const i32 wordsLeft = static_cast<i32>(rowBytes_ - byte) / static_cast<i32>(sizeof(Word));
-        const i32 rowsLeft = static_cast<i32>(rows_ - row);
-
-        const bool movesAlong = side_.movesAlong != 0;
-        const i64 globalStep = movesAlong ? gridWords * sizeof(Word) : gridRows * side_.pitch;
-        const u32 stagedStep = movesAlong ? gridWords * sizeof(Word) : gridRows * side_.stagePitch;
-        const i32 stepsAlong = (wordsLeft + static_cast<i32>(gridWords) - 1) >> side_.gridShift;
-        const i32 stepsAcross = ((rowsLeft - 1) >> (kThreadsShift - side_.gridShift)) + 1;
-        const i32 count = wordsLeft <= 0 || rowsLeft <= 0 ? 0 : movesAlong ? stepsAlong : stepsAcross;
-
-        char* global = origin_ + row * side_.pitch + byte;
-        const u32 staged = start_ + row * side_.stagePitch + byte;
-        Values<Word, kWords> words;
+        const u32 column = threadIdx.x - (row << side_.gridShift);
+        const i32 lastAcross = (static_cast<i32>(rows_ - row) - 1) >> (kThreadsShift - side_.gridShift);
+        const auto visitAll = [&](auto word) {
+            const u32 head = sizeof word == kWordBytes ? headOf(row) : 0;
+            const i32 lastAlong = (static_cast<i32>((rowBytes_ - head) / sizeof word - column) - 1) >> side_.gridShift;
+            const i32 last = min(lastAlong, lastAcross) < 0 ? -1 : max(lastAlong, lastAcross);
+            const u32 byte = head + column * sizeof word;
+            char* global = origin_ + row * side_.pitch + byte;
+            u32 staged = settled(start_ + row * side_.stagePitch + byte);
 #pragma unroll
-        for (int each = 0; each < kWords; ++each) {
-            if constexpr (kLoads) {
-                words.at[each] = load<Space::Global, Word>(global, each < count);
-                global += globalStep;
-            } else {
-                words.at[each] = load<Space::Shared, Word>(sharedMemory() + (staged + each * stagedStep), each < count);
+            for (int each = 0; each < static_cast<int>(kThreadBytes / sizeof word); ++each) {
+                visit(each, word, global, sharedAt(staged), each <= last);
+                global += side_.wordStep;
+                staged += side_.stagedWordStep;
             }
-        }
-#pragma unroll
-        for (int each = 0; each < kWords; ++each) {
-            if constexpr (kLoads) {
-                store<Space::Shared>(sharedMemory() + (staged + each * stagedStep), words.at[each], each < count);
-            } else {
-                store<Space::Global>(global, words.at[each], each < count);
-                global += globalStep;
-            }
-        }
+        };
+        if (side_.word == sizeof(Bytes16))
+            visitAll(Bytes16{});
+        else if (side_.word == sizeof(u64))
+            visitAll(u64{});
+        else
+            visitAll(u32{});
     }
 
     // A thread's rows are a multiple of four apart, so their ends are alike.
-    template <bool kLoads> INLINE void copyEnds() const
+    template <Space kFrom, Space kTo> INLINE void copyEnds() const
     {
         constexpr u32 kRowsApart = kThreads / kEndsPerRow;
         const u32 slot = threadIdx.x % kEndsPerRow;
@@ -149,30 +179,30 @@ private:
         const u32 tail = rowBytes_ - (rowBytes_ - head) % kWordBytes;
         const u32 byte = slot < kWordBytes ? slot : tail + slot - kWordBytes;
         if (byte >= (slot < kWordBytes ? head : rowBytes_)) return;
-        const auto global = [&](u32 row) { return origin_ + row * side_.pitch + byte; };
-        const auto staged = [&](u32 row) { return sharedMemory() + (start_ + row * side_.stagePitch + byte); };
+        const auto at = [&](Space space, u32 row) {
+            return space == Space::Global ? origin_ + row * side_.pitch + byte
+                                          : sharedAt(start_ + row * side_.stagePitch + byte);
+        };
 #pragma unroll 1
         for (u32 first = threadIdx.x / kEndsPerRow; first < rows_; first += kEndsAtOnce * kRowsApart) {
             Values<u8, kEndsAtOnce> bytes;
 #pragma unroll
             for (int each = 0; each < kEndsAtOnce; ++each) {
                 const u32 row = first + each * kRowsApart;
-                bytes.at[each] = kLoads ? load<Space::Global, u8>(global(row), row < rows_)
-                                        : load<Space::Shared, u8>(staged(row), row < rows_);
+                bytes.at[each] = load<kFrom, u8>(at(kFrom, row), row < rows_);
             }
 #pragma unroll
             for (int each = 0; each < kEndsAtOnce; ++each) {
                 const u32 row = first + each * kRowsApart;
-                if constexpr (kLoads)
-                    store<Space::Shared>(staged(row), bytes.at[each], row < rows_);
-                else
-                    store<Space::Global>(global(row), bytes.at[each], row < rows_);
+                store<kTo>(at(kTo, row), bytes.at[each], row < rows_);
             }
         }
     }
 
     const TurnSide& side_;
     u32 size_;
+    // Of the values of a thread, along the long loop.
+    u32 spacing_;
     char* origin_;
     u32 rows_;
     u32 rowBytes_;
@@ -180,38 +210,64 @@ private:
     u32 start_;
 };
 
-// At an edge of the long loop, a thread also takes stale bytes to places of the second stage that are never stored. A
-// scale and a bias do not change along that loop.
-template <class Policy> INLINE void turnElements(const Turn& job, const Tile& tile, const Stage& from, const Stage& to)
+// A scale and a bias do not change along the long loop. A table in shared memory has them, decoded, for each place
+// along the narrow one.
+template <class Policy> struct Factors {
+    using Factor = decltype(Policy::decode(KernelFormula{}, 0, Values<typename Policy::Raw, 1>{}));
+
+    const Turn& job;
+
+    INLINE Factor& at(u32 input, u32 narrow) const
+    {
+        return reinterpret_cast<Factor*>(sharedMemory() + job.factors)[(input - 2) * job.extents[kNarrow] + narrow];
+    }
+
+    INLINE void read(const Tile& tile) const
+    {
+        const u32 input = 2 + threadIdx.x / kWidestNarrow;
+        const u32 narrow = threadIdx.x % kWidestNarrow;
+        if (input >= job.formula.operands || narrow >= tile.extents[kNarrow]) return;
+        const char* const address = addressOf(tile.origins, input) + narrow * job.narrowStrides[input];
+        const auto raw = loadSized<Space::Global, typename Policy::Raw>(address, job.formula.types[input].size, true);
+        at(input, narrow) = Policy::decode(job.formula, input, Values<typename Policy::Raw, 1>{{raw}});
+    }
+};
+
+// At an edge of the long loop, a thread also takes stale bytes to places of the second stage that are never delivered.
+template <class Policy> INLINE void turnElements(const Turn& job, const Tile& tile)
 {
     using Raw = typename Policy::Raw;
     constexpr int kValues = kThreadBytes / sizeof(Raw);
-    const u32 narrow = threadIdx.x & (job.extents[kNarrow] - 1);
-    const u32 spacing = kThreads >> job.narrowShift;
-    if (narrow >= tile.extents[kNarrow]) return;
+    const Stage from(job, tile, 1);
+    const Stage to(job, tile, 0);
+    const auto startAlong = [&](int level) {
+        return threadIdx.x >> job.threadShifts[level] & (job.threads[level] - 1);
+    };
 #pragma unroll 1
-    for (u32 first = threadIdx.x >> job.narrowShift; first < tile.extents[kLong]; first += kValues * spacing) {
-        const auto fetch = [&](u32 input) {
-            if (input == 1) return from.get<Raw, kValues>(narrow, first, spacing);
-            const char* const address = addressOf(tile.origins, input) + narrow * job.narrowStrides[input];
-            return Values<Raw, kValues>::allOf(loadSized<Space::Global, Raw>(address, job.formula.types[input].size, true));
-        };
-        to.set(narrow, first, spacing, Policy::apply(job.formula, fetch));
+    for (u32 narrow = startAlong(kNarrow); narrow < tile.extents[kNarrow]; narrow += job.threads[kNarrow]) {
+        const auto fetch = [&](u32 input) { return Factors<Policy>{job}.at(input, narrow); };
+#pragma unroll 1
+        for (u32 first = startAlong(kLong); first < tile.extents[kLong]; first += kValues * job.threads[kLong])
+            to.set(narrow, first, Policy::apply(job.formula, from.get<Raw, kValues>(narrow, first), fetch));
     }
 }
 
 template <class Policy> INLINE void turn(const Turn& job)
 {
-    using Raw = typename Policy::Raw;
+    Tile tile = tileOf(job, blockIdx.x);
+    ThreadWords words = Stage(job, tile, 1).request();
 #pragma unroll 1
     for (u32 number = blockIdx.x; number < job.tiles.count; number += gridDim.x) {
-        const Tile tile = tileOf(job, number);
-        const Stage input(job, tile, 1);
-        const Stage output(job, tile, 0);
-        input.copy<Raw, true>();
+        const Tile current = tile;
+        Factors<Policy>{job}.read(current);
+        Stage(job, current, 1).keep(words);
         barrier();
-        turnElements<Policy>(job, tile, input, output);
+        if (number + gridDim.x < job.tiles.count) {
+            tile = tileOf(job, number + gridDim.x);
+            words = Stage(job, tile, 1).request();
+        }
+        turnElements<Policy>(job, current);
         barrier();
-        output.copy<Raw, false>();
+        Stage(job, current, 0).deliver();
     }
 }

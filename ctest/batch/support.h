@@ -100,6 +100,14 @@ protected:
     const bool isFast = !onGpu || !simulated();
     std::mt19937_64 random{2026};
 
+    // The simulator can cut every grid, so that small jobs go round the kernels' loops as huge ones do.
+    void SetUp() override { cutGridsTo(3); }
+    void TearDown() override { cutGridsTo(0); }
+    void cutGridsTo(unsigned blocks) const
+    {
+        if (!isFast) sim("simSetMostBlocks", blocks);
+    }
+
     int64_t below(int64_t count) { return static_cast<int64_t>(random() % count); }
     template <class T> T oneOf(std::initializer_list<T> choices) { return choices.begin()[below(std::ssize(choices))]; }
 

@@ -1,113 +1,9 @@
 // The GPU against the CPU, bit for bit, over seeded random layouts and every pair of places.
-#include "support/driver.h"
+#include "twins.h"
 
-#include <algorithm>
 #include <bit>
-#include <cmath>
-#include <cstring>
-#include <random>
 
 using namespace test;
-
-namespace {
-
-const std::vector<aether_dtype> kComputed{AETHER_BOOL, AETHER_I8,  AETHER_I16, AETHER_I32, AETHER_I64,
-                                          AETHER_U8,   AETHER_U16, AETHER_U32, AETHER_U64, AETHER_F16,
-                                          AETHER_BF16, AETHER_F32, AETHER_F64};
-
-const std::vector<aether_dtype> kComplex{AETHER_COMPLEX64, AETHER_COMPLEX128};
-
-const std::vector<aether_dtype> kReal = [] {
-    auto all = kComputed;
-    for (uint8_t code = AETHER_F8_E3M4.code; code <= AETHER_F8_E8M0FNU.code; ++code) all.push_back({code, 8, 1});
-    return all;
-}();
-
-size_t sizeOf(aether_dtype dtype) { return size_t{dtype.bits} * dtype.lanes / 8; }
-
-// The same bytes on the CPU and somewhere else, with the same view of both.
-struct Twin {
-    std::vector<uint8_t> bytes;
-    Chunk chunk;
-    aether_view host{}, far{};
-
-    Twin(aether_device device, aether_dtype dtype, const Shape& shape, const Shape& strides, size_t offset,
-         std::mt19937& random)
-    {
-        int64_t below = 0, above = 0;
-        for (size_t mode = 0; mode < shape.size(); ++mode)
-            (strides[mode] < 0 ? below : above) += std::abs(strides[mode]) * (shape[mode] - 1);
-        offset += below * sizeOf(dtype);
-        bytes.resize(offset + (above + 1) * sizeOf(dtype));
-        std::ranges::generate(bytes, [&] { return random() % 3 == 0 ? 0x3f + random() % 5 : random(); });
-        chunk = allocate(device, bytes.size());
-        host = view(bytes.data() + offset, dtype, shape, strides);
-        far = view(static_cast<char*>(info(chunk).data) + offset, dtype, shape, strides, device);
-        const aether_view from = view(bytes.data(), AETHER_U8, {std::ssize(bytes)}), to = whole();
-        EXPECT_OK(aether_view_copy(&to, &from, nullptr, 0));
-    }
-
-    aether_view whole() const { return view(chunk, AETHER_U8, {std::ssize(bytes)}); }
-
-    // Gaps included. Only NaN payloads may differ.
-    void expectEqual(aether_stream stream)
-    {
-        std::vector<uint8_t> got(bytes.size());
-        const aether_view to = view(got.data(), AETHER_U8, {std::ssize(got)}), from = whole();
-        ASSERT_OK(aether_view_copy(&to, &from, stream, 0));
-        if (got == bytes) return;
-        ASSERT_GE(host.dtype.code, AETHER_F32.code) << "the bytes differ";
-        aether_dtype part = host.dtype;
-        if (part.code == AETHER_COMPLEX64.code) part = part.bits == 64 ? AETHER_F32 : AETHER_F64;
-        const size_t size = sizeOf(part);
-        for (size_t at = 0; at < got.size(); at += size) {
-            const auto isNan = [&](std::vector<uint8_t>& in) { return std::isnan(values(view(&in[at], part, {}))[0]); };
-            ASSERT_TRUE(std::memcmp(&got[at], &bytes[at], size) == 0 || (isNan(got) && isNan(bytes))) << "byte " << at;
-        }
-    }
-};
-
-class Engine : public testing::Test {
-protected:
-    std::mt19937 random{2026};
-
-    template <class T> T pick(const std::vector<T>& options) { return options[random() % options.size()]; }
-
-    Shape anyShape()
-    {
-        Shape shape(pick<size_t>({0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 6, 8}));
-        int64_t room = 20000;
-        for (int64_t& extent : shape)
-            room /= extent = std::min(room, pick<int64_t>({1, 2, 3, 4, 7, 16, 33, 64, 100, 257, 4096}));
-        std::ranges::shuffle(shape, random);
-        return shape;
-    }
-
-    Twin anyTwin(aether_device device, aether_dtype dtype, const Shape& shape, bool isInput)
-    {
-        std::vector<size_t> order(shape.size());
-        std::iota(order.rbegin(), order.rend(), 0);
-        if (random() % 2 == 0) std::ranges::shuffle(order, random);
-        Shape strides(shape.size());
-        int64_t span = 1;
-        for (const size_t mode : order) {
-            const int64_t step = random() % 8 != 0 ? 1 : pick<int64_t>({-1, 2, isInput ? 0 : -2});
-            strides[mode] = span * step;
-            span = span * std::max<int64_t>(std::abs(step) * shape[mode], 1) +
-                   (random() % 6 == 0 ? pick<int64_t>({1, 16}) : 0);
-        }
-        return {device, dtype, shape, strides, pick<size_t>({0, 0, 1, 16}) * dtype.bits / 8, random};
-    }
-
-    static void expectCopy(Twin dst, const Twin& src, aether_stream stream = nullptr, aether_flags flags = 0)
-    {
-        ASSERT_OK(aether_view_copy(&dst.host, &src.host, nullptr, 0));
-        ASSERT_OK(aether_view_copy(&dst.far, &src.far, stream, flags));
-        dst.expectEqual(stream);
-    }
-};
-
-} // namespace
 
 TEST_F(Engine, CopiesBetweenAnyTwoPlacesAndLayouts)
 {
@@ -216,6 +112,25 @@ TEST_F(Engine, FillsElementsOfAnyWidth)
         ASSERT_OK(aether_view_fill(&out.far, element, dtype.lanes, nullptr, AETHER_ASYNC));
         out.expectEqual(nullptr);
     }
+}
+
+TEST_F(Engine, FewBlocksDoTheWorkOfMany)
+{
+    SKIP_UNLESS_SIMULATED();
+    sim("simSetMostBlocks", 2);
+    const Shape cube{40, 41, 43};
+    const Shape rowMajor{41 * 43, 43, 1};
+    for (const Shape& strides : {rowMajor, Shape{41 * 43, 1, 41}, Shape{2, 80 * 43, 80}}) {
+        const Twin src(gpu(0), AETHER_I32, cube, strides, 0, random);
+        expectCopy({gpu(0), AETHER_F64, cube, rowMajor, 0, random}, src);
+        for (const Shape& kept : {Shape{1, 1, 1}, Shape{40, 41, 1}, Shape{1, 41, 43}}) {
+            Twin totals(gpu(0), AETHER_I64, kept, rowMajor, 0, random);
+            EXPECT_OK(aether_view_reduce(&totals.host, AETHER_REDUCE_SUM, &src.host, nullptr, 0));
+            EXPECT_OK(aether_view_reduce(&totals.far, AETHER_REDUCE_SUM, &src.far, nullptr, 0));
+            totals.expectEqual(nullptr);
+        }
+    }
+    sim("simSetMostBlocks", 0);
 }
 
 TEST_F(Engine, AValueThatLooksLikeAnAddressIsOnlyAValue)

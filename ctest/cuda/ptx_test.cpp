@@ -49,7 +49,8 @@ Outcome runSnippet(const std::string& snippet)
     void* function = nullptr;
     if (const int status = driver("cuModuleLoadData", &module, moduleAround(snippet).c_str())) return {status, {}};
     EXPECT_EQ(driver("cuModuleGetFunction", &function, module, "run"), 0);
-    const int status = driver("cuLaunchKernel", function, 1, 1, 1, kSnippetThreads, 1, 1, 0, nullptr, arguments, nullptr);
+    const int status =
+        driver("cuLaunchKernel", function, 1, 1, 1, kSnippetThreads, 1, 1, 0, nullptr, arguments, nullptr);
     std::vector<uint64_t> results(kSnippetThreads);
     const aether_view to = view(results.data(), AETHER_U64, {kSnippetThreads});
     const aether_view from = view(memory, AETHER_U64, {kSnippetThreads});
@@ -111,16 +112,21 @@ TEST(Ptx, InstructionsGiveTheValuesOfTheIsa)
 
 TEST(Ptx, LanesPartAndMeetAgain)
 {
-    const std::string countDown = "mov.u32 s, thread; again: add.u32 r, r, s; setp.ne.u32 p, s, 0; sub.u32 s, s, 1; @p bra again;";
+    const std::string countDown =
+        "mov.u32 s, thread; again: add.u32 r, r, s; setp.ne.u32 p, s, 0; sub.u32 s, s, 1; @p bra again;";
     const auto triangle = [](unsigned thread) { return thread * (thread + 1) / 2; };
     expectByThread(countDown, triangle);
-    expectByThread(countDown + "shfl.sync.bfly.b32 r, r, 1, 31, -1;", [&](unsigned thread) { return triangle(thread ^ 1); });
+    expectByThread(countDown + "shfl.sync.bfly.b32 r, r, 1, 31, -1;",
+                   [&](unsigned thread) { return triangle(thread ^ 1); });
     expectByThread("shfl.sync.down.b32 r|p, thread, 3, 0x181f, -1; @!p mov.u32 r, 99;",
                    [](unsigned thread) { return thread % 8 < 5 ? thread + 3 : 99; });
-    expectByThread("shfl.sync.up.b32 r, thread, 2, 0, -1;", [](unsigned thread) { return thread % 32 < 2 ? thread : thread - 2; });
-    expectByThread("setp.lt.u32 p, thread, 35; vote.sync.ballot.b32 r, p, -1;", [](unsigned thread) { return thread < 32 ? ~0U : 7; });
-    expectByThread("{ .param .b32 a; .param .b32 b; st.param.b32 [a], thread; call.uni (b), twice, (a); ld.param.b32 r, [b]; }",
-                   [](unsigned thread) { return 2 * thread; });
+    expectByThread("shfl.sync.up.b32 r, thread, 2, 0, -1;",
+                   [](unsigned thread) { return thread % 32 < 2 ? thread : thread - 2; });
+    expectByThread("setp.lt.u32 p, thread, 35; vote.sync.ballot.b32 r, p, -1;",
+                   [](unsigned thread) { return thread < 32 ? ~0U : 7; });
+    expectByThread(
+        "{ .param .b32 a; .param .b32 b; st.param.b32 [a], thread; call.uni (b), twice, (a); ld.param.b32 r, [b]; }",
+        [](unsigned thread) { return 2 * thread; });
 }
 
 TEST(Ptx, WarpsSeeEachOthersStoresOnlyAfterABarrier)

@@ -30,7 +30,6 @@ State& state()
     return *instance;
 }
 
-
 int deviceCount()
 {
     const auto count = setting("AETHER_SIM_DEVICES");

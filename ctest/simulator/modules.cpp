@@ -115,7 +115,8 @@ EXPORT Result cuModuleLoadData(Module** out, const char* image)
     return call(__func__, [&] {
         unsafeDuringCapture();
         std::unique_ptr<Module> module;
-        refusingUnknownPtx([&] { module = std::make_unique<Module>(withPlantedFault(ptxIn(image)), current().device); });
+        refusingUnknownPtx(
+            [&] { module = std::make_unique<Module>(withPlantedFault(ptxIn(image)), current().device); });
         require(module->code.target <= capability(), InvalidPtx);
         allocateVariables(*module);
         *out = module.release();
@@ -162,7 +163,8 @@ EXPORT Result cuLaunchKernel(Function* function, unsigned gridX, unsigned gridY,
             refusingUnknownPtx([&] { function->kernel = ptx::compile(function->module->code, *function->entry); });
         const ptx::Triple blocks{mostBlocks > 0 ? std::min(gridX, mostBlocks) : gridX, gridY, gridZ};
         const ptx::Triple threads{blockX, blockY, blockZ};
-        const ptx::Launch launch{&*function->kernel, device, blocks, threads, sharedBytes, packArguments(*function, arguments)};
+        const ptx::Launch launch{
+            &*function->kernel, device, blocks, threads, sharedBytes, packArguments(*function, arguments)};
         checkShape(launch, function->entry->mostThreads);
         enqueue(stream, [launch] { ptx::run(launch); });
     });

@@ -38,13 +38,15 @@ std::map<std::uint64_t, Texture>& textures()
 // The formats are 1 to 3 for unsigned integers of 1, 2 and 4 bytes, 8 to 10 for signed ones, and 32 for floats.
 std::optional<Texels> texelsOf(std::uint64_t texture)
 {
-    static const auto& channelBytes = *new std::map<unsigned, unsigned>{{1, 1}, {2, 2}, {3, 4}, {8, 1}, {9, 2}, {10, 4}, {32, 4}};
+    static const auto& channelBytes =
+        *new std::map<unsigned, unsigned>{{1, 1}, {2, 2}, {3, 4}, {8, 1}, {9, 2}, {10, 4}, {32, 4}};
     if (!textures().contains(texture)) return std::nullopt;
     const auto& [resource, readsIntegers] = textures().at(texture);
     if (!channelBytes.contains(resource.format)) return std::nullopt;
     const unsigned bytes = channelBytes.at(resource.format);
     if (bytes < 4 && !readsIntegers) return std::nullopt;
-    return Texels{resource.data, resource.size, resource.channels, bytes, resource.format >= 8 && resource.format <= 10};
+    return Texels{resource.data, resource.size, resource.channels, bytes,
+                  resource.format >= 8 && resource.format <= 10};
 }
 
 EXPORT Result cuDeviceGetTexture1DLinearMaxWidth(std::size_t* width, unsigned /*format*/, unsigned /*channels*/,
@@ -53,7 +55,8 @@ EXPORT Result cuDeviceGetTexture1DLinearMaxWidth(std::size_t* width, unsigned /*
     return call(__func__, [&] { *width = std::size_t{1} << 28; });
 }
 
-EXPORT Result cuTexObjectCreate(std::uint64_t* out, const Resource* resource, const Sampling* sampling, const void* view)
+EXPORT Result cuTexObjectCreate(std::uint64_t* out, const Resource* resource, const Sampling* sampling,
+                                const void* view)
 {
     return call(__func__, [&] {
         static std::uint64_t made = 0;

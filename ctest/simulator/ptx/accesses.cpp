@@ -39,7 +39,8 @@ Region globalRegion(Warp& warp, u64 address)
     std::list<Opened>& opened = warp.grid().opened;
     for (const Opened& memory : opened)
         if (regionOf(memory).has(address, 1)) return regionOf(memory);
-    if (!isMappedForKernels(reinterpret_cast<void*>(address))) warp.fault("uses memory that is not allocated for a GPU");
+    if (!isMappedForKernels(reinterpret_cast<void*>(address)))
+        warp.fault("uses memory that is not allocated for a GPU");
     return regionOf(opened.emplace_back(reinterpret_cast<void*>(address), 0, warp.grid().launch.device));
 }
 
@@ -140,7 +141,8 @@ using Change = std::function<u64(u64 old, u64 first, u64 second)>;
 Change floatAddition(const Opcode& opcode, Type type, u32 target)
 {
     opcode.require(type.bits == 32 || (type.bits == 64 && target >= 60));
-    if (type.bits == 64) return [](u64 old, u64 term, u64) { return resultBits(realIn<double>(old) + realIn<double>(term)); };
+    if (type.bits == 64)
+        return [](u64 old, u64 term, u64) { return resultBits(realIn<double>(old) + realIn<double>(term)); };
     return [](u64 old, u64 term, u64) {
         return flushedSingle(resultBits(realIn<float>(flushedSingle(old)) + realIn<float>(flushedSingle(term))));
     };
@@ -151,7 +153,8 @@ Change takeChange(Opcode& opcode, Type type, u32 target)
     const std::string_view name = opcode.takeAny({"add", "cas", "exch", "and", "or", "xor", "min", "max"});
     if (name == "add" && type.isFloat()) return floatAddition(opcode, type, target);
     if (name == "add") return [](u64 old, u64 term, u64) { return old + term; };
-    if (name == "cas") return [=](u64 old, u64 expected, u64 wanted) { return old == type.widen(expected) ? wanted : old; };
+    if (name == "cas")
+        return [=](u64 old, u64 expected, u64 wanted) { return old == type.widen(expected) ? wanted : old; };
     if (name == "exch") return [](u64, u64 wanted, u64) { return wanted; };
     if (name == "and") return [](u64 old, u64 bits, u64) { return old & bits; };
     if (name == "or") return [](u64 old, u64 bits, u64) { return old | bits; };
@@ -216,7 +219,8 @@ Action decodeAccess(Opcode& opcode, u32 target)
     opcode.takeAny({"ca", "cg", "cs", "cv"});
     const u32 elements = opcode.take("v4") ? 4 : opcode.take("v2") ? 2 : 1;
     const Access access{takeSpace(opcode), name == "ld" ? Use::Read : Use::Write, opcode.takeType(), elements};
-    return withWord(access.type, [&]<class Word>(Word) { return name == "ld" ? load<Word>(access) : store<Word>(access); });
+    return withWord(access.type,
+                    [&]<class Word>(Word) { return name == "ld" ? load<Word>(access) : store<Word>(access); });
 }
 
 } // namespace sim::ptx

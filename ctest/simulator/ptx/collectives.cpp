@@ -26,7 +26,9 @@ std::optional<u32> sourceLane(std::string_view mode, u32 lane, u32 operand, u32 
     const u32 bound = first | (limits & (kLanes - 1) & ~segmentBits);
     const u32 amount = operand % kLanes;
     if (mode == "up") return lane >= bound + amount ? std::optional(lane - amount) : std::nullopt;
-    const u32 source = mode == "down" ? lane + amount : mode == "bfly" ? lane ^ amount : first | (amount & ~segmentBits);
+    const u32 source = mode == "down"   ? lane + amount
+                       : mode == "bfly" ? lane ^ amount
+                                        : first | (amount & ~segmentBits);
     return source <= bound ? std::optional(source) : std::nullopt;
 }
 

@@ -75,9 +75,9 @@ enum Outcome : u32 { Less = 1, Equal = 2, Greater = 4, Unordered = 8 };
 
 u32 takeOutcomes(Opcode& opcode)
 {
-    static const auto& ordered = *new std::map<std::string, u32>{
-        {"lt", Less},    {"eq", Equal},          {"le", Less | Equal},
-        {"gt", Greater}, {"ne", Less | Greater}, {"ge", Greater | Equal}};
+    static const auto& ordered =
+        *new std::map<std::string, u32>{{"lt", Less},    {"eq", Equal},          {"le", Less | Equal},
+                                        {"gt", Greater}, {"ne", Less | Greater}, {"ge", Greater | Equal}};
     for (const auto& [name, outcomes] : ordered) {
         if (opcode.take(name)) return outcomes;
         if (opcode.take(name + "u")) return outcomes | Unordered;

@@ -1,4 +1,5 @@
-// Arithmetic on integers, and logic on bits. Where the low bits of a result do not depend on the width, all is done in 64.
+// Arithmetic on integers, and logic on bits. Where the low bits of a result do not depend on the width, all is done
+// in 64.
 #include "actions.h"
 
 #include <algorithm>
@@ -8,12 +9,16 @@ namespace {
 
 __extension__ using Wide = __int128;
 
-Wide valueOf(Type type, u64 held) { return type.isSigned() ? Wide{static_cast<i64>(type.widen(held))} : type.widen(held); }
+Wide valueOf(Type type, u64 held)
+{
+    return type.isSigned() ? Wide{static_cast<i64>(type.widen(held))} : type.widen(held);
+}
 
 u64 highProduct(Type type, u64 a, u64 b)
 {
     __extension__ using Product = unsigned __int128;
-    return static_cast<u64>(static_cast<Product>(valueOf(type, a)) * static_cast<Product>(valueOf(type, b)) >> type.bits);
+    return static_cast<u64>(static_cast<Product>(valueOf(type, a)) * static_cast<Product>(valueOf(type, b)) >>
+                            type.bits);
 }
 
 // add.cc, addc, sub.cc and subc. For a difference, the carry is a borrow.
@@ -165,7 +170,8 @@ Action decodeBits(Opcode& opcode)
     if (name == "not") return lanewise<1>([](u64 a) { return ~a; });
     if (name == "shl") return lanewise<2>([](u64 a, u32 amount) { return shiftedLeft(a, amount); });
     if (name == "shr") return lanewise<2>([=](u64 a, u32 amount) { return shiftedRight(type, a, amount); });
-    if (name == "bfe") return lanewise<3>([=](u64 a, u32 start, u32 bits) { return extractedField(type, a, start, bits); });
+    if (name == "bfe")
+        return lanewise<3>([=](u64 a, u32 start, u32 bits) { return extractedField(type, a, start, bits); });
     if (name == "bfi") return lanewise<4>(&insertedField);
     if (name == "prmt") return lanewise<3>(&permutedBytes);
     if (name == "brev") return lanewise<1>([=](u64 a) { return reversedBits(type, a); });

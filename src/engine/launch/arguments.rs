@@ -14,6 +14,8 @@ pub(crate) const WARP: usize = 32;
 pub(crate) const THREAD_BYTES: usize = 64;
 /// Narrower elements go through shared memory in words of this size.
 pub(crate) const WORD_BYTES: usize = 4;
+/// The most elements along a tile's narrow loop. A thread then reads at most one of a scale or a bias.
+pub(crate) const WIDEST_NARROW: usize = THREADS / 2;
 /// The most bytes of a fill's element that one launch takes.
 pub(crate) const PATTERN_BYTES: usize = 256;
 pub(crate) const PATTERN_WORDS: usize = PATTERN_BYTES / 4;
@@ -119,6 +121,11 @@ impl KernelFormula {
         Self { operands: 2, types: [Type::raw(word); MAX_OPERANDS], ..Self::default() }
     }
 
+    /// Those of all the operands.
+    pub(crate) fn bytes_of_one_element(&self) -> usize {
+        self.types[..self.operands as usize].iter().map(|each| each.size as usize).sum()
+    }
+
     pub(crate) fn computing(computation: &Computation) -> Self {
         let Computation { operation, work, types, scale, rounding, .. } = *computation;
         let operands = 1 + operation.inputs() as u32;
@@ -200,10 +207,13 @@ pub(crate) struct TurnSide {
     pub is_one_row: u32,
     /// Whether some row starts or ends within a word.
     pub ragged: u32,
+    /// The bytes in one access.
+    pub word: u32,
     /// `1 << grid_shift` threads copy neighbouring words of a row.
     pub grid_shift: u32,
-    /// Whether they go on along that row, or to later ones.
-    pub moves_along: u32,
+    /// From one word of a thread to its next, in global and in shared memory.
+    pub word_step: isize,
+    pub staged_word_step: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -214,13 +224,16 @@ pub(crate) struct Turn {
     pub formula: KernelFormula,
     /// Of the output, and of the first input.
     pub sides: [TurnSide; 2],
+    /// Where the table of a scale and a bias is in shared memory.
+    pub factors: u32,
     /// From one element to the next along the narrow loop.
     pub narrow_strides: [isize; MAX_OPERANDS],
     /// In elements: of the two loops, and of a tile.
     pub whole_extents: [u32; 2],
     pub extents: [u32; 2],
-    /// The narrow one of those is `1 << narrow_shift`.
-    pub narrow_shift: u32,
+    /// The threads along each, as they convert elements, and where the bits of a thread's number start that place it.
+    pub threads: [u32; 2],
+    pub thread_shifts: [u32; 2],
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -383,13 +396,17 @@ pub(crate) struct ReduceStage {
     /// Of the totals.
     pub output: Type,
     /// Each split has totals of its own, this far after the last one's.
-    pub splits: usize,
+    pub splits: u32,
     pub split_bytes: usize,
     /// Of `width` results.
-    pub groups: usize,
+    pub groups: Divisor,
+    /// The most that a thread makes.
+    pub rounds: u32,
     pub width: u32,
     pub lanes: u32,
     pub lanes_first: u32,
+    /// Whichever of the two comes first.
+    pub inner_threads: Divisor,
     pub op: Reduce,
 }
 

@@ -9,8 +9,8 @@ use super::job::Job;
 use crate::cuda::{Launch, Module, Queue};
 use crate::dtype::Numeric;
 use crate::engine::launch::{
-    Dense, Fill, KernelFormula, Layout, PACK_BYTES, PATTERN_BYTES, PATTERN_WORDS, THREADS, Tiled, Turn, alignment,
-    for_each_part, word_of,
+    Dense, Fill, KernelFormula, Layout, PACK_BYTES, PATTERN_BYTES, PATTERN_WORDS, THREAD_BYTES, THREADS, Tiled, Turn,
+    WARP, alignment, for_each_part, word_of,
 };
 use crate::engine::layout::{Nest, Pointers, shifted};
 use crate::engine::number::{Computation, Formula, Operation};
@@ -20,8 +20,12 @@ use crate::error::{Result, ensure};
 /// over.
 const TILED_BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 
-/// The dense kernel's threads share nothing, and small blocks spread evenly over the multiprocessors.
-const DENSE_THREADS: usize = 128;
+/// Of the turning kernel, which overlaps each with the next. More would leave too few blocks to share out evenly.
+const TILES_PER_BLOCK: usize = 2;
+
+/// The dense kernel's threads share nothing, and small blocks spread evenly over the multiprocessors. But each must move
+/// enough for the GPU to start them in time.
+const DENSE_BLOCK_BYTES: usize = 8 << 10;
 
 /// The kernels for one working type.
 #[derive(Clone, Copy)]
@@ -99,7 +103,12 @@ pub(super) unsafe fn run(job: &Job<'_>, queue: Queue<'_>) -> Result {
         unsafe {
             match argument {
                 Argument::Dense(dense) => queue.launch(launch, dense),
-                Argument::Turn(turn) => queue.launch(launch, turn),
+                Argument::Turn(turn) => {
+                    let multiprocessors = queue.gpu.multiprocessors()?;
+                    let even = launch.blocks.div_ceil(TILES_PER_BLOCK).next_multiple_of(multiprocessors);
+                    launch.blocks = launch.blocks.min(even);
+                    queue.launch(launch, turn)
+                }
                 Argument::Fill(fill) => queue.launch(launch, fill),
                 Argument::Tiled(tiled) => {
                     launch.blocks = launch.blocks.min(queue.gpu.multiprocessors()? * TILED_BLOCKS_PER_MULTIPROCESSOR);
@@ -128,21 +137,23 @@ fn fill(nest: &Nest, dst: *mut u8, element: &[u8], serial: bool, launch: &mut La
     let mut origins = [std::ptr::null_mut(); _];
     origins[0] = dst;
     let word = word_of(nest, origins);
-    let Family { module, raw_bytes, .. } = Family::moving(word);
-    let kernel = if raw_bytes == 4 { "fill4" } else { "fill16" };
+    let family = Family::moving(word);
+    let kernel = if family.raw_bytes == 4 { "fill4" } else { "fill16" };
     let mut pattern = [0; PATTERN_WORDS];
     wide::bytemuck::cast_slice_mut(&mut pattern)[..element.len()].copy_from_slice(element);
     for_each_part(&Layout::new(nest, origins, word), &mut |part| {
-        dense::for_each_launch(part, KernelFormula::moving(word), raw_bytes, &mut |dense| {
-            launch(dense_launch(module, kernel, &dense, serial), &Argument::Fill(Fill { dense, pattern }))
+        dense::for_each_launch(part, KernelFormula::moving(word), family.raw_bytes, &mut |dense| {
+            launch(dense_launch(family, kernel, &dense, serial), &Argument::Fill(Fill { dense, pattern }))
         })
     })
 }
 
-fn dense_launch(module: Module, kernel: &'static str, argument: &Dense, serial: bool) -> Launch {
-    let blocks = (argument.nest.count as usize).div_ceil(DENSE_THREADS);
-    let (blocks, threads) = if serial { (1, 1) } else { (blocks, DENSE_THREADS) };
-    Launch { module, kernel, blocks, threads, shared_bytes: 0 }
+fn dense_launch(family: Family, kernel: &'static str, argument: &Dense, serial: bool) -> Launch {
+    let thread_bytes = argument.formula.bytes_of_one_element() * THREAD_BYTES / family.raw_bytes;
+    let threads = DENSE_BLOCK_BYTES.div_ceil(thread_bytes).next_power_of_two().clamp(2 * WARP, THREADS);
+    let blocks = (argument.nest.count as usize).div_ceil(threads);
+    let (blocks, threads) = if serial { (1, 1) } else { (blocks, threads) };
+    Launch { module: family.module, kernel, blocks, threads, shared_bytes: 0 }
 }
 
 fn for_each_launch(job: &Job<'_>, nest: &Nest, origins: Pointers, launch: &mut Launcher<'_>) -> Result {
@@ -166,11 +177,11 @@ fn for_each_launch(job: &Job<'_>, nest: &Nest, origins: Pointers, launch: &mut L
     for_each_part(&Layout::new(nest, origins, word), &mut |part| {
         if job.serial || dense::coalesces(part, PACK_BYTES / raw_bytes) {
             return dense::for_each_launch(part, formula, raw_bytes, &mut |argument| {
-                launch(dense_launch(module, family.dense, &argument, job.serial), &Argument::Dense(argument))
+                launch(dense_launch(family, family.dense, &argument, job.serial), &Argument::Dense(argument))
             });
         }
         if let Some(kernel) = family.turn
-            && let Some((argument, shared_bytes)) = turn::plan(part, formula)
+            && let Some((argument, shared_bytes)) = turn::plan(part, formula, raw_bytes)
         {
             let blocks = argument.tiles.count as usize;
             return launch(
@@ -244,11 +255,11 @@ mod tests {
     fn the_traffic_check_fails_a_kernel_that_coalesces_only_its_writes() -> Result {
         let always_dense = |job: &Job<'_>, queue: Queue<'_>| {
             let Formula::Compute(computation) = job.formula else { unreachable!() };
-            let Family { module, dense: kernel, raw_bytes, .. } = Family::computing(&computation);
+            let family = Family::computing(&computation);
             let layout = Layout::new(&job.nest(), job.pointers(), 1);
-            dense::for_each_launch(&layout, KernelFormula::computing(&computation), raw_bytes, &mut |job| {
+            dense::for_each_launch(&layout, KernelFormula::computing(&computation), family.raw_bytes, &mut |job| {
                 // SAFETY: the job's chunks outlive the wait for it.
-                unsafe { queue.launch(dense_launch(module, kernel, &job, false), &job) }
+                unsafe { queue.launch(dense_launch(family, family.dense, &job, false), &job) }
             })
         };
         assert!(share_of_sectors_read(always_dense)? < 0.5);
@@ -260,7 +271,9 @@ mod tests {
     #[test]
     fn a_job_beyond_32_bits_is_cut_into_launches() {
         let parts = launches([DType::F32, DType::U8], &[1 << 33], &[1], &[1]);
-        let per_block = DENSE_THREADS * 16;
-        assert_eq!(parts.iter().map(|launch| launch.blocks * per_block).collect::<Vec<_>>(), [MOST_ELEMENTS; 16]);
+        assert_eq!(
+            parts.iter().map(|launch| launch.blocks * launch.threads * 16).collect::<Vec<_>>(),
+            [MOST_ELEMENTS; 16]
+        );
     }
 }

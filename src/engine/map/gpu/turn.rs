@@ -5,17 +5,19 @@
 //! few long ones. Otherwise both sides get rows of about the same bytes.
 
 use crate::engine::launch::{
-    KernelFormula, KernelNest, Layout, PACK_BYTES, THREAD_BYTES, THREADS, Turn, TurnSide, WARP, WORD_BYTES, alignment,
+    KernelFormula, KernelNest, Layout, PACK_BYTES, THREAD_BYTES, THREADS, Turn, TurnSide, WARP, WIDEST_NARROW,
+    WORD_BYTES, alignment,
 };
 use crate::engine::layout::{Loop, Loops};
 
 /// What the threads move at once. It holds the wider side's elements.
 const TILE_BYTES: usize = THREADS * THREAD_BYTES;
-const WIDEST_NARROW: usize = 128;
 /// Of shared memory.
 const BANK_ROW_BYTES: usize = 128;
 /// Rows that are shorter are mostly ends.
 const SHORTEST_RAGGED_ROW: usize = 4 * WORD_BYTES;
+/// Rows that are shorter share most of their sectors, and the general kernel moves them as one.
+const SHORTEST_ADJACENT_ROW: usize = 128;
 /// A batch of matrices that fill less of their tiles is left to the general kernel, whose boxes take several.
 const LEAST_FILLED: f64 = 0.25;
 
@@ -31,8 +33,8 @@ struct Tile {
     row_levels: [usize; 2],
 }
 
-/// The argument and its bytes of shared memory, if the kernel takes this layout well.
-pub(super) fn plan(layout: &Layout, formula: KernelFormula) -> Option<(Turn, usize)> {
+/// The argument and its bytes of shared memory, if the kernel takes this layout well. `raw_bytes` is its widest element.
+pub(super) fn plan(layout: &Layout, formula: KernelFormula, raw_bytes: usize) -> Option<(Turn, usize)> {
     let (tile, outer) = Tile::choose(layout)?;
     let mut tiles = Loops::default();
     let mut filled = 1.0;
@@ -49,16 +51,20 @@ pub(super) fn plan(layout: &Layout, formula: KernelFormula) -> Option<(Turn, usi
     let mut shared_bytes = 0;
     let output = tile.describe_side(layout, &outer, 0, &mut shared_bytes)?;
     let input = tile.describe_side(layout, &outer, 1, &mut shared_bytes)?;
+    let sides = [output, input];
+    let (threads, thread_shifts) = tile.arrange(&sides, THREAD_BYTES / raw_bytes);
     let argument = Turn {
         tiles: KernelNest::new(layout.origins, &tiles),
         formula,
-        sides: [output, input],
+        sides,
+        factors: shared_bytes as u32,
         narrow_strides: tile.loops[NARROW].strides,
         whole_extents: tile.loops.map(|each| each.extent as u32),
         extents: tile.extents.map(|extent| extent as u32),
-        narrow_shift: tile.extents[NARROW].ilog2(),
+        threads: threads.map(|count| count as u32),
+        thread_shifts,
     };
-    Some((argument, shared_bytes))
+    Some((argument, shared_bytes + (layout.operands - 2) * tile.extents[NARROW] * raw_bytes))
 }
 
 impl Tile {
@@ -104,6 +110,22 @@ impl Tile {
         self.extents[NARROW] <= THREADS / WARP
     }
 
+    /// The threads along each loop as they convert `values` elements at a time, and where the bits of a thread's number
+    /// start that place it there.
+    ///
+    /// Neighbouring threads go along the narrow loop, since its rows then need no gaps. But where a few records fill only
+    /// some of its places, they go along the long one, so that no warp works on the rest.
+    fn arrange(&self, sides: &[TurnSide; 2], values: usize) -> ([usize; 2], [u32; 2]) {
+        let has_records = sides.iter().all(|side| side.is_one_row != 0 || side.row_level as usize == LONG);
+        let narrow = self.extents[NARROW];
+        if has_records && self.has_few_planes() && self.loops[NARROW].extent < narrow {
+            let long = THREADS.min(self.extents[LONG] / values);
+            ([THREADS / long, long], [long.ilog2(), 0])
+        } else {
+            ([narrow, THREADS / narrow], [0, narrow.ilog2()])
+        }
+    }
+
     /// Its stage goes at the end of `shared_bytes`.
     fn describe_side(
         &self,
@@ -113,30 +135,41 @@ impl Tile {
         shared_bytes: &mut usize,
     ) -> Option<TurnSide> {
         let size = layout.sizes[operand];
-        let word = size.max(WORD_BYTES);
         let row_level = self.row_levels[operand];
         let whole_row_bytes = self.loops[row_level].extent * size;
         let row_bytes = self.extents[row_level] * size;
         let rows = self.extents[1 - row_level];
         let pitch = self.loops[1 - row_level].strides[operand];
         let is_one_row = row_level == NARROW && whole_row_bytes <= row_bytes && pitch == whole_row_bytes as isize;
-        let address_bits = alignment(layout.origins, outer, operand) | pitch as usize | whole_row_bytes;
+        // The rows of one run end with it, and with a tile, which is a multiple of any word.
+        let ends =
+            if is_one_row { whole_row_bytes * self.loops[LONG].extent } else { pitch as usize | whole_row_bytes };
+        let address_bits = alignment(layout.origins, outer, operand) | ends;
         let ragged = !address_bits.is_multiple_of(WORD_BYTES);
-        if ragged && !is_one_row && whole_row_bytes < SHORTEST_RAGGED_ROW {
+        let is_short = if pitch == whole_row_bytes as isize {
+            whole_row_bytes < SHORTEST_ADJACENT_ROW
+        } else {
+            ragged && whole_row_bytes < SHORTEST_RAGGED_ROW
+        };
+        if is_short && !is_one_row {
             return None;
         }
 
-        let stage_pitch = match row_level {
-            _ if is_one_row => whole_row_bytes,
-            NARROW => row_bytes + pitch.rem_euclid(WORD_BYTES as isize) as usize,
-            _ => row_bytes + self.gap_between_planes(size) + pitch.rem_euclid(WORD_BYTES as isize) as usize,
-        };
+        // The gaps between many planes are too small for packs.
+        let takes_packs = address_bits.is_multiple_of(PACK_BYTES) && (row_level == NARROW || self.has_few_planes());
+        let word = if takes_packs { PACK_BYTES } else { size.max(WORD_BYTES) };
+        let gap = if row_level == LONG { self.gap_between_planes(size).max(word) } else { 0 };
+        let misalignment = pitch.rem_euclid(WORD_BYTES as isize) as usize;
+        let stage_pitch = if is_one_row { whole_row_bytes } else { row_bytes + gap + misalignment };
         let moves_along = is_one_row || (row_level == LONG && self.has_few_planes());
         let grid_words = match moves_along {
             true if is_one_row => THREADS,
             true => THREADS / rows,
             false => row_bytes / word,
         };
+        let grid_rows = THREADS / grid_words;
+        let word_step = if moves_along { (grid_words * word) as isize } else { pitch.wrapping_mul(grid_rows as isize) };
+        let staged_word_step = if moves_along { grid_words * word } else { grid_rows * stage_pitch };
         let mut steps = [stage_pitch as u32; 2];
         steps[row_level] = size as u32;
         let stage = *shared_bytes;
@@ -149,8 +182,10 @@ impl Tile {
             row_level: row_level as u32,
             is_one_row: is_one_row.into(),
             ragged: ragged.into(),
+            word: word as u32,
             grid_shift: grid_words.ilog2(),
-            moves_along: moves_along.into(),
+            word_step,
+            staged_word_step: staged_word_step as u32,
         })
     }
 
@@ -158,6 +193,6 @@ impl Tile {
     /// in other banks.
     fn gap_between_planes(&self, size: usize) -> usize {
         let served_at_once = BANK_ROW_BYTES.min(WARP * size);
-        (served_at_once / self.extents[NARROW]).max(size).max(WORD_BYTES)
+        served_at_once / self.extents[NARROW]
     }
 }
