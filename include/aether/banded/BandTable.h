@@ -64,7 +64,8 @@ inline BandPairTableStats bandPairTableFromDoubles(const double* from, BandPair*
     };
     if (from == nullptr || to == nullptr) refuse(std::string("null buffer for ") + what);
 
-    BandPairTableStats stats{.count = count};
+    BandPairTableStats stats{};
+    stats.count = count;
     for (size_t k = 0; k < count; ++k) {
         const double x = from[k];
         if (!bandPairAdmits(x)) refuse(what + (" entry " + std::to_string(k)) + " is not finite as a float", x);

@@ -86,8 +86,8 @@ template <size_t K, class T, size_t N> AETHER_INLINE_ void solveInPlace(const li
     if (f.info != 0) return;
     AETHER_ROLLED_
     for (size_t k = 0; k < N; ++k) dense::exchangeRows<K>(x, k, static_cast<size_t>(f.piv[k]));
-    dense::substitute<Triangle{.lower = true, .unitDiagonal = true}, N, K>(f.a, x);
-    dense::substitute<Triangle{.lower = false}, N, K>(f.a, x);
+    dense::substitute<kUnitLower, N, K>(f.a, x);
+    dense::substitute<kUpper, N, K>(f.a, x);
 }
 
 } // namespace detail::dense
@@ -121,13 +121,11 @@ AETHER_HD_ void luSolve(const Lu<T, N>& f, const B& b, X&& x)
 template <size_t K = 1, class T, size_t N, detail::dense::Input<N, K> B, detail::dense::Output<N, K> X>
 AETHER_HD_ void luSolveT(const Lu<T, N>& f, const B& b, X&& x)
 {
-    using detail::dense::Triangle;
     T values[N * K];
     detail::dense::load<K>(values, b, detail::sampleAmong(x, b));
     if (f.info == 0) {
-        detail::dense::substitute<Triangle{.lower = true, .transposed = true}, N, K>(f.a, values);
-        detail::dense::substitute<Triangle{.lower = false, .transposed = true, .unitDiagonal = true}, N, K>(f.a,
-                                                                                                            values);
+        detail::dense::substitute<detail::dense::kUpperTransposed, N, K>(f.a, values);
+        detail::dense::substitute<detail::dense::kUnitLowerTransposed, N, K>(f.a, values);
         AETHER_ROLLED_
         for (size_t k = N; k-- > 0;) detail::dense::exchangeRows<K>(values, k, static_cast<size_t>(f.piv[k]));
     }

@@ -11,9 +11,9 @@ struct Triangle {
     // The system's matrix is lower triangular, so the unknowns are found from the first on.
     bool lower;
     // Its entry (r, c) is the operand's (c, r).
-    bool transposed = false;
+    bool transposed;
     // Its diagonal is all ones, and is not read.
-    bool unitDiagonal = false;
+    bool unitDiagonal;
 };
 
 // Replaces the K right-hand sides in `x` by the solutions. Each unknown loses its known terms one by one, in ascending
@@ -38,8 +38,13 @@ AETHER_INLINE_ void substitute(const Matrix& matrix, T (&x)[N * K])
     }
 }
 
-inline constexpr Triangle kLower{.lower = true};
-inline constexpr Triangle kLowerTransposed{.lower = false, .transposed = true};
+// Without designators, since nvcc 12.0 drops those after a skipped member from the code that it gives the host.
+inline constexpr Triangle kLower{true, false, false};
+inline constexpr Triangle kLowerTransposed{false, true, false};
+inline constexpr Triangle kUnitLower{true, false, true};
+inline constexpr Triangle kUnitLowerTransposed{false, true, true};
+inline constexpr Triangle kUpper{false, false, false};
+inline constexpr Triangle kUpperTransposed{true, true, false};
 
 template <Triangle Which, size_t N, size_t K, class L, class B, class X>
 AETHER_INLINE_ void solveTriangle(const L& l, const B& b, X& x)
