@@ -157,6 +157,7 @@ else()
   aether_skip(gpu_traffic "NumPy and ml_dtypes")
 endif()
 
+add_subdirectory(nvcc)
 add_subdirectory(consumers)
 add_subdirectory(peers)
 add_subdirectory(bundle)

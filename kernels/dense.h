@@ -49,9 +49,10 @@ struct FromPattern {
     template <class Word> INLINE Word read(const char* address, bool active) const
     {
         const u32 offset = active ? static_cast<u32>(reinterpret_cast<u64>(address)) : 0;
-        Values<u32, (sizeof(Word) + 3) / 4> words;
+        constexpr u32 kWords = (sizeof(Word) + 3) / 4;
+        Values<u32, kWords> words;
 #pragma unroll
-        for (u32 word = 0; word < sizeof words / 4; ++word) words.at[word] = job.pattern[offset / 4 + word];
+        for (u32 word = 0; word < kWords; ++word) words.at[word] = job.pattern[offset / 4 + word];
         if constexpr (sizeof(Word) < 4)
             return static_cast<Word>(words.at[0] >> 8 * (offset % 4));
         else

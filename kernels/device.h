@@ -37,7 +37,7 @@ template <Space space, class T> INLINE void store(char* address, T value, bool a
 
 INLINE char* sharedMemory()
 {
-    extern __shared__ Bytes16 memory[];
+    extern __shared__ Bytes16 memory[]; // NOLINT(bugprone-dynamic-static-initializers): it has no initialiser
     return reinterpret_cast<char*>(memory);
 }
 

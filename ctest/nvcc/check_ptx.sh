@@ -1,12 +1,10 @@
 #!/usr/bin/env bash
-# Builds a program without warnings, and looks for what is promised in each kernel's PTX.
-# Usage: check_ptx.sh consumer|numerics NVCC INCLUDE_DIR LIBRARY_DIR
+# Looks for what is promised in each kernel of a program. Usage: check_ptx.sh DIR/consumer.ptx|DIR/numerics.ptx
 set -euo pipefail
-program=$1
+program=$(basename "$1" .ptx)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-"$2" -std=c++20 -O2 -arch=sm_90 -Werror all-warnings -I"$3" --keep --keep-dir "$work" "$(dirname "$0")/$program.cu" \
-  -L"$4" -laether -o "$work/$program"
+cp "$1" "$work"
 
 kernel() { sed -n "/\.entry $1(/,/^}/p" "$work/$program.ptx" | grep . >"$work/entry"; }
 has() { kernel "$1"; grep -q "$2" "$work/entry" || { echo "$1 has no $2" && exit 1; }; }
@@ -18,7 +16,7 @@ if [[ $program == numerics ]]; then
   has planes 'atom.global.add.f64'
   has factorisations 'nounroll'
   # The functions that the banded kernel calls count too.
-  sed -i '/\.entry \(draws\|runs\|planes\|factorisations\)(/,/^}/d' "$work/numerics.ptx"
+  sed -i '/\.entry \(uniforms\|draws\|runs\|planes\|factorisations\)(/,/^}/d' "$work/numerics.ptx"
   has bands 'fma.rn.f32'
   if grep -m 1 '\.f64' "$work/numerics.ptx"; then echo "banded code has a 64-bit float" && exit 1; fi
   exit

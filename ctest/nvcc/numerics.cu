@@ -1,13 +1,13 @@
-// The numeric modules in kernels, each against the same code on the host. It needs a real GPU to run; without one,
-// check_ptx.sh reads what it compiles to.
-#include <aether/aether.h>
+// The numeric modules in kernels, each against the same code on the host. check_ptx.sh reads what they compile to.
+#include "verdicts.h"
+
 #include <aether/banded/banded.h>
 
 #include <cuComplex.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include <cstdio>
+#include <vector>
 
 using namespace aether;
 using banded::Band;
@@ -19,6 +19,13 @@ static_assert(dtype_of<__nv_bfloat16>() == DType(kDLBfloat, 16) && Band::fromBit
 
 // Three whole warps and a partial one.
 constexpr offset_t kSamples = 100;
+
+// These need no function of the math library, so their bits are the host's.
+__host__ __device__ __forceinline__ void drawUniform(Points out, SampleIndex i)
+{
+    constexpr random::Generator generator(7);
+    out[i] = generator.uniform<double, 3>(0, 1) + generator.uniformInt<int, 3>(-1000, 1000).cast<double>();
+}
 
 __host__ __device__ __forceinline__ void draw(Points out, SampleIndex i)
 {
@@ -32,6 +39,7 @@ __host__ __device__ __forceinline__ void factorise(Points x, SampleIndex i)
     const Mat33d m = outer(x[i].get(), x[i].get()) + Mat33d::Identity();
     Vec3d y;
     linalg::solve(m, x[i], y);
+    linalg::luSolveT(linalg::lu(m), m * y, y);
     linalg::choSolve(linalg::cholesky(m), y, y);
     rt::matVec(x[i], rt::transposed(m), linalg::eigh(m).w[2] * y);
 }
@@ -64,6 +72,7 @@ __host__ __device__ __forceinline__ void computeBanded(Array<BandedReal, 2>::Vie
 #define KERNEL(name, Argument, body)                                                                                   \
     extern "C" __global__ void name(Argument argument) { body(argument, SampleIndex::make(threadIdx.x)); }
 using BandedPairs = Array<BandedReal, 2>::ViewT;
+KERNEL(uniforms, Points, drawUniform)
 KERNEL(draws, Points, draw)
 KERNEL(factorisations, Points, factorise)
 KERNEL(runs, Points, gather)
@@ -79,11 +88,11 @@ Points valuesOf(const AccumPlaneView<double>& plane) { return plane.valueView();
 
 // Runs both sides from the same contents.
 template <class Owner, class V>
-bool agree(const char* name, Owner& owner, void (*kernel)(V), void (*body)(V, SampleIndex), double tolerance)
+bool agree(Owner& owner, void (*kernel)(V), void (*body)(V, SampleIndex), double tolerance)
 {
     owner.upload();
     kernel<<<1, kSamples>>>(owner.deviceView());
-    cuda::checkLastLaunch(name);
+    cuda::checkLastLaunch("numerics");
     for (offset_t s = 0; s < kSamples; ++s) body(owner.hostView(), SampleIndex::make(s));
     const auto values = valuesOf(owner.hostView());
     std::vector<double> wanted;
@@ -93,7 +102,6 @@ bool agree(const char* name, Owner& owner, void (*kernel)(V), void (*body)(V, Sa
     bool right = true;
     for (size_t k = 0; k < values.size(); ++k)
         right &= std::abs(valueOf(values(k / kSamples, k % kSamples)) - wanted[k]) <= tolerance;
-    std::printf("%s: %s\n", name, right ? "right" : "WRONG");
     return right;
 }
 
@@ -101,17 +109,19 @@ bool agree(const char* name, Owner& owner, void (*kernel)(V), void (*body)(V, Sa
 
 int main()
 try {
+    test::Verdicts verdicts;
     Array<double, 3> points(kSamples);
-    bool right = agree("draws", points, draws, draw, 1e-4);
-    right &= agree("factorisations", points, factorisations, factorise, 1e-9);
+    verdicts.check("uniforms", agree(points, uniforms, drawUniform, 0));
+    verdicts.check("draws", agree(points, draws, draw, 1e-4));
+    verdicts.check("factorisations", agree(points, factorisations, factorise, 1e-9));
     packetEval(points.hostView(), Vec3d::Zeros());
-    right &= agree("runs", points, runs, gather, 0);
+    verdicts.check("runs", agree(points, runs, gather, 0));
     AccumPlane<double> plane(kSamples);
     plane.zeroHost();
-    right &= agree("planes", plane, planes, accumulate, 0);
+    verdicts.check("planes", agree(plane, planes, accumulate, 0));
     Array<BandedReal, 2> pairs(kSamples);
-    right &= agree("bands", pairs, bands, computeBanded, 1e-15);
-    return right ? 0 : 1;
+    verdicts.check("bands", agree(pairs, bands, computeBanded, 1e-15));
+    return verdicts.status();
 } catch (const Error& error) {
     std::puts(error.what());
     return 1;

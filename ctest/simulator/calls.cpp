@@ -230,6 +230,14 @@ EXPORT Result cuCtxPushCurrent_v2(Context* pushed)
     });
 }
 
+EXPORT Result cuCtxSetCurrent(Context* wanted)
+{
+    return call(__func__, [&] {
+        depth -= depth > 0 ? 1 : 0;
+        if (wanted != nullptr) stack.at(depth++) = wanted;
+    });
+}
+
 EXPORT Result cuCtxPopCurrent_v2(Context** popped)
 {
     return call(__func__, [&] {

@@ -1,0 +1,32 @@
+# Programs with kernels of their own. They link NVIDIA's shared runtime, whose place a stand-in takes on the simulator, so
+# the same files run there and on a GPU.
+if(NOT EXISTS ${AETHER_CUDA_INCLUDE})
+  aether_skip(own_kernels nvcc)
+  return()
+endif()
+
+add_library(runtime SHARED ../simulator/runtime/calls.cpp ../simulator/runtime/kernels.cpp)
+target_include_directories(runtime SYSTEM PRIVATE ${AETHER_CUDA_INCLUDE})
+target_link_libraries(runtime PRIVATE simulator)
+target_link_options(runtime PRIVATE -Wl,--default-symver -Wl,--no-undefined)
+set_target_properties(runtime PROPERTIES OUTPUT_NAME cudart SOVERSION 12
+                                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simulator)
+
+file(GLOB_RECURSE headers ${PROJECT_SOURCE_DIR}/include/*.h)
+foreach(program consumer numerics)
+  set(file ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${program})
+  add_custom_command(OUTPUT ${file} DEPENDS ${program}.cu verdicts.h ${headers}
+    COMMAND ${AETHER_CUDA_DIR}/bin/nvcc -std=c++20 -O2 -arch=sm_70 -Werror all-warnings --no-compress -cudart shared --keep
+            -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/${program}.cu -o ${file}
+            -L${AETHER_LIBRARY_DIR} -laether -Xlinker --enable-new-dtags,-rpath,$ORIGIN/../lib
+    VERBATIM)
+  add_custom_target(${program}_kernels ALL DEPENDS ${file})
+  add_dependencies(${program}_kernels aether_cargo runtime)
+  add_test(NAME ${program}_kernels COMMAND ${file})
+  aether_on_simulator(${program}_kernels)
+  add_test(NAME ${program}_ptx COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_ptx.sh ${program}.ptx)
+endforeach()
+
+add_test(NAME planted_in_own_kernels COMMAND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/numerics)
+set_tests_properties(planted_in_own_kernels PROPERTIES PASS_REGULAR_EXPRESSION "runs: WRONG")
+aether_on_simulator(planted_in_own_kernels AETHER_SIM_PLANT=shfl.sync.down/shfl.sync.bfly)
