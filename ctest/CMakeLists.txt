@@ -55,7 +55,7 @@ aether_suite(c_api_test LIBRARIES OpenMP::OpenMP_CXX
 aether_suite(huge_test MANUAL SOURCES c_api/huge_test.cpp)
 target_compile_options(huge_test PRIVATE -O3)
 aether_suite(cuda_test DRIVER SOURCES cuda/budget_test.cpp cuda/edges_test.cpp cuda/engine_test.cpp cuda/guest_test.cpp cuda/residency_test.cpp
-                                     cuda/place_test.cpp cuda/ptx_test.cpp cuda/stream_test.cpp)
+                                     cuda/place_test.cpp cuda/ptx_test.cpp cuda/rules_test.cpp cuda/stream_test.cpp)
 aether_suite(faults_test DRIVER SOURCES faults/allocation_test.cpp faults/allocator_test.cpp faults/failure_test.cpp
                                        faults/heap.cpp)
 
@@ -74,6 +74,10 @@ add_test(NAME old_driver COMMAND no_gpu "the driver lacks cuGetErrorString")
 set_tests_properties(no_driver PROPERTIES SKIP_RETURN_CODE 77)
 set_tests_properties(old_driver PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/old_driver)
 aether_on_simulator(no_device AETHER_SIM_DEVICES=0)
+add_test(NAME cuda_11 COMMAND no_gpu "the driver is for CUDA 11.8")
+aether_on_simulator(cuda_11 AETHER_SIM_VERSION=11080)
+add_test(NAME oldest_gpu COMMAND cuda_test --gtest_filter=AddingPuts*:Engine.AJobLoads*)
+aether_on_simulator(oldest_gpu AETHER_SIM_CAPABILITY=50)
 
 # The suite has teeth: with this setting of the simulator, these of its tests must start, and fail.
 function(aether_tooth name filter setting)

@@ -17,6 +17,11 @@ public:
         if (!onGpu_) return;
         ++devicePointersPassed;
         EXPECT_EQ(sim("simPending"), 0) << "MPI is entered while work is queued";
+        int poolAttribute = 17;
+        void* pool = nullptr;
+        void* answer = static_cast<void*>(&pool);
+        driver("cuPointerGetAttributes", 1U, &poolAttribute, &answer, data);
+        EXPECT_EQ(pool, nullptr) << "MPI cannot export stream-ordered memory to another process";
         host_.resize(bytes);
         copy(host_.data(), data_);
     }

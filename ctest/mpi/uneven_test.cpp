@@ -64,6 +64,28 @@ TEST(Uneven, WideItemsGoInFewMessages)
     EXPECT_EQ(values(whole), counting(kComponents * total));
 }
 
+TEST(Uneven, StreamOrderedMemoryIsStagedEvenForACudaAwareMpi)
+{
+    const Group group = cudaAwareWorld();
+    Pool pool(gpu(0));
+    pool.isAllPooled = true;
+    const long before = devicePointersPassed;
+    const Chunk memory = allocate(gpu(0), 800);
+    const aether_view numbers = view(memory, AETHER_F64, {100});
+    count(numbers, rank);
+    ASSERT_OK(aether_group_broadcast(group, memory, 0, nullptr, 0));
+    EXPECT_EQ(values(numbers), counting(100));
+
+    const Batch batch = particles(gpu(0), idsFrom(0, rank == 0 ? 10 * processes : 0));
+    ASSERT_OK(aether_group_rebalance(group, batch, nullptr, 0));
+    EXPECT_EQ(idsOf(batch), idsFrom(10 * rank, 10));
+    const Ids next(10, (rank + 1) % processes);
+    const aether_view destinations = listOf(next);
+    ASSERT_OK(aether_group_migrate(group, batch, &destinations, nullptr, 0));
+    EXPECT_EQ(idsOf(batch), idsFrom(10 * ((rank + processes - 1) % processes), 10));
+    EXPECT_EQ(devicePointersPassed, before);
+}
+
 TEST(Uneven, AnAllGatherNeitherWritesNorRoundsItsSource)
 {
     // The stand-in writes a broadcast's bytes back on the root too, as some of MPI's algorithms do.

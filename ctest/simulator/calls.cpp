@@ -61,6 +61,12 @@ unsigned capability()
     return chosen.empty() ? 90 : std::stoi(std::string(chosen));
 }
 
+int version()
+{
+    const auto chosen = setting("AETHER_SIM_VERSION");
+    return chosen.empty() ? 12000 : std::stoi(std::string(chosen));
+}
+
 void violation(const char* what)
 {
     std::fprintf(stderr, "simulated driver: %s\n", what);
@@ -101,6 +107,8 @@ Context& current()
 
 // 0 and 1 reach each other. 2 reaches 3, but not the other way round.
 bool canAccessPeer(int from, int to) { return (from + to == 1) || (from == 2 && to == 3); }
+
+bool hasPools() { return state().hasPools; }
 
 long& liveObjects()
 {
@@ -147,6 +155,12 @@ EXPORT Result cuInit(unsigned flags)
     });
 }
 
+EXPORT Result cuDriverGetVersion(int* out)
+{
+    *out = version();
+    return Success;
+}
+
 EXPORT Result cuGetErrorString(int code, const char** text)
 {
     *text = code == Injected ? nullptr : code == OutOfMemory ? "out of memory" : "simulated error";
@@ -178,6 +192,7 @@ EXPORT Result cuDeviceGetAttribute(int* value, int attribute, int device)
             {75, capability() / 10},
             {76, capability() % 10},
             {89, hasConcurrentManagedAccess()},
+            {91, usesHostAddresses()},
             {115, state().hasPools},
         };
         context(device);

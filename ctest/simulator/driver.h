@@ -33,10 +33,12 @@ enum Result : int {
     NoBinaryForGpu = 209,
     PeerAccessUnsupported = 217,
     InvalidPtx = 218,
+    UnsupportedPtxVersion = 222,
     InvalidHandle = 400,
     NotFound = 500,
     NotReady = 600,
     PeerAccessAlreadyEnabled = 704,
+    NotSupported = 801,
     CaptureUnsupported = 900,
     CaptureInvalidated = 901,
     CaptureMerge = 902,
@@ -76,9 +78,13 @@ std::string_view setting(const char* name);
 // The devices' compute capability, as in sm_90.
 unsigned capability();
 
+// The driver's, as in 12000.
+int version();
+
 Context& context(int device);
 Context& current();
 bool canAccessPeer(int from, int to);
+bool hasPools();
 
 // Events, streams, textures and modules that exist.
 long& liveObjects();
@@ -89,6 +95,8 @@ using Work = std::function<void()>;
 void enqueue(void* stream, Work work);
 Context& contextOf(void* stream);
 bool isCapturing(void* stream);
+// Notes that a capture allocates memory (1), or frees some (-1).
+void addMemoryNode(void* stream, int allocations);
 // Runs what is queued on a stream.
 void finish(void* stream);
 // The operations that are queued and have not run.
@@ -101,6 +109,9 @@ void unsafeDuringCapture();
 // Without this, the host may touch managed memory only while no work is under way.
 bool& hasConcurrentManagedAccess();
 void guardManagedMemory();
+
+// Without this, a kernel sees registered memory at an address of its own.
+bool& usesHostAddresses();
 
 // Memory on the current device, for a module's variable.
 std::shared_ptr<char> allocateForModule(std::size_t bytes);

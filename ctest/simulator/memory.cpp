@@ -12,7 +12,9 @@
 
 namespace sim {
 
-enum class Kind { Device, Pooled, Pinned, Managed };
+enum class Kind { Device, Pooled, Pinned, Managed, Registered };
+
+constexpr std::uintptr_t kFarAway = std::uintptr_t{1} << 60;
 
 struct Allocation {
     char* mapping;
@@ -25,6 +27,8 @@ struct Allocation {
     bool ownedByGraph = false;
 
     bool isOnDevice() const { return kind == Kind::Device || kind == Kind::Pooled; }
+    // Beyond the host's address space, if it differs.
+    const char* kernelAddress() const { return kind == Kind::Registered && !usesHostAddresses() ? data + kFarAway : data; }
     bool isGuarded() const { return isOnDevice() || (kind == Kind::Managed && !hasConcurrentManagedAccess()); }
 };
 
@@ -54,6 +58,14 @@ Allocation* find(const void* address)
     if (after == allocations().begin()) return nullptr;
     Allocation& found = (--after)->second;
     return byte < found.data + found.size ? &found : nullptr;
+}
+
+Allocation* findForKernel(const void* address)
+{
+    const auto number = reinterpret_cast<std::uintptr_t>(address);
+    Allocation* const found = find(reinterpret_cast<const void*>(number % kFarAway));
+    const bool isThere = found != nullptr && number - reinterpret_cast<std::uintptr_t>(found->kernelAddress()) < found->size;
+    return isThere ? found : nullptr;
 }
 
 std::size_t roundUp(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
@@ -93,7 +105,17 @@ void requireStart(const char* data, std::initializer_list<Kind> kinds)
 
 bool isOnDevice(const void* address) { return find(address) != nullptr && find(address)->isOnDevice(); }
 
-bool isOnHost(const void* address) { return find(address) == nullptr || find(address)->kind == Kind::Pinned; }
+bool isOnHost(const void* address)
+{
+    return find(address) == nullptr || find(address)->kind == Kind::Pinned || find(address)->kind == Kind::Registered;
+}
+
+// The pool that has this address, or null.
+Pool* poolOf(const void* address)
+{
+    const Allocation* const memory = find(address);
+    return memory != nullptr && memory->kind == Kind::Pooled ? &pools.at(memory->device) : nullptr;
+}
 
 // Pool memory of another device can be named by its address alone only once that pool has given access.
 bool isAddressable(const void* address)
@@ -132,11 +154,11 @@ struct Copy2D {
 
 } // namespace
 
-Opened::Opened(const void* address, std::size_t bytes, int kernelOn) : allocation_(find(address))
+Opened::Opened(const void* address, std::size_t bytes, int kernelOn) : allocation_(kernelOn >= 0 ? findForKernel(address) : find(address))
 {
     if (allocation_ == nullptr) return;
     Allocation& memory = *allocation_;
-    if (static_cast<const char*>(address) + bytes > memory.data + memory.size)
+    if (kernelOn < 0 && static_cast<const char*>(address) + bytes > memory.data + memory.size)
         violation("a copy overruns its allocation");
     if (kernelOn >= 0 && memory.isOnDevice() && memory.device != kernelOn &&
         !(memory.kind == Kind::Pooled ? (pools.at(memory.device).peers >> kernelOn & 1) != 0
@@ -157,9 +179,9 @@ Opened::~Opened()
 
 std::span<char> Opened::bytes() const { return {allocation_->data, allocation_->size}; }
 
-const char* Opened::kernelAddress() const { return allocation_->data; }
+const char* Opened::kernelAddress() const { return allocation_->kernelAddress(); }
 
-bool isMappedForKernels(const void* address) { return find(address) != nullptr; }
+bool isMappedForKernels(const void* address) { return findForKernel(address) != nullptr; }
 
 bool isWithinDevice(const void* address, std::size_t bytes, int device)
 {
@@ -186,6 +208,14 @@ void guardManagedMemory()
     for (const auto& [start, memory] : allocations())
         if (memory.kind == Kind::Managed) mprotect(memory.mapping, memory.mapped, access);
 }
+
+bool& usesHostAddresses()
+{
+    static bool uses = true;
+    return uses;
+}
+
+EXPORT long simSetHostAddresses(bool uses) { return std::exchange(usesHostAddresses(), uses) ? 1 : 0; }
 
 // Call it while no managed memory exists.
 EXPORT long simSetConcurrentManagedAccess(bool present)
@@ -262,9 +292,42 @@ EXPORT Result cuMemFreeHost(char* data)
     });
 }
 
+EXPORT Result cuMemHostRegister_v2(char* data, std::size_t size, unsigned /*flags*/)
+{
+    return call(__func__, [&] { allocations().emplace(data, Allocation{data, size, data, size, Kind::Registered, current().device}); });
+}
+
+EXPORT Result cuMemHostUnregister(char* data)
+{
+    return call(__func__, [&] {
+        requireStart(data, {Kind::Registered});
+        allocations().erase(data);
+    });
+}
+
+EXPORT Result cuMemHostGetDevicePointer_v2(const char** out, const char* host, unsigned /*flags*/)
+{
+    return call(__func__, [&] {
+        current();
+        const Allocation* const memory = find(host);
+        require(memory != nullptr && isOnHost(host), InvalidValue);
+        *out = memory->kernelAddress() + (host - memory->data);
+    });
+}
+
+// Only the attribute that names an address's pool.
+EXPORT Result cuPointerGetAttributes(unsigned count, const int* attributes, Pool*** values, const void* address)
+{
+    return call(__func__, [&] {
+        require(count == 1 && attributes[0] == 17, InvalidValue);
+        *values[0] = poolOf(address);
+    });
+}
+
 EXPORT Result cuMemPoolCreate(Pool** out, const int* properties)
 {
     return call(__func__, [&] {
+        require(hasPools(), NotSupported);
         // CUmemPoolProps starts with the allocation type, the handle types, the location's type and its id.
         require(properties[0] == 1 && properties[2] == 1, InvalidValue);
         *out = &pools.at(context(properties[3]).device);
@@ -293,7 +356,11 @@ EXPORT Result cuMemPoolTrimTo(Pool* pool, std::size_t /*keep*/)
 EXPORT Result cuMemAllocFromPoolAsync(char** out, std::size_t size, Pool* pool, void* stream)
 {
     return call(__func__, [&] {
-        if (!isCapturing(stream)) unsafeDuringCapture();
+        require(hasPools(), NotSupported);
+        if (isCapturing(stream))
+ addMemoryNode(stream, 1);
+ else
+ unsafeDuringCapture();
         enqueue(stream, {});
         *out = allocate(size, Kind::Pooled, pool->device);
         allocations().at(*out).ownedByGraph = isCapturing(stream);
@@ -320,6 +387,7 @@ EXPORT Result cuMemFreeAsync(char* data, void* stream)
         }
         // A capture can free only what a graph allocated. Each launch of the graph then has it again, at one address.
         require(allocations().at(data).ownedByGraph, InvalidValue);
+        addMemoryNode(stream, -1);
         enqueue(stream, [heldByGraph = std::shared_ptr<char>(data, release)] {});
     });
 }
@@ -339,6 +407,9 @@ EXPORT Result cuMemcpyPeerAsync(char* dst, Context* to, const char* src, Context
         cannotBeCaptured(stream);
         require(isOnDevice(dst) && find(dst)->device == to->device, InvalidValue);
         require(isOnDevice(src) && find(src)->device == from->device, InvalidValue);
+        // On some drivers, such a copy succeeds and writes nothing once a pool has given a peer access.
+        const auto isShared = [](const Pool* pool) { return pool != nullptr && pool->peers != 0; };
+        if (isShared(poolOf(dst)) || isShared(poolOf(src))) return;
         copyRows(dst, 0, src, 0, size, 1, stream);
     });
 }

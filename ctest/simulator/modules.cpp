@@ -114,6 +114,7 @@ EXPORT Result cuModuleLoadData(Module** out, const char* image)
 {
     return call(__func__, [&] {
         unsafeDuringCapture();
+        require(version() >= 12000, UnsupportedPtxVersion);
         std::unique_ptr<Module> module;
         refusingUnknownPtx(
             [&] { module = std::make_unique<Module>(withPlantedFault(ptxIn(image)), current().device); });

@@ -23,6 +23,13 @@ using UserObject = std::shared_ptr<void>;
 struct Graph {
     std::vector<Work> nodes;
     std::vector<UserObject> objects;
+    // A graph that allocates cannot be cloned, be a child, or have two executable forms. Unless it frees all that it
+    // allocates, it can be launched only once.
+    bool hasMemoryNodes = false;
+    int unfreed = 0;
+    bool wasLaunched = false;
+    // Shared with its executable forms.
+    std::shared_ptr<char> identity = std::make_shared<char>();
 };
 
 struct Capture {
@@ -147,6 +154,13 @@ Context& contextOf(void* stream) { return *resolve(stream).context; }
 bool isCapturing(void* stream) { return resolve(stream).capture != nullptr; }
 
 void enqueue(void* stream, Work work) { push(resolve(stream), std::move(work)); }
+
+void addMemoryNode(void* stream, int allocations)
+{
+    Graph& graph = resolve(stream).capture->graph;
+    graph.hasMemoryNodes = true;
+    graph.unfreed += allocations;
+}
 
 void finish(void* stream) { run(resolve(stream).tail()); }
 
@@ -327,12 +341,24 @@ EXPORT Result cuStreamEndCapture(void* handle, Graph** graph)
 
 EXPORT Result cuGraphInstantiateWithFlags(Graph** out, Graph* graph, unsigned long long /*flags*/)
 {
-    return call(__func__, [&] { *out = new Graph(*graph); });
+    return call(__func__, [&] {
+        require(!graph->hasMemoryNodes || graph->identity.use_count() == 1, NotSupported);
+        *out = new Graph(*graph);
+    });
+}
+
+EXPORT Result cuGraphClone(Graph** out, Graph* graph)
+{
+    return call(__func__, [&] {
+        require(!graph->hasMemoryNodes, NotSupported);
+        *out = new Graph(*graph);
+    });
 }
 
 EXPORT Result cuGraphLaunch(Graph* graph, void* stream)
 {
     return call(__func__, [&] {
+        require(!std::exchange(graph->wasLaunched, true) || graph->unfreed == 0, InvalidValue);
         for (const Work& work : graph->nodes) enqueue(stream, [work, held = graph->objects] { work(); });
     });
 }

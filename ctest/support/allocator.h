@@ -36,6 +36,8 @@ public:
     // Runs before each allocation, which fails if it returns false.
     std::function<bool()> admit = [] { return true; };
     size_t misalignment = 0;
+    // All its GPU memory is stream-ordered, also what was not asked to be.
+    bool isAllPooled = false;
 
 private:
     static constexpr size_t kSlack = 4096;
@@ -50,7 +52,7 @@ private:
                 mmap64(nullptr, request->bytes + kSlack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         else if (request->device.kind == AETHER_KIND_PINNED)
             allocatePinned(&block, request->bytes);
-        else if (request->stream_ordered)
+        else if (request->stream_ordered || self.isAllPooled)
             driver("cuMemAllocAsync", &block, request->bytes, request->stream);
         else
             driver("cuMemAlloc_v2", &block, request->bytes);
@@ -79,7 +81,7 @@ private:
             munmap(block, request->bytes + kSlack);
         else if (request->device.kind == AETHER_KIND_PINNED)
             freePinned(block, *request);
-        else if (request->stream_ordered)
+        else if (request->stream_ordered || self.isAllPooled)
             driver("cuMemFreeAsync", block, request->stream);
         else
             driver("cuMemFree_v2", block);

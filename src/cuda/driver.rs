@@ -51,6 +51,7 @@ macro_rules! driver_table {
 driver_table! {
     cuInit(c_uint);
     cuGetErrorString(CUresult, *mut *const c_char);
+    cuDriverGetVersion(*mut c_int);
     cuDeviceGetCount(*mut c_int);
     cuDeviceGet(*mut CUdevice, c_int);
     cuDeviceGetName(*mut c_char, c_int, CUdevice);
@@ -71,6 +72,8 @@ driver_table! {
     cuMemFree_v2(CUdeviceptr);
     cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
     cuMemFreeHost(*mut c_void);
+    cuMemHostGetDevicePointer_v2(*mut CUdeviceptr, *mut c_void, c_uint);
+    cuPointerGetAttributes(c_uint, *mut CUpointer_attribute, *mut *mut c_void, CUdeviceptr);
     cuMemPoolCreate(*mut CUmemoryPool, *const CUmemPoolProps);
     cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, *mut c_void);
     cuMemPoolSetAccess(CUmemoryPool, *const CUmemAccessDesc, usize);
@@ -111,6 +114,9 @@ driver_table! {
     cuUserObjectRelease(CUuserObject, c_uint);
     cuGraphRetainUserObject(CUgraph, CUuserObject, c_uint, c_uint);
 }
+
+/// An older driver has most of the entry points, and refuses our PTX.
+const OLDEST_VERSION: c_int = 12000;
 
 pub(super) const SUCCESS: u32 = 0;
 pub(super) const NOT_READY: u32 = CUresult::CUDA_ERROR_NOT_READY as u32;
@@ -175,6 +181,14 @@ fn open() -> std::result::Result<Driver, String> {
     let library = unsafe { libloading::Library::new("libcuda.so.1") };
     let library = std::mem::ManuallyDrop::new(library.map_err(|_| "libcuda.so.1 could not be loaded")?);
     let driver = Driver::resolve(&library)?;
+    let mut version = 0;
+    // SAFETY: the output is a live local.
+    let code = unsafe { (driver.cuDriverGetVersion)(&mut version) };
+    driver.check(code, "cuDriverGetVersion").map_err(|error| error.to_string())?;
+    if version < OLDEST_VERSION {
+        let (major, minor) = (version / 1000, version % 1000 / 10);
+        return Err(format!("the driver is for CUDA {major}.{minor}; CUDA 12 is needed, which is driver 525 or newer"));
+    }
     // SAFETY: `cuInit` takes no pointer.
     let code = unsafe { (driver.cuInit)(0) };
     driver.check(code, "cuInit").map_err(|error| error.to_string())?;

@@ -61,5 +61,5 @@ fn enable(from: Gpu, to: Gpu) -> Result<bool> {
         ENABLED => {}
         code => driver.check(code, "cuCtxEnablePeerAccess")?,
     }
-    to.share_pool(from).map(|()| true)
+    Ok(true)
 }

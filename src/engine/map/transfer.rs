@@ -109,8 +109,7 @@ impl<'a> Passage<'a> {
 #[inline(never)]
 pub(super) unsafe fn run(job: &Job<'_>, gpu: Gpu, queues: &Queues<'_>, peering: Peering) -> Result {
     let way = Passage::new(job, gpu, queues, peering)?;
-    let [dst, src, ..] = job.views;
-    if way.from.is_none() && src.device.kind == DeviceKind::CUDA_HOST {
+    if way.from.is_none() && job.views[1].device.kind == DeviceKind::CUDA_HOST {
         queues.on(gpu)?.synchronize()?;
     }
     // SAFETY: each end of the passage reaches its operand, which the caller vouches for.
@@ -119,7 +118,9 @@ pub(super) unsafe fn run(job: &Job<'_>, gpu: Gpu, queues: &Queues<'_>, peering: 
             && let Some(rows) = as_rows(job)
         {
             match (way.from, way.to) {
-                (Some(from), Some(to)) if rows.count <= FEW_ROWS && takes_peer_copy(dst, src, queues, peering)? => {
+                (Some(from), Some(to))
+                    if rows.count <= FEW_ROWS && takes_peer_copy(to.gpu, from.gpu, &rows, queues, peering)? =>
+                {
                     if queues.capturing { to.copy_by_address(rows) } else { to.copy_from_peer(from.gpu, rows) }?;
                     // Freeing the source waits only for its own GPU.
                     return if queues.order.blocking { Ok(()) } else { from.wait(&to.mark()?) };
@@ -141,13 +142,19 @@ pub(super) unsafe fn run(job: &Job<'_>, gpu: Gpu, queues: &Queues<'_>, peering: 
     }
 }
 
-fn takes_peer_copy(dst: &RawView, src: &RawView, queues: &Queues<'_>, peering: Peering) -> Result<bool> {
-    if peering == Peering::Driver && !queues.capturing {
+/// Also prepares the two GPUs for it. A capture has no other way.
+fn takes_peer_copy(to: Gpu, from: Gpu, rows: &Rows, queues: &Queues<'_>, peering: Peering) -> Result<bool> {
+    let is_direct = |force_staging| -> Result<bool> { Ok(cuda::route(to.device(), from.device(), force_staging)? == Route::Peer) };
+    if queues.capturing {
+        if is_direct(false)? {
+            from.share_with(to, rows.src)?;
+        }
         return Ok(true);
     }
-    // This also gives the two GPUs access to each other's pools, which a captured copy needs.
-    let route = cuda::route(dst.device, src.device, peering == Peering::Staged && !queues.capturing)?;
-    Ok(queues.capturing || route == Route::Peer)
+    if to.is_in_shared_pool(rows.dst)? || from.is_in_shared_pool(rows.src)? {
+        return Ok(false);
+    }
+    Ok(peering == Peering::Driver || is_direct(peering == Peering::Staged)?)
 }
 
 /// Makes a scale or a bias usable at one end, if need be as a copy of its distinct elements in scratch memory.
