@@ -180,7 +180,7 @@ impl Allocation {
     }
 }
 
-fn queue_for(space: Space, stream: Stream<'static>) -> Result<Queue<'static>> {
+pub(super) fn queue_for(space: Space, stream: Stream<'static>) -> Result<Queue<'static>> {
     ensure!(stream.foreign_queue()?.is_none(), Unsupported, "the stream does not belong to a primary context");
     let Space::Gpu(gpu) = space else { return stream.queue() };
     let own = stream.gpu()?.unwrap_or(gpu);

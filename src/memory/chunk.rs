@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::allocation::{Allocation, Init, Timing};
+use super::allocation::{Allocation, Init, Timing, queue_for};
+use super::allocator;
 use super::space::Space;
 use super::waiting::{Release, Users};
-use crate::cuda::{Gpu, Order, Stream, Texture};
+use crate::cuda::{Gpu, Order, Queue, Stream, Texture};
 use crate::device::{Device, DeviceKind};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
@@ -72,7 +73,47 @@ impl Chunk {
     }
 
     pub(crate) fn new(device: Device, size: usize, alignment: usize, timing: Timing, init: Init) -> Result<Self> {
-        let stream = timing.stream();
+        if let Timing::OnStream(stream) = timing
+            && size > 0
+            && device.kind.is_reached_by_gpus()
+        {
+            return Self::on_stream(device, size, alignment, stream)
+                .map_err(|error| error.sized("Chunk::allocate", device, size));
+        }
+        Self::with_timing(device, size, alignment, timing, timing.stream(), init)
+            .map_err(|error| error.sized("Chunk::allocate", device, size))
+    }
+
+    /// Pinned or device memory that is used in a stream's order. During a capture, or on a GPU that has no pools, it is a
+    /// plain block.
+    fn on_stream(device: Device, size: usize, alignment: usize, stream: Stream<'static>) -> Result<Self> {
+        let space = Space::of(device)?;
+        let queue = queue_for(space, stream)?;
+        let allocate = |timing| Self::with_timing(device, size, alignment, timing, Some(stream), Init::Untouched);
+        if queue.is_capturing()? {
+            return allocate(Timing::InCapture)?.shared_with_graph(queue);
+        }
+        let lacks_pools = device.is_cuda() && allocator::current(space).is_none() && !queue.gpu.has_pools()?;
+        allocate(if lacks_pools { Timing::Plain } else { Timing::OnStream(stream) })
+    }
+
+    /// Lets the graph that `queue` is captured into keep a new block, since every launch of it uses the block again.
+    /// Nodes that allocate would keep the graph from being cloned, being a child or being instantiated twice.
+    pub(super) fn shared_with_graph(mut self, queue: Queue<'_>) -> Result<Self> {
+        self.set_users(Users::Graph);
+        queue.give_to_graph(self.share())?;
+        Ok(self)
+    }
+
+    #[inline]
+    fn with_timing(
+        device: Device,
+        size: usize,
+        alignment: usize,
+        timing: Timing,
+        stream: Option<Stream<'static>>,
+        init: Init,
+    ) -> Result<Self> {
         let block = if size == 0 {
             let data = std::ptr::null_mut();
             device.kind.validate().map(|()| Block { data, size, alignment, device, stream: None, owner: Owner::Empty })
@@ -81,7 +122,7 @@ impl Chunk {
                 Block { data: memory.data(alignment), size, alignment, device, stream, owner: Owner::Allocated(memory) }
             })
         };
-        block.map(|block| Self(Arc::new(block))).map_err(|error| error.sized("Chunk::allocate", device, size))
+        block.map(|block| Self(Arc::new(block)))
     }
 
     /// Describes memory that stays the caller's. The alignment is recorded, not checked.
@@ -163,7 +204,7 @@ impl Chunk {
     }
 
     /// Says what GPU work may use a plain block, unless the chunk is shared.
-    pub(super) fn set_users(&mut self, users: Users) {
+    fn set_users(&mut self, users: Users) {
         if let Some(release) = self.own_release().filter(|release| matches!(release.users, Users::Any)) {
             release.users = users;
         }

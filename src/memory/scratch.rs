@@ -4,14 +4,13 @@ use super::allocation::{Init, Timing};
 use super::chunk::{Chunk, DEFAULT_ALIGNMENT};
 use super::space::Space;
 use super::staging::Staging;
-use super::waiting::Users;
 use super::{allocator, cache, deferred};
 use crate::cuda::Queue;
 use crate::device::Device;
 use crate::error::Result;
 
-/// It counts in the statistics. On a GPU it is ordered on the call's queue, so that releasing it waits for nothing and
-/// a graph can capture it.
+/// It counts in the statistics. On a GPU it is ordered on the call's queue, so that releasing it waits for nothing; in
+/// a capture it belongs to the graph.
 pub(crate) struct Scratch<'a>(Supply<'a>);
 
 enum Supply<'a> {
@@ -41,26 +40,19 @@ impl<'a> Scratch<'a> {
         if bytes == 0 {
             return Self::chunk(queue.gpu.device(), 0);
         }
+        if queue.is_capturing()? {
+            let chunk = Chunk::new(queue.gpu.device(), bytes, DEFAULT_ALIGNMENT, Timing::InCapture, Init::Untouched)?;
+            return Ok(Self(Supply::Chunk(chunk.shared_with_graph(queue)?)));
+        }
         let space = Space::Gpu(queue.gpu);
         let is_lent = allocator::current(space).is_some();
         if is_lent || !queue.gpu.has_pools()? {
-            if queue.is_capturing()? {
-                return Self::for_graph(queue, bytes);
-            }
             let bytes = if is_lent { bytes } else { cache::size_class(bytes) };
             return Ok(Self(Supply::Marked { queue, buffer: Staging::new(space, bytes, queue)? }));
         }
         let data = deferred::retry_after_trim(|| queue.allocate(bytes, cache::limit(space)))?;
         space.count_allocation(bytes);
         Ok(Self(Supply::Pool { queue, data, bytes }))
-    }
-
-    /// A block that the graph keeps, since every launch of it uses the block again.
-    fn for_graph(queue: Queue<'_>, bytes: usize) -> Result<Self> {
-        let mut chunk = Chunk::new(queue.gpu.device(), bytes, DEFAULT_ALIGNMENT, Timing::InCapture, Init::Untouched)?;
-        chunk.set_users(Users::Graph);
-        queue.give_to_graph(chunk.share())?;
-        Ok(Self(Supply::Chunk(chunk)))
     }
 
     fn chunk(device: Device, bytes: usize) -> Result<Self> {
