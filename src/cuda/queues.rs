@@ -46,8 +46,13 @@ impl<'a> Queues<'a> {
     }
 
     fn open(&mut self) -> Result {
+        // The default streams of other GPUs are no part of a capture, and may not even be waited for in one.
         for gpu in self.anchors {
-            self.capturing |= self.on(gpu)?.is_capturing()?;
+            if self.on(gpu)?.is_capturing()? {
+                self.capturing = true;
+                self.anchors = GpuSet::default().with(gpu);
+                break;
+            }
         }
         ensure!(
             !(self.capturing && self.order.blocking),
