@@ -125,7 +125,8 @@ impl<'a> Site<'a> {
         match self.queue {
             Some(queue) if device.is_cuda() => device == queue.gpu.device(),
             _ if device.kind == DeviceKind::CUDA_MANAGED => self.queue.is_some() || !self.has_gpu,
-            Some(_) => device.kind == DeviceKind::CUDA_HOST,
+            // Only the copy finds pinned memory that has another address on the GPU.
+            Some(queue) => device.kind == DeviceKind::CUDA_HOST && queue.gpu.uses_host_addresses().unwrap_or(false),
             None => device.kind.is_host(),
         }
     }

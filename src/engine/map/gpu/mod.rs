@@ -7,6 +7,7 @@ mod turn;
 
 use super::job::Job;
 use crate::cuda::{Launch, Module, Queue};
+use crate::device::DeviceKind;
 use crate::dtype::Numeric;
 use crate::engine::launch::{
     Dense, Fill, KernelFormula, Layout, PACK_BYTES, PATTERN_BYTES, PATTERN_WORDS, THREAD_BYTES, THREADS, Tiled, Turn,
@@ -97,7 +98,12 @@ type Launcher<'a> = dyn FnMut(Launch, &Argument) -> Result + 'a;
 #[inline(never)]
 pub(super) unsafe fn run(job: &Job<'_>, queue: Queue<'_>) -> Result {
     let nest = job.nest();
-    let origins = shifted(job.pointers(), nest.starts);
+    let mut origins = shifted(job.pointers(), nest.starts);
+    // The element of a fill is read by the host.
+    let in_memory = if job.formula == Formula::Fill { 1 } else { nest.operands };
+    for operand in (0..in_memory).filter(|&operand| job.views[operand].device.kind == DeviceKind::CUDA_HOST) {
+        origins[operand] = queue.gpu.address_of_pinned(origins[operand])?;
+    }
     let mut launch = |mut launch: Launch, argument: &Argument| {
         // SAFETY: the caller vouches for the memory; each launch covers a part of the job.
         unsafe {
