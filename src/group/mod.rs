@@ -35,7 +35,7 @@ pub(crate) use pairs::PairLists;
 pub(crate) use partitioned::DistributedArray;
 pub(crate) use views::Flow;
 
-use crate::cuda::Order;
+use crate::cuda::{Gpu, Order};
 use crate::device::{Device, DeviceKind};
 use crate::error::{Result, ensure};
 
@@ -108,6 +108,12 @@ impl Group {
             DeviceKind::CUDA | DeviceKind::CUDA_MANAGED => self.communicator().is_cuda_aware(),
             _ => false,
         }
+    }
+
+    /// The same for one block. MPI shares GPU memory through CUDA's IPC, which cannot export stream-ordered memory.
+    fn reaches_block(&self, device: Device, data: *const u8) -> bool {
+        let is_pooled = || Gpu::new(device.id).and_then(|gpu| gpu.has_pooled(data)).unwrap_or(true);
+        self.reaches(device) && !(device.is_cuda() && !data.is_null() && is_pooled())
     }
 }
 

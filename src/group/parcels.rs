@@ -126,7 +126,12 @@ impl Parcels {
             let parcel = room.next_multiple_of(DEFAULT_ALIGNMENT);
             bytes.checked_add(parcel).ok_or_else(|| error!(Overflow, "the messages overflow the address space"))
         };
-        let chunk = Chunk::for_call(device, rooms.iter().try_fold(0, add)?, order)?;
+        let bytes = rooms.iter().try_fold(0, add)?;
+        let mut chunk = Chunk::for_call(device, bytes, order)?;
+        // The caller's allocator may give any kind of GPU memory.
+        if !group.reaches_block(device, chunk.data()) {
+            chunk = Chunk::for_call(Device::PINNED, bytes, order)?;
+        }
         Ok(Self { shares, rooms, chunk })
     }
 

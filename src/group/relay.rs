@@ -84,7 +84,11 @@ impl<'a> Relay<'a> {
     fn can_pass(&self, view: &RawView) -> bool {
         let has_runs = samples_of(view) <= 1 || view.strides().last() == Some(&1);
         let is_plain = view.validate().is_ok_and(|footprint| view.self_overlap(footprint) == SelfOverlap::Never);
-        view.is_empty() || (view.dtype == self.wire && has_runs && is_plain && self.group.reaches(view.device))
+        view.is_empty()
+            || (view.dtype == self.wire
+                && has_runs
+                && is_plain
+                && self.group.reaches_block(view.device, view.data.cast()))
     }
 
     fn goes_whole(&self, window: &RawView) -> bool {
