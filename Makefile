@@ -6,7 +6,8 @@ FUZZ_SECONDS ?= 600
 export AETHER_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/aether
 
 NVCC := $(AETHER_TOOLS)/cuda-12.0/bin/nvcc
-PTX := $(NVCC) -ptx -arch=compute_50 -std=c++17 --fmad=false -Werror all-warnings
+# For compute_50, unless the name of the module ends in _60.
+PTX = $(NVCC) -ptx -arch=compute_$$(case $$module in *_60) echo 60 ;; *) echo 50 ;; esac) -std=c++17 --fmad=false -Werror all-warnings
 MODULES := $(basename $(notdir $(wildcard kernels/*.cu)))
 CONFIGURE := cmake -S . -DAETHER_TOOLS=$(AETHER_TOOLS) $(CMAKE_FLAGS) --log-level=NOTICE -DCMAKE_RULE_MESSAGES=OFF
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir

@@ -1,11 +1,21 @@
-//! With the `simulator` feature, builds the simulated CUDA driver for the unit tests. The library itself needs nothing
-//! from here: the C header and the PTX are committed, so a build needs neither cbindgen nor nvcc.
+//! Embeds the kernels, and with the `simulator` feature builds the simulated CUDA driver for the unit tests. The C header
+//! and the PTX are committed, so a build needs neither cbindgen nor a CUDA toolkit.
+
+use std::path::PathBuf;
+
+#[path = "kernels/embed.rs"]
+mod embed;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    embed::write_table(&out_dir());
     #[cfg(feature = "simulator")]
     build_simulator();
     name_vector_tiers();
+}
+
+fn out_dir() -> PathBuf {
+    std::env::var_os("OUT_DIR").expect("cargo sets it").into()
 }
 
 /// Only the tests read these: the harness can show a test as ignored only if that is known when it is compiled.
@@ -24,9 +34,7 @@ fn name_vector_tiers() {
 
 #[cfg(feature = "simulator")]
 fn build_simulator() {
-    use std::path::PathBuf;
-
-    let library = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets it")).join("libcuda.so.1");
+    let library = out_dir().join("libcuda.so.1");
     let mut compile = cc::Build::new().cpp(true).std("c++20").debug(false).get_compiler().to_command();
     compile.args(["ctest/simulator/all.cpp", "@ctest/simulator/flags.txt"]);
     compile.args(["-shared", "-Wl,-Bsymbolic,-soname,libcuda.so.1", "-o"]);

@@ -31,9 +31,23 @@ else()
 endif()
 set(built ${AETHER_CARGO_TARGET_DIR}/${rust_target}/release)
 
+# kernels/embed.rs reads these. A parent project's own choice of toolkit and architectures comes first.
+set(cuda_settings)
+if(CMAKE_CUDA_COMPILER)
+  list(APPEND cuda_settings CUDACXX=${CMAKE_CUDA_COMPILER})
+endif()
+if(CUDAToolkit_ROOT)
+  list(APPEND cuda_settings CUDAToolkit_ROOT=${CUDAToolkit_ROOT})
+endif()
+if(NOT "${CMAKE_CUDA_ARCHITECTURES}" STREQUAL "")
+  string(REPLACE ";" "," architectures "${CMAKE_CUDA_ARCHITECTURES}")
+  list(APPEND cuda_settings CUDAARCHS=${architectures})
+endif()
+
 # The library is always optimised: a consumer's build type is about the consumer's code.
 add_custom_target(aether_cargo ALL
-  COMMAND ${AETHER_CARGO} rustc --locked --release --lib --crate-type cdylib,staticlib ${AETHER_CARGO_FLAGS} ${cross_flags}
+  COMMAND ${CMAKE_COMMAND} -E env ${cuda_settings}
+          ${AETHER_CARGO} rustc --locked --release --lib --crate-type cdylib,staticlib ${AETHER_CARGO_FLAGS} ${cross_flags}
           --target ${rust_target} --target-dir ${AETHER_CARGO_TARGET_DIR}
           -- -Clink-arg=-Wl,-soname,${soname} ${rustc_flags}
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libaether.so ${AETHER_LIBRARY_DIR}/${soname}

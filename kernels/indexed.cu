@@ -1,16 +1,5 @@
 // Moves words by an index, and checks indices. src/engine/indexed/gpu.rs launches it.
-//
-// Threads follow the plain side's memory, so that side coalesces whatever the indices are.
-#include "number.h"
-
-// Of a nest.
-constexpr int kPlainSide = 0, kIndexedSide = 1, kIndexList = 2, kFaultRecord = 3;
-constexpr int kWordsPerThread = 4;
-
-INLINE void noteFault(char* record, const IndexRange& range, u64 index, bool isBad)
-{
-    store<Space::Global>(record, Bytes16{index, range.tag}, isBad && record != nullptr);
-}
+#include "indexed.h"
 
 INLINE void checkIndices(const IndexCheck& job)
 {
@@ -30,37 +19,6 @@ INLINE void checkIndices(const IndexCheck& job)
     }
 }
 
-// Calls `move` with the addresses of a few words on both sides. One that takes no part has null on the indexed side.
-template <class Move> INLINE void forEachWord(const IndexedArgument& job, Move move)
-{
-    if (load<Space::Global, Bytes16>(job.gate, job.gate != nullptr).high != 0) return;
-    const u32 perBlock = blockDim.x * kWordsPerThread;
-    for (u32 first = blockIdx.x * perBlock; first < job.nest.count; first += gridDim.x * perBlock) {
-        Values<char*, kWordsPerThread> plain, indexed;
-        Values<u64, kWordsPerThread> indices;
-#pragma unroll
-        for (u32 each = 0; each < kWordsPerThread; ++each) {
-            const u32 number = first + each * blockDim.x + threadIdx.x;
-            const Addresses addresses = addressesAt(job.nest, number);
-            const bool inside = number < job.nest.count;
-            plain.at[each] = addresses.of[kPlainSide];
-            indexed.at[each] = inside ? addresses.of[kIndexedSide] : nullptr;
-            indices.at[each] = loadSized<Space::Global, u64>(addresses.of[kIndexList], job.range.bytes, inside);
-        }
-#pragma unroll
-        for (u32 each = 0; each < kWordsPerThread; ++each) {
-            const u64 index = indices.at[each];
-            const bool isBad = index >= job.range.limit;
-            char*& word = indexed.at[each];
-            noteFault(job.nest.origins.of[kFaultRecord], job.range, index, isBad && word != nullptr);
-            word = isBad || word == nullptr ? nullptr : word + static_cast<i64>(index) * job.step;
-        }
-        move(plain, indexed);
-    }
-}
-
-using Words = Values<char*, kWordsPerThread>;
-
 template <bool kTakes> INLINE void carry(const IndexedArgument& job)
 {
     forEachWord(job, [&](const Words& plain, const Words& indexed) {
@@ -76,61 +34,6 @@ template <bool kTakes> INLINE void carry(const IndexedArgument& job)
             for (int each = 0; each < kWordsPerThread; ++each)
                 store<Space::Global>(to.at[each], values.at[each], indexed.at[each] != nullptr);
         });
-    });
-}
-
-// Replaces a word by `change` of it, trying again whenever another thread came between.
-template <class Word, class Change> INLINE void changeAtomically(char* address, Change change)
-{
-    Word expected = 0;
-    for (Word found; (found = swapIfEqual(address, expected, change(expected))) != expected;) expected = found;
-}
-
-// An element of one or two bytes is changed within the aligned four around it.
-INLINE void addNarrow(char* address, const Type& type, u32 term)
-{
-    const u32 offset = reinterpret_cast<u64>(address) % 4;
-    const u32 mask = (1U << 8 * type.size) - 1;
-    changeAtomically<u32>(address - offset, [&](u32 word) {
-        const u32 old = word >> 8 * offset & mask;
-        u32 sum = old + term;
-        if (type.kind == NumberKind::F16) sum = roundToF16(widenF16(old) + widenF16(term));
-        if (type.kind == NumberKind::Bf16) sum = roundToBf16(widenBf16(old) + widenBf16(term));
-        return word ^ ((old ^ sum) & mask) << 8 * offset;
-    });
-}
-
-INLINE void addTo(char* address, const Type& type, u64 term)
-{
-    const auto plusTerm = [&](u64 old) { return bitCast<u64>(bitCast<double>(old) + bitCast<double>(term)); };
-    // The GPU's own atomic addition of floats takes subnormal ones for zero.
-    const auto plusSingle = [&](u32 old) {
-        return bitCast<u32>(bitCast<float>(old) + bitCast<float>(static_cast<u32>(term)));
-    };
-    if (type.kind == NumberKind::F64)
-        changeAtomically<u64>(address, plusTerm);
-    else if (type.kind == NumberKind::F32)
-        changeAtomically<u32>(address, plusSingle);
-    else if (type.size == 8)
-        addAtomically(address, term);
-    else if (type.size == 4)
-        addAtomically(address, static_cast<u32>(term));
-    else
-        addNarrow(address, type, static_cast<u32>(term));
-}
-
-INLINE void putAdding(const IndexedArgument& job)
-{
-    forEachWord(job, [&](const Words& plain, const Words& indexed) {
-        Values<u64, kWordsPerThread> terms;
-#pragma unroll
-        for (int each = 0; each < kWordsPerThread; ++each)
-            terms.at[each] = loadSized<Space::Global, u64>(plain.at[each], job.word.size, indexed.at[each] != nullptr);
-        const auto widen = [](u64 term) { return bitCast<u64>(double{bitCast<float>(static_cast<u32>(term))}); };
-        if (job.word.size < job.total.size) terms = terms.map(widen);
-#pragma unroll
-        for (int each = 0; each < kWordsPerThread; ++each)
-            if (indexed.at[each] != nullptr) addTo(indexed.at[each], job.total, terms.at[each]);
     });
 }
 
@@ -156,4 +59,3 @@ KERNEL(indices_check, IndexCheck, checkIndices)
 KERNEL(elect_leaders, ElectionArgument, electLeaders)
 KERNEL(take_indexed, IndexedArgument, carry<true>)
 KERNEL(put_indexed, IndexedArgument, carry<false>)
-KERNEL(add_indexed, IndexedArgument, putAdding)

@@ -1,13 +1,12 @@
 //! The table of driver entry points.
 //!
-//! Results are read as `u32`: cudarc's `CUresult` is a closed enum, and newer drivers return codes outside it.
+//! Results are read as `u32`: newer drivers return codes that no enum here has.
 
 use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_ulonglong, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cudarc::driver::sys::{self, *};
-
+use super::sys::*;
 use crate::error::{Error, Result, ensure, error};
 
 /// The entry points after `optional` may be missing, and then fail when they are called.
@@ -42,8 +41,10 @@ macro_rules! driver_table {
             }
         }
 
-        $(const _: unsafe fn($($argument),*) -> CUresult = sys::$name;)+
-        $(const _: unsafe fn($($extra_argument),*) -> CUresult = sys::$extra;)+
+        $(#[cfg(test)]
+        const _: unsafe fn($(<$argument as Checked>::Reference),*) -> reference::CUresult = reference::$name;)+
+        $(#[cfg(test)]
+        const _: unsafe fn($(<$extra_argument as Checked>::Reference),*) -> reference::CUresult = reference::$extra;)+
     };
 }
 
@@ -102,7 +103,7 @@ driver_table! {
         CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream, *mut *mut c_void, *mut *mut c_void
     );
     cuTexObjectCreate(
-        *mut CUtexObject, *const CUDA_RESOURCE_DESC, *const CUDA_TEXTURE_DESC, *const CUDA_RESOURCE_VIEW_DESC
+        *mut CUtexObject, *const CUDA_RESOURCE_DESC, *const CUDA_TEXTURE_DESC, *const CUDA_RESOURCE_VIEW_DESC_st
     );
     cuTexObjectDestroy(CUtexObject);
     @optional

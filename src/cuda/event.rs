@@ -3,10 +3,9 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::{CUevent_flags, CUevent_st};
-
 use super::driver::{Handle, NOT_READY, call, driver};
 use super::gpu::{Gpu, relaxed};
+use super::sys::{CUevent_flags, CUevent_st};
 use crate::error::Result;
 
 /// A point in a stream's work, made by [`Stream::record`](crate::Stream::record).

@@ -4,9 +4,8 @@ use std::ffi::CStr;
 use std::ptr::null_mut;
 use std::sync::{Mutex, OnceLock};
 
-use cudarc::driver::sys::{CUcontext, CUctx_st, CUdevice, CUdevice_attribute, CUstreamCaptureMode};
-
 use super::driver::{Handle, call, try_once};
+use super::sys::{CUcontext, CUctx_st, CUdevice, CUdevice_attribute, CUstreamCaptureMode};
 use crate::device::Device;
 use crate::error::{Result, ensure};
 
@@ -93,6 +92,12 @@ impl Gpu {
         unsafe { call!(cuDeviceGetAttribute(&mut value, attribute, device)) }.map(|()| value)
     }
 
+    /// As in sm_90.
+    pub(super) fn capability(self) -> Result<i32> {
+        let major = self.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        Ok(10 * major + self.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?)
+    }
+
     pub(crate) fn multiprocessors(self) -> Result<usize> {
         Ok(self.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize)
     }
@@ -162,6 +167,12 @@ impl Gpu {
         // SAFETY: no arguments.
         self.enter_relaxed(|| unsafe { call!(cuCtxSynchronize()) })
     }
+}
+
+/// Makes the context of the first GPU among `devices`. Pinned memory needs some context, and would otherwise make one on
+/// GPU 0, which costs that hundreds of megabytes.
+pub(crate) fn start_first_gpu(devices: &[Device]) -> Result {
+    devices.iter().find(|device| device.is_cuda()).map_or(Ok(()), |first| Gpu::new(first.id)?.context().map(drop))
 }
 
 /// Whether the host may touch managed memory while a kernel runs. Under WSL and on some Jetsons that is a crash.

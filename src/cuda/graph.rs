@@ -3,10 +3,9 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::{CUuserObject_flags, CUuserObjectRetain_flags};
-
 use super::driver::{call, driver};
 use super::queue::Queue;
+use super::sys::{CUuserObject_flags, CUuserObjectRetain_flags};
 use crate::error::{Result, ensure};
 
 impl Queue<'_> {

@@ -4,11 +4,10 @@ use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock};
 
-use cudarc::driver::sys::*;
-
 use super::driver::{Handle, call, try_once};
 use super::gpu::{Gpu, GpuSet, MAX_GPUS};
 use super::queue::{Queue, address};
+use super::sys::*;
 use crate::error::Result;
 
 /// A pool of our own on each GPU, so that our settings never change the program's default pool.

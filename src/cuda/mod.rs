@@ -3,6 +3,7 @@
 //! We run inside other people's CUDA programs, so every call uses a device's primary context and leaves the
 //! thread's current context as it was.
 
+mod code;
 mod driver;
 mod event;
 mod faults;
@@ -16,10 +17,11 @@ mod peer;
 mod queue;
 mod queues;
 mod stream;
+mod sys;
 mod texture;
 
 pub use event::Event;
-pub(crate) use gpu::{Gpu, GpuSet, MAX_GPUS, host_shares_managed_memory};
+pub(crate) use gpu::{Gpu, GpuSet, MAX_GPUS, host_shares_managed_memory, start_first_gpu};
 pub use gpu::{Properties, device_count, properties};
 pub(crate) use memory::{allocate_pinned, free_pinned};
 pub use module::warm_up;

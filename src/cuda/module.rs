@@ -1,19 +1,19 @@
-//! The embedded kernels.
+//! Loads the embedded kernels, and launches them.
 
 use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::{Mutex, OnceLock};
 
-use cudarc::driver::sys::{CUfunc_st, CUmodule};
-
+use super::code::Code;
 use super::driver::{Handle, call, try_once};
 use super::gpu::{Gpu, MAX_GPUS};
 use super::queue::Queue;
+use super::sys::{CUfunc_st, CUmodule};
 use crate::error::{Result, error};
 
 type Functions = Vec<(&'static str, Handle<CUfunc_st>)>;
 
-/// A file of `kernels/`. The driver compiles each at its first use, so a job loads only its own.
+/// A file of `kernels/`. The driver may have to compile each at its first use, so a job loads only its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Module {
     Move,
@@ -22,43 +22,41 @@ pub(crate) enum Module {
     Double,
     Complex,
     Indexed,
+    Deposit,
     Sort,
     Reduce,
     Records,
 }
 
 impl Module {
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::Move,
         Self::Integer,
         Self::Single,
         Self::Double,
         Self::Complex,
         Self::Indexed,
+        Self::Deposit,
         Self::Sort,
         Self::Reduce,
         Self::Records,
     ];
 
-    /// With a NUL at the end.
-    pub(crate) fn ptx(self) -> &'static str {
-        macro_rules! embed {
-            ($name:literal) => {
-                concat!(include_str!(concat!("../../kernels/ptx/", $name, ".ptx")), "\0")
-            };
+    /// The name of its file for a GPU of this compute capability, as in 90.
+    fn file(self, capability: i32) -> &'static str {
+        match self {
+            Self::Move => "move",
+            Self::Integer => "integer",
+            Self::Single => "single",
+            Self::Double => "double",
+            Self::Complex => "complex",
+            Self::Indexed => "indexed",
+            Self::Deposit if capability >= 60 => "deposit_60",
+            Self::Deposit => "deposit",
+            Self::Sort => "sort",
+            Self::Reduce => "reduce",
+            Self::Records => "records",
         }
-        static TEXTS: [&str; Module::ALL.len()] = [
-            embed!("move"),
-            embed!("integer"),
-            embed!("single"),
-            embed!("double"),
-            embed!("complex"),
-            embed!("indexed"),
-            embed!("sort"),
-            embed!("reduce"),
-            embed!("records"),
-        ];
-        TEXTS[self as usize]
     }
 }
 
@@ -72,7 +70,7 @@ pub(crate) struct Launch {
     pub shared_bytes: usize,
 }
 
-/// Loads all the kernels on a GPU now instead of at first use. Loading compiles them and may synchronise the GPU, so do
+/// Loads all the kernels on a GPU now instead of at first use. Loading may compile them and synchronise the GPU, so do
 /// this before a graph capture or a timing.
 pub fn warm_up(id: i32) -> Result {
     let gpu = Gpu::new(id)?;
@@ -85,14 +83,22 @@ fn functions(gpu: Gpu, module: Module) -> Result<&'static Functions> {
     static LOADED: [Modules; MAX_GPUS] = [const { [const { OnceLock::new() }; _] }; MAX_GPUS];
     static LOADING: Mutex<()> = Mutex::new(());
     try_once(&LOADED[gpu.index()][module as usize], &LOADING, || {
+        let capability = gpu.capability()?;
+        let code = Code::named(module.file(capability));
         gpu.enter_relaxed(|| {
-            let mut handle = null_mut();
-            // SAFETY: the image is NUL-terminated PTX, and the output is a live local.
-            unsafe { call!(cuModuleLoadData(&mut handle, module.ptx().as_ptr().cast())) }?;
-            // SAFETY: nothing has been launched from the module.
-            resolve(handle, module.ptx()).inspect_err(|_| _ = unsafe { call!(cuModuleUnload(handle)) })
+            // A driver refuses machine code from a much newer toolkit, and can then still compile the PTX.
+            let prebuilt = code.machine_code(capability).and_then(|image| load(image, code).ok());
+            prebuilt.map_or_else(|| load(code.ptx.as_bytes(), code), Ok)
         })
     })
+}
+
+fn load(image: &[u8], code: &Code) -> Result<Functions> {
+    let mut handle = null_mut();
+    // SAFETY: the image is a cubin or NUL-terminated PTX, and the output is a live local.
+    unsafe { call!(cuModuleLoadData(&mut handle, image.as_ptr().cast())) }?;
+    // SAFETY: nothing has been launched from the module.
+    resolve(handle, code.ptx).inspect_err(|_| _ = unsafe { call!(cuModuleUnload(handle)) })
 }
 
 /// Fetches every kernel at once, because with lazy loading each fetch may synchronise.

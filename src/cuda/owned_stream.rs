@@ -4,12 +4,11 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Mutex;
 
-use cudarc::driver::sys::{CUstream_flags, CUstream_st};
-
 use super::driver::{Handle, call, driver};
 use super::gpu::Gpu;
 use super::queue::Queue;
 use super::stream::Stream;
+use super::sys::{CUstream_flags, CUstream_st};
 use crate::error::Result;
 use crate::fork::lock;
 

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use cudarc::driver::sys::CUresult;
-
 use super::driver::{call, driver};
 use super::gpu::Gpu;
+use super::sys::CUresult;
 use crate::device::Device;
 use crate::error::Result;
 use crate::fork::lock;

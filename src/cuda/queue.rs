@@ -2,12 +2,11 @@
 
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::{CUDA_MEMCPY2D, CUdevice_attribute, CUdeviceptr, CUmemorytype, CUresult};
-
 use super::driver::{call, driver};
 use super::event::Event;
 use super::gpu::{Gpu, relaxed};
 use super::stream::Stream;
+use super::sys::{CUDA_MEMCPY2D, CUdevice_attribute, CUdeviceptr, CUmemorytype, CUresult};
 use crate::error::Result;
 
 /// A stream with the GPU whose context it is used in.

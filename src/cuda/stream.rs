@@ -4,10 +4,9 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::CUstream;
-
 use super::driver::call;
 use super::gpu::{Gpu, GpuSet, with_context};
+use super::sys::CUstream;
 use crate::error::{Result, ensure};
 
 /// A borrowed CUDA stream.

@@ -1,10 +1,9 @@
 //! Linear texture objects.
 
-use cudarc::driver::sys::*;
-
 use super::driver::call;
 use super::gpu::Gpu;
 use super::queue::address;
+use super::sys::*;
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
 
@@ -34,17 +33,18 @@ impl Texture {
         unsafe { call!(cuDeviceGetTexture1DLinearMaxWidth(&mut limit, format, channels, device)) }?;
         ensure!(count <= limit, InvalidArgument, "{count} texels exceed the GPU's limit of {limit}");
 
-        // SAFETY: zero is valid for every field of both structs, enums included. The driver only records the address.
-        gpu.enter(|| unsafe {
-            let (mut resource, mut texture): (CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC) = std::mem::zeroed();
-            resource.resType = CUresourcetype::CU_RESOURCE_TYPE_LINEAR;
-            resource.res.linear.devPtr = address(data);
-            resource.res.linear.format = format;
-            resource.res.linear.numChannels = channels;
-            resource.res.linear.sizeInBytes = count * dtype.size();
-            texture.flags = CU_TRSF_READ_AS_INTEGER;
-            call!(cuTexObjectCreate(&mut handle, &resource, &texture, std::ptr::null()))
-        })?;
+        let resource = CUDA_RESOURCE_DESC {
+            resType: CUresourcetype::CU_RESOURCE_TYPE_LINEAR,
+            devPtr: address(data),
+            format,
+            numChannels: channels,
+            sizeInBytes: count * dtype.size(),
+            padding: [0; _],
+        };
+        let texture =
+            CUDA_TEXTURE_DESC { addressMode: [0; 3], filterMode: 0, flags: CU_TRSF_READ_AS_INTEGER, padding: [0; _] };
+        // SAFETY: the arguments are live locals. The driver only records the address.
+        gpu.enter(|| unsafe { call!(cuTexObjectCreate(&mut handle, &resource, &texture, std::ptr::null())) })?;
         Ok(Self { gpu, handle })
     }
 

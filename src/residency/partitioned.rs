@@ -87,6 +87,9 @@ impl PartitionedArray {
                 InvalidArgument,
                 "the host copy must be in host memory"
             );
+            if samples > 0 {
+                crate::cuda::start_first_gpu(devices)?;
+            }
             let host = host.map(|device| Store::new([item], samples, device, Timing::Plain, init)).transpose()?;
             let blocks =
                 devices.iter().map(|&device| Store::new([item], partition.pitch(), device, Timing::Plain, init));

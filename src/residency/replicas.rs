@@ -19,6 +19,9 @@ impl ReplicaSet {
 
     pub(crate) fn with_init(devices: &[Device], bytes: usize, alignment: usize, init: Init) -> Result<Self> {
         super::partitioned::check_part_count(devices.len())?;
+        if bytes > 0 {
+            crate::cuda::start_first_gpu(devices)?;
+        }
         devices
             .iter()
             .map(|&device| Chunk::new(device, bytes, alignment, Timing::Plain, init))

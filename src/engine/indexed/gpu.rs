@@ -1,4 +1,4 @@
-//! Plans the launches of `kernels/indexed.cu`.
+//! Plans the launches of `kernels/indexed.cu` and `kernels/deposit.h`.
 
 use std::ptr::null_mut;
 
@@ -79,10 +79,10 @@ unsafe fn launch_moves(
     let origins = [job.plain, job.indexed, job.indices.data(), record];
     let range = IndexRange::of(job.indices);
     let [plain_step, indexed_step] = entry_steps;
-    let kernel = match job.movement {
-        Movement::Take => "take_indexed",
-        Movement::Put => "put_indexed",
-        Movement::PutAdd => "add_indexed",
+    let (module, kernel) = match job.movement {
+        Movement::Take => (Module::Indexed, "take_indexed"),
+        Movement::Put => (Module::Indexed, "put_indexed"),
+        Movement::PutAdd => (Module::Deposit, "add_indexed"),
     };
     let along_the_axis = 1 << (plain_step | indexed_step | step | 16).trailing_zeros();
     let typed = |dtype: DType| dtype.numeric().filter(|_| job.movement == Movement::PutAdd).map(Type::of);
@@ -102,6 +102,6 @@ unsafe fn launch_moves(
             IndexedArgument { nest: KernelNest::new(part.origins, &part.loops), gate, step, range, word, total };
         let blocks = part.loops.iterations().div_ceil(WORDS_PER_BLOCK);
         // SAFETY: the caller vouches for the memory; each launch covers a part of the job.
-        unsafe { queue.launch(launch_of(Module::Indexed, kernel, blocks, 0), &argument) }
+        unsafe { queue.launch(launch_of(module, kernel, blocks, 0), &argument) }
     })
 }

@@ -144,7 +144,8 @@ pub(super) unsafe fn run(job: &Job<'_>, gpu: Gpu, queues: &Queues<'_>, peering: 
 
 /// Also prepares the two GPUs for it. A capture has no other way.
 fn takes_peer_copy(to: Gpu, from: Gpu, rows: &Rows, queues: &Queues<'_>, peering: Peering) -> Result<bool> {
-    let is_direct = |force_staging| -> Result<bool> { Ok(cuda::route(to.device(), from.device(), force_staging)? == Route::Peer) };
+    let is_direct =
+        |force_staging| -> Result<bool> { Ok(cuda::route(to.device(), from.device(), force_staging)? == Route::Peer) };
     if queues.capturing {
         if is_direct(false)? {
             from.share_with(to, rows.src)?;
