@@ -35,7 +35,7 @@ repository() {
 
 with_cargo() {
   cp -r "$here/rust" program
-  printf '[package]\nname = "program"\nedition = "2024"\n[dependencies]\naether = %s\n' "$1" >program/Cargo.toml
+  printf '[package]\nname = "program"\nedition = "2024"\n[dependencies]\naether = %s\n%s\n' "$1" "${2:-}" >program/Cargo.toml
   cp "$root/Cargo.lock" program/
   cargo run --quiet --manifest-path program/Cargo.toml
 }
@@ -95,11 +95,21 @@ case $1 in
     (cmake -S "$root" -B old -DAETHER_CARGO="$work/cargo" 2>&1 || true) | grep 'needs cargo .* is 1.60.0'
     (cmake -S "$root" -B none -DAETHER_CARGO="$work/missing" 2>&1 || true) | grep 'none was found'
     ;;
-  rust_git) repository; with_cargo "{ git = \"file://$work/source\" }" ;;
+  rust_git)
+    repository
+    # The program has a cudarc of its own, for another CUDA version than the one that our tests use.
+    with_cargo "{ git = \"file://$work/source\" }" \
+      'cudarc = { version = "0.19", default-features = false, features = ["driver", "dynamic-loading", "cuda-13000"] }'
+    ;;
   rust_package)
     repository
     cargo package --quiet --no-verify --manifest-path source/Cargo.toml --target-dir packed
     tar -xzf packed/package/aether-*.crate
-    with_cargo "{ path = \"$(echo "$work"/aether-*)\" }"
+    crate="{ path = \"$(echo "$work"/aether-*)\" }"
+    [[ -d $AETHER_TOOLS/cuda-12.0 ]] || { with_cargo "$crate" && exit; }
+    # With a toolkit, a module is offered as machine code first, and as PTX when the simulator refuses that.
+    CUDA_HOME=$AETHER_TOOLS/cuda-12.0 CUDAARCHS='90;120' LD_LIBRARY_PATH=$AETHER_BUILD/simulator AETHER_SIM_LOG=1 \
+      with_cargo "$crate" 2>&1 | tee log
+    grep 'refused machine code' log
     ;;
 esac

@@ -204,14 +204,14 @@ TEST_F(Engine, AJobLoadsOnlyItsOwnKernels)
     SKIP_IF_EMULATED("cannot run this program again");
     SKIP_UNLESS_SIMULATED();
     const auto loadsInANewProcess = [&] {
-        const Calls loads("cuModuleLoadData");
+        const auto loads = [] { return sim("simCalls", "cuModuleLoadData") - sim("simRefusedCubins"); };
         const auto across = [&](aether_dtype dtype) { return Twin(gpu(0), dtype, {9, 9}, {1, 9}, 0, random); };
         expectCopy({gpu(0), AETHER_F32, {9, 9}, {9, 1}, 0, random}, across(AETHER_F32));
         const long forAMove = loads();
         expectCopy({gpu(0), AETHER_F32, {9, 9}, {9, 1}, 0, random}, across(AETHER_U8));
         const long forACastToo = loads();
         const bool warm = aether_cuda_warm_up(0) == AETHER_OK;
-        std::exit(forAMove == 1 && forACastToo == 2 && warm && loads() == 9 ? 0 : 1);
+        std::exit(forAMove == 1 && forACastToo == 2 && warm && loads() == 10 ? 0 : 1);
     };
     EXPECT_EXIT(loadsInANewProcess(), testing::ExitedWithCode(0), "");
 }

@@ -28,7 +28,10 @@ struct Allocation {
 
     bool isOnDevice() const { return kind == Kind::Device || kind == Kind::Pooled; }
     // Beyond the host's address space, if it differs.
-    const char* kernelAddress() const { return kind == Kind::Registered && !usesHostAddresses() ? data + kFarAway : data; }
+    const char* kernelAddress() const
+    {
+        return kind == Kind::Registered && !usesHostAddresses() ? data + kFarAway : data;
+    }
     bool isGuarded() const { return isOnDevice() || (kind == Kind::Managed && !hasConcurrentManagedAccess()); }
 };
 
@@ -64,7 +67,8 @@ Allocation* findForKernel(const void* address)
 {
     const auto number = reinterpret_cast<std::uintptr_t>(address);
     Allocation* const found = find(reinterpret_cast<const void*>(number % kFarAway));
-    const bool isThere = found != nullptr && number - reinterpret_cast<std::uintptr_t>(found->kernelAddress()) < found->size;
+    const bool isThere =
+        found != nullptr && number - reinterpret_cast<std::uintptr_t>(found->kernelAddress()) < found->size;
     return isThere ? found : nullptr;
 }
 
@@ -154,7 +158,8 @@ struct Copy2D {
 
 } // namespace
 
-Opened::Opened(const void* address, std::size_t bytes, int kernelOn) : allocation_(kernelOn >= 0 ? findForKernel(address) : find(address))
+Opened::Opened(const void* address, std::size_t bytes, int kernelOn)
+    : allocation_(kernelOn >= 0 ? findForKernel(address) : find(address))
 {
     if (allocation_ == nullptr) return;
     Allocation& memory = *allocation_;
@@ -294,7 +299,9 @@ EXPORT Result cuMemFreeHost(char* data)
 
 EXPORT Result cuMemHostRegister_v2(char* data, std::size_t size, unsigned /*flags*/)
 {
-    return call(__func__, [&] { allocations().emplace(data, Allocation{data, size, data, size, Kind::Registered, current().device}); });
+    return call(__func__, [&] {
+        allocations().emplace(data, Allocation{data, size, data, size, Kind::Registered, current().device});
+    });
 }
 
 EXPORT Result cuMemHostUnregister(char* data)
@@ -358,9 +365,9 @@ EXPORT Result cuMemAllocFromPoolAsync(char** out, std::size_t size, Pool* pool, 
     return call(__func__, [&] {
         require(hasPools(), NotSupported);
         if (isCapturing(stream))
- addMemoryNode(stream, 1);
- else
- unsafeDuringCapture();
+            addMemoryNode(stream, 1);
+        else
+            unsafeDuringCapture();
         enqueue(stream, {});
         *out = allocate(size, Kind::Pooled, pool->device);
         allocations().at(*out).ownedByGraph = isCapturing(stream);

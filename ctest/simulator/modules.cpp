@@ -31,6 +31,7 @@ struct Module {
 };
 
 unsigned mostBlocks = 0;
+long refusedCubins = 0;
 
 template <class Work> void refusingUnknownPtx(Work work)
 try {
@@ -48,7 +49,11 @@ std::string ptxIn(const char* image)
     constexpr std::string_view kFatMagic = "\x50\xed\x55\xba";
     constexpr std::size_t kFatHeaderBytes = 16;
     const std::string_view text = image;
-    require(!text.starts_with(kCubinMagic), NoBinaryForGpu);
+    if (text.starts_with(kCubinMagic)) {
+        ++refusedCubins;
+        if (!setting("AETHER_SIM_LOG").empty()) std::fputs("simulated driver: refused machine code\n", stderr);
+        throw NoBinaryForGpu;
+    }
     if (!text.starts_with(kFatMagic)) return image;
     u64 bytes = 0;
     std::memcpy(&bytes, image + kFatHeaderBytes - sizeof bytes, sizeof bytes);
@@ -109,6 +114,8 @@ void checkShape(const ptx::Launch& launch, u32 mostThreads)
 
 // Cuts every grid to this many blocks, which makes a small job go round the loop of a kernel that strides. 0 cuts none.
 EXPORT long simSetMostBlocks(unsigned count) { return std::exchange(mostBlocks, count); }
+
+EXPORT long simRefusedCubins() { return refusedCubins; }
 
 EXPORT Result cuModuleLoadData(Module** out, const char* image)
 {
