@@ -108,6 +108,7 @@ TEST(Pools, WhereThereAreNoneAStreamOrderedChunkIsPlainMemory)
     const Numbers source(gpu(0));
     const Numbers target(gpu(0));
     count(source.all);
+    aether_memory_drain_deferred();
     for (int round = 0; round < 100; ++round) {
         const Chunk chunk = onStream(gpu(0), stream);
         EXPECT_TRUE(info(chunk).stream_ordered);
