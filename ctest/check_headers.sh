@@ -68,6 +68,8 @@ commands() {
   echo "! g++ -std=c++20 -Iinclude -fsyntax-only -include aether/device.h -x c++ - <<<'namespace e = aether::err;' 2>/dev/null"
   echo "! g++ -std=c++20 -Iinclude -fsyntax-only -include aether/device.h -x c++ - <<<'using aether::make_view;' 2>/dev/null"
   echo "$AETHER_TOOLS/python/bin/python ctest/nvcc/check_nvrtc.py include"
+  # Packets are for the host, but the pass for the device reads them too.
+  echo "$AETHER_TOOLS/cuda-12.9/bin/nvcc -std=c++20 -arch=sm_90 -Iinclude -ptx -x cu ctest/compat/programs/packets.cpp -o $work/packets.ptx"
 
   # Each of eagle's plugin headers compiles against ours, unless it does not against the original either.
   for header in $(cd "$AETHER_TOOLS/peers/eagle" && find plugin -name '*.h'); do

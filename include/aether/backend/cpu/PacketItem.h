@@ -18,29 +18,29 @@ public:
     static constexpr size_t Rank = sizeof...(Es), Size = Shape::size, width = W;
 
     static constexpr size_t size() { return Size; }
-    PacketT* data() { return packets_; }
-    const PacketT* data() const { return packets_; }
+    PacketT* data() { return reinterpret_cast<PacketT*>(packets_); }
+    const PacketT* data() const { return reinterpret_cast<const PacketT*>(packets_); }
 
     template <size_t... Is>
         requires detail::kInside<element_extents, Is...>
     PacketT& packet()
     {
-        return packets_[Shape::flatten(Is...)];
+        return data()[Shape::flatten(Is...)];
     }
 
     template <size_t... Is>
         requires detail::kInside<element_extents, Is...>
     const PacketT& packet() const
     {
-        return packets_[Shape::flatten(Is...)];
+        return data()[Shape::flatten(Is...)];
     }
 
 private:
     friend detail::Access;
     using Group = detail::Group<simd::Packet, W>;
 
-    template <size_t K> PacketT readElement_(const Group& /*at*/) const { return packets_[K]; }
-    template <size_t K> void writeElement_(const Group& /*at*/, const PacketT& values) { packets_[K] = values; }
+    template <size_t K> PacketT readElement_(const Group& /*at*/) const { return data()[K]; }
+    template <size_t K> void writeElement_(const Group& /*at*/, const PacketT& values) { data()[K] = values; }
 
     template <size_t K> AETHER_INLINE_ working_type_t<T> readElement_(const detail::Lane& at) const
     {
@@ -51,7 +51,13 @@ private:
         reinterpret_cast<T*>(packets_ + K)[at.place] = WorkingType<T>::fromWorking(value);
     }
 
+#ifdef __CUDA_ARCH__
+    // nvcc's pass for the device refuses a vector in anything that the evaluator takes, even in host code. That pass
+    // only has to agree on the layout.
+    alignas(alignof(PacketT)) T packets_[Size][W]{};
+#else
     PacketT packets_[Size]{};
+#endif
 };
 
 } // namespace aether
