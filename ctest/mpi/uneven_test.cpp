@@ -1,5 +1,6 @@
 // Scatter and gather with a count for each process.
 #include "cuda_aware.h"
+#include "support/allocator.h"
 
 #include <sys/mman.h>
 

@@ -180,7 +180,7 @@ private:
             decode(opcode, instruction, module_.target);
         }
         opcode.requireAllTaken();
-        instruction.text = {word.data(), tokens.peek().data()};
+        instruction.text = {word.begin(), tokens.peek().begin()};
         tokens.expect(";");
         kernel_.code.push_back(std::move(instruction));
     }
