@@ -162,6 +162,7 @@ TEST(Graphs, OfThePerThreadStreamOfOneGpuTakeInTheWorkOnAnother)
         ASSERT_EQ(driver("cuStreamBeginCapture_v2", perThread, 0), 0);
         EXPECT_OK(aether_view_copy(&low.all, &high.all, perThread, AETHER_ASYNC));
         EXPECT_OK(aether_view_eval(&low.all, AETHER_OP_ADD, &low.all, &low.all, {}, perThread, AETHER_ASYNC));
+        EXPECT_OK(aether_chunk_copy(onStream(gpu(0), perThread), low.chunk, perThread, AETHER_ASYNC));
         EXPECT_OK(aether_view_copy(&high.all, &low.all, perThread, AETHER_ASYNC));
         replayClonedAndTwice(perThread);
         EXPECT_EQ(values(high.all), Values(kCount, 8));

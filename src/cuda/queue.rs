@@ -67,6 +67,17 @@ impl<'a> Queue<'a> {
         }
     }
 
+    /// The queue whose capture would take in work on this one: itself, or the same default stream of the current GPU.
+    pub(crate) fn capturing_twin(self) -> Result<Option<Self>> {
+        let current = if self.stream.is_default() { Gpu::current()?.filter(|&gpu| gpu != self.gpu) } else { None };
+        for queue in [self].into_iter().chain(current.map(|gpu| Self::new(gpu, self.stream))) {
+            if queue.is_capturing()? {
+                return Ok(Some(queue));
+            }
+        }
+        Ok(None)
+    }
+
     /// Records `event`, which must have been made on this GPU.
     pub(crate) fn record(self, event: &Event) -> Result {
         // SAFETY: the event and the stream are live.

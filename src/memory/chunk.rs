@@ -90,8 +90,8 @@ impl Chunk {
         let space = Space::of(device)?;
         let queue = queue_for(space, stream)?;
         let allocate = |timing| Self::with_timing(device, size, alignment, timing, Some(stream), Init::Untouched);
-        if queue.is_capturing()? {
-            return allocate(Timing::InCapture)?.shared_with_graph(queue);
+        if let Some(captured) = queue.capturing_twin()? {
+            return allocate(Timing::InCapture)?.shared_with_graph(captured);
         }
         let lacks_pools = device.is_cuda() && allocator::current(space).is_none() && !queue.gpu.has_pools()?;
         allocate(if lacks_pools { Timing::Plain } else { Timing::OnStream(stream) })
