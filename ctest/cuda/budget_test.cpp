@@ -93,6 +93,12 @@ TEST_F(Budgets, OfArithmetic)
     const aether_view a = operand(list, sum.from);
     const aether_view b = operand(list, sum.from);
     expectWithin(sum, TRAFFIC(aether_view_eval(&out, AETHER_OP_ADD_SCALED, &a, &b, {3, 0}, nullptr, 0)));
+
+    const Budget crooked{"a + b, u8, out of line", list, {AETHER_U8, {}}, {AETHER_U8, {}}, 12.5, 15};
+    aether_view bytes = operand(list, crooked.to);
+    const aether_view terms = operand(list, crooked.from);
+    bytes.data = static_cast<char*>(bytes.data) + 1;
+    expectWithin(crooked, TRAFFIC(aether_view_eval(&bytes, AETHER_OP_ADD, &bytes, &terms, {}, nullptr, 0)));
 }
 
 TEST_F(Budgets, OfReductions)

@@ -19,10 +19,14 @@ const FOLLOWING_BYTES: usize = 256;
 /// With narrower accesses, a warp that is out of line wastes half of the sectors that it writes.
 const NARROWEST_WRITE: usize = 4;
 
-/// Whether the kernel's accesses would coalesce. `lanes` elements make a pack.
-pub(super) fn coalesces(layout: &Layout, lanes: usize) -> bool {
-    let wide_enough = layout.sizes[0] >= NARROWEST_WRITE || packs_in_a_row(layout, lanes) > 0;
-    wide_enough && (1..layout.operands).all(|input| follows_the_output(layout, input))
+/// Whether the kernel's reads would coalesce.
+pub(super) fn inputs_follow(layout: &Layout) -> bool {
+    (1..layout.operands).all(|input| follows_the_output(layout, input))
+}
+
+/// Whether its writes would fill their sectors. `lanes` elements make a pack.
+pub(super) fn writes_are_wide(layout: &Layout, lanes: usize) -> bool {
+    layout.sizes[0] >= NARROWEST_WRITE || packs_in_a_row(layout, lanes) > 0
 }
 
 fn follows_the_output(layout: &Layout, input: usize) -> bool {

@@ -181,12 +181,10 @@ fn for_each_launch(job: &Job<'_>, nest: &Nest, origins: Pointers, launch: &mut L
     };
     let Family { module, raw_bytes, .. } = family;
     for_each_part(&Layout::new(nest, origins, word), &mut |part| {
-        if job.serial || dense::coalesces(part, PACK_BYTES / raw_bytes) {
-            return dense::for_each_launch(part, formula, raw_bytes, &mut |argument| {
-                launch(dense_launch(family, family.dense, &argument, job.serial), &Argument::Dense(argument))
-            });
-        }
-        if let Some(kernel) = family.turn
+        let follow = job.serial || dense::inputs_follow(part);
+        let suits_dense = job.serial || (follow && dense::writes_are_wide(part, PACK_BYTES / raw_bytes));
+        if !suits_dense
+            && let Some(kernel) = family.turn
             && let Some((argument, shared_bytes)) = turn::plan(part, formula, raw_bytes)
         {
             let blocks = argument.tiles.count as usize;
@@ -194,6 +192,12 @@ fn for_each_launch(job: &Job<'_>, nest: &Nest, origins: Pointers, launch: &mut L
                 Launch { module, kernel, blocks, threads: THREADS, shared_bytes },
                 &Argument::Turn(argument),
             );
+        }
+        // Narrow writes cost less than the general kernel's instructions.
+        if follow {
+            return dense::for_each_launch(part, formula, raw_bytes, &mut |argument| {
+                launch(dense_launch(family, family.dense, &argument, job.serial), &Argument::Dense(argument))
+            });
         }
         tiled::for_each_launch(part, formula, &mut |argument, shared_bytes| {
             let blocks = argument.boxes.count as usize;

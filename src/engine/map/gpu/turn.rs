@@ -18,7 +18,7 @@ const BANK_ROW_BYTES: usize = 128;
 const SHORTEST_RAGGED_ROW: usize = 4 * WORD_BYTES;
 /// Rows that are shorter share most of their sectors, and the general kernel moves them as one.
 const SHORTEST_ADJACENT_ROW: usize = 128;
-/// A batch of matrices that fill less of their tiles is left to the general kernel, whose boxes take several.
+/// A job that fills less of its tiles, such as a batch of small matrices, is left to the other kernels.
 const LEAST_FILLED: f64 = 0.25;
 
 const NARROW: usize = 0;
@@ -43,10 +43,10 @@ pub(super) fn plan(layout: &Layout, formula: KernelFormula, raw_bytes: usize) ->
         filled *= each.extent as f64 / (count * extent) as f64;
         tiles.push(Loop { extent: count, strides: each.strides.map(|stride| stride.wrapping_mul(extent as isize)) });
     }
-    if filled < LEAST_FILLED && !outer.is_empty() {
+    outer.iter().for_each(|&each| tiles.push(each));
+    if filled < LEAST_FILLED && tiles.iterations() > 1 {
         return None;
     }
-    outer.iter().for_each(|&each| tiles.push(each));
 
     let mut shared_bytes = 0;
     let output = tile.describe_side(layout, &outer, 0, &mut shared_bytes)?;
