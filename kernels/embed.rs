@@ -24,11 +24,13 @@ pub(crate) fn write_table(out_dir: &Path) {
     let mut table = String::from("&[\n");
     for module in modules() {
         let Module { name, ptx, target } = &module;
-        writeln!(table, "Code {{ name: {name:?}, ptx: concat!(include_str!({ptx:?}), \"\\0\"), cubins: &[").unwrap();
+        // Relative, since a checkout may be moved or copied with its build.
+        let text = format!(r#"include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/ptx/{name}.ptx"))"#);
+        writeln!(table, r#"Code {{ name: "{name}", ptx: concat!({text}, "\0"), cubins: &["#).unwrap();
         for architecture in architectures.iter().filter(|&architecture| architecture >= target) {
-            let cubin = out_dir.join(format!("{name}.sm_{architecture}.cubin"));
-            if toolkit.as_ref().is_some_and(|bin| assemble(bin, ptx, *architecture, &cubin)) {
-                writeln!(table, "({architecture}, &Cubin(*include_bytes!({cubin:?}))),").unwrap();
+            let cubin = format!("{name}.sm_{architecture}.cubin");
+            if toolkit.as_ref().is_some_and(|bin| assemble(bin, ptx, *architecture, &out_dir.join(&cubin))) {
+                writeln!(table, r#"({architecture}, &Cubin(*include_bytes!("{cubin}"))),"#).unwrap();
             }
         }
         table += "] },\n";
@@ -37,8 +39,9 @@ pub(crate) fn write_table(out_dir: &Path) {
 }
 
 fn modules() -> Vec<Module> {
-    let files = Path::new("kernels/ptx").canonicalize().and_then(std::fs::read_dir).expect("the committed PTX");
+    let files = std::fs::read_dir("kernels/ptx").expect("the committed PTX");
     let mut files: Vec<_> = files.map(|file| file.unwrap().path()).collect();
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "ptx"));
     files.sort();
     let describe = |ptx: PathBuf| {
         let text = std::fs::read_to_string(&ptx).unwrap();
@@ -79,21 +82,23 @@ fn choose_architectures(bin: &Path) -> Vec<u32> {
     };
     let help = output_of(bin.join("ptxas"), &["--help"]);
     let known: Vec<u32> = help.split("'sm_").filter_map(|rest| rest.split('\'').next()?.parse().ok()).collect();
-    let asked = setting("CUDAARCHS").unwrap_or_else(|| "native".into());
+    let asked = setting("CUDAARCHS").unwrap_or_else(|| "native".into()).to_lowercase();
     let mut chosen = match asked.as_str() {
-        "OFF" => Vec::new(),
+        "off" | "no" | "n" | "false" | "0" => Vec::new(),
         "all" => known.clone(),
         "all-major" => known.iter().copied().filter(|architecture| architecture % 10 == 0).collect(),
-        "native" => match numbers_in(&output_of(bin.join("__nvcc_device_query"), &[])) {
-            present if present.is_empty() => {
-                USUAL_ARCHITECTURES.into_iter().filter(|each| known.contains(each)).collect()
+        list if !numbers_in(list).is_empty() => {
+            list.split([';', ',', ' ']).filter(|entry| !entry.ends_with("-virtual")).flat_map(numbers_in).collect()
+        }
+        word => {
+            if word != "native" {
+                println!(
+                    "cargo::warning=CUDAARCHS is `{word}`, and not a list such as `80;90`, so it is taken as `native`"
+                );
             }
-            present => present,
-        },
-        list => {
-            let is_real = |entry: &&str| !entry.ends_with("-virtual");
-            assert!(!numbers_in(list).is_empty(), "CUDAARCHS is `{list}`, and not a list such as `80;90`");
-            list.split([';', ',', ' ']).filter(is_real).flat_map(numbers_in).collect()
+            let present = numbers_in(&output_of(bin.join("__nvcc_device_query"), &[]));
+            let usual = USUAL_ARCHITECTURES.into_iter().filter(|each| known.contains(each));
+            if present.is_empty() { usual.collect() } else { present }
         }
     };
     chosen.sort_unstable();
