@@ -105,6 +105,7 @@ TEST(Ptx, InstructionsGiveTheValuesOfTheIsa)
         {"mov.f32 f, 0fC0200000; cvt.rmi.f32.f32 r, f;", 0xc0400000},
         {"mov.b32 s, 0x1000001; cvt.rp.f32.u32 r, s;", 0x4b800001},
         {"mov.f32 f, 0f477FF000; cvt.rn.f16.f32 h, f; cvt.u32.u16 r, h;", 0x7c00},
+        {"st.shared.u32 [room], 5; { .reg .b64 at; cvta.shared.u64 at, room; ld.u32 r, [at]; }", 5},
         {"st.u32 [slot], 1; atom.add.f32 f, [slot], 0f00000001; ld.u32 r, [slot];", 0},
     };
     for (const auto& each : cases) expectByThread(each.first, [&](unsigned) { return each.second; });
@@ -155,6 +156,7 @@ TEST(Ptx, WhatWouldFaultOrHangOnAGpuEndsTheProcess)
         {"ld.u8 r, [slot+8];", "not allocated"},
         {"ld.u8 r, [slot+-1];", "not allocated"},
         {"ld.shared.u32 r, [room+256];", "overruns"},
+        {"mov.u64 wide, room; ld.u32 r, [wide];", "not allocated"},
         {"ld.u32 r, [slot+2];", "misaligned"},
         {"ld.shared.u32 r, [slot];", "another state space"},
         {"setp.eq.u32 p, thread, 7; @p bra past; bar.sync 0; past:", "not all threads reach"},

@@ -44,12 +44,13 @@ Region globalRegion(Warp& warp, u64 address)
     return regionOf(opened.emplace_back(reinterpret_cast<void*>(address), 0, warp.grid().launch.device));
 }
 
-Region regionOf(Warp& warp, u32 lane, u64 address)
+Region regionOf(Warp& warp, u32 lane, u64 address, bool isGeneric)
 {
-    const u64 window = address / kWindowBytes * kWindowBytes;
-    if (window == kSharedWindow) return {Space::Shared, window, warp.grid().shared};
-    if (window == kLocalWindow) return {Space::Local, window, warp.localMemory(lane)};
-    if (window == kArgumentWindow) return {Space::Parameter, window, warp.grid().arguments};
+    const u64 start = address / kWindowBytes * kWindowBytes;
+    const u64 window = isGeneric ? start - kToGeneric : start;
+    if (window == kSharedWindow) return {Space::Shared, start, warp.grid().shared};
+    if (window == kLocalWindow) return {Space::Local, start, warp.localMemory(lane)};
+    if (window == kArgumentWindow) return {Space::Parameter, start, warp.grid().arguments};
     return globalRegion(warp, address);
 }
 
@@ -80,7 +81,7 @@ struct Access {
         forEachLane(warp.active(), [&](u32 lane) {
             const u64 address = (bases[lane] + instruction.offset) & instruction.addressMask;
             if (!region.has(address, count) || region.space == Space::Local) {
-                region = regionOf(warp, lane, address);
+                region = regionOf(warp, lane, address, space == Space::Generic);
                 if (!allows(region.space)) warp.fault("uses an address of another state space");
                 if (!region.has(address, count)) warp.fault("overruns its memory");
             }

@@ -52,10 +52,13 @@ Action decodeMove(Opcode& opcode, const Instruction& instruction)
         return copy;
     }
     if (opcode.name() == "cvta") {
-        opcode.take("to");
-        opcode.takeAny({"global", "shared", "local", "const", "param"});
+        const u64 distance = opcode.take("to") ? 0 - kToGeneric : kToGeneric;
         opcode.takeType();
-        return copy;
+        if (opcode.takeAny({"shared", "local", "param"}).empty()) {
+            opcode.takeAny({"global", "const"});
+            return copy;
+        }
+        return lanewise<1>([=](u64 address) { return address + distance; });
     }
     if (opcode.name() == "selp") {
         opcode.takeType();

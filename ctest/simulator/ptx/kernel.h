@@ -24,12 +24,13 @@ enum Special : Register {
     SpecialCount = GridSizeX + 3,
 };
 
-// Each state space but the global one is a window at a low address, where the host maps nothing. So an address tells
-// its own space, and is the same as a generic one.
+// Each state space but the global one is a window at a low address, where the host maps nothing, so an address tells
+// its own space. The generic addresses of a window are a fixed distance above it.
 constexpr u64 kWindowBytes = 1 << 20;
 constexpr u64 kSharedWindow = 1 * kWindowBytes;
 constexpr u64 kLocalWindow = 2 * kWindowBytes;
 constexpr u64 kArgumentWindow = 3 * kWindowBytes;
+constexpr u64 kToGeneric = 4 * kWindowBytes;
 
 enum class Flow {
     Next,
