@@ -76,9 +76,12 @@ template <class Raw, class Source> struct DenseAccesses {
         Elements values;
         withWord<Raw>(job.formula.types[input].size, [&](auto word) {
             using Word = decltype(word);
-            if (!isPacked())
+            const bool repeats = job.nest.loops[0].strides[input] == 0;
+            if (repeats && job.steps[input] == 0)
+                values = readEach<Word, 1, kValues>(strand, input);
+            else if (!isPacked())
                 values = readEach<Word, 1, 1>(strand, input);
-            else if (job.nest.loops[0].strides[input] == 0)
+            else if (repeats)
                 values = readEach<Word, 1, kPackLanes>(strand, input);
             else
                 values = readEach<Word, kPackLanes, kPackLanes>(strand, input);
