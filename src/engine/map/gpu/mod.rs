@@ -241,7 +241,7 @@ mod tests {
         assert_eq!(kernels(singles, &[3, 4096], &[4096, 1], &[1, 3]), ["move4_turn"]);
         assert_eq!(kernels([DType::F64; 2], &[128, 128], &[128, 1], &[1, 128]), ["move16_turn"]);
         assert_eq!(kernels([DType::F16, DType::U8], &[3, 8192], &[8192, 1], &[1, 3]), ["single_turn"]);
-        assert_eq!(kernels(singles, &[900, 3, 3], &[9, 3, 1], &[9, 1, 3]), ["move4_tiled"]);
+        assert_eq!(kernels(singles, &[1024, 3, 3], &[9, 3, 1], &[9, 1, 3]), ["move4_tiled"]);
         assert_eq!(kernels([DType::U8; 2], &[9, 999], &[999, 1], &[1001, 1]), ["move4_turn"], "for its ragged rows");
         assert_eq!(kernels(singles, &[9, 64], &[128, 1], &[64, 1]), ["move16_dense"]);
         assert_eq!(kernels(singles, &[9, 63], &[128, 1], &[63, 1]), ["move4_dense"]);

@@ -87,11 +87,15 @@ impl Tile {
         let loops = if first_is_narrow { [first, second] } else { [second, first] };
         let output_level = if first_is_narrow { NARROW } else { LONG };
         let row_levels = [output_level, if is_turned { 1 - output_level } else { output_level }];
+        Some((Self::sized(layout, loops, row_levels), outer))
+    }
 
+    /// The largest tile over these loops. Its narrow extent is at most the one that gives both sides rows of even length.
+    fn sized(layout: &Layout, loops: [Loop; 2], row_levels: [usize; 2]) -> Self {
         let elements = TILE_BYTES / layout.sizes[0].max(layout.sizes[1]);
         let even_narrow = match row_levels {
             [NARROW, NARROW] => WIDEST_NARROW,
-            [LONG, LONG] => elements / first.extent.next_power_of_two(),
+            [LONG, LONG] => elements / loops[LONG].extent.next_power_of_two(),
             [NARROW, _] => (elements * layout.sizes[1] / layout.sizes[0]).isqrt().next_power_of_two(),
             _ => (elements * layout.sizes[0] / layout.sizes[1]).isqrt().next_power_of_two(),
         };
@@ -102,7 +106,7 @@ impl Tile {
         if !tile.has_few_planes() && (0..2).any(|operand| row_levels[operand] == LONG && shifts(operand)) {
             tile.extents[LONG] = tile.extents[LONG].min(THREADS);
         }
-        Some((tile, outer))
+        tile
     }
 
     /// Whether each row along the long loop can have whole warps to itself.
