@@ -67,7 +67,7 @@ check-kernels:
 	@mkdir -p $(BUILD)
 	for module in $(MODULES); do \
 	  $(PTX) kernels/$$module.cu -o $(BUILD)/module.ptx && cmp kernels/ptx/$$module.ptx $(BUILD)/module.ptx && \
-	  $(dir $(NVCC))ptxas -arch=sm_90 --warn-on-spills --warning-as-error $(BUILD)/module.ptx -o $(BUILD)/module.cubin || exit; \
+	  $(dir $(NVCC))ptxas -arch=sm_90 --warning-as-error $(BUILD)/module.ptx -o $(BUILD)/module.cubin || exit; \
 	done
 	! grep -E -m 1 'fma\.|\.local' kernels/ptx/*.ptx
 

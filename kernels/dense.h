@@ -62,7 +62,8 @@ struct FromPattern {
 
 template <class Raw, class Source> struct DenseAccesses {
     static constexpr int kValues = kThreadBytes / sizeof(Raw);
-    static constexpr int kPackLanes = sizeof(Bytes16) / sizeof(Raw);
+    static constexpr int kPackBytes = sizeof(Bytes16);
+    static constexpr int kPackLanes = kPackBytes / sizeof(Raw);
     using Elements = Values<Raw, kValues>;
 
     const Dense& job;

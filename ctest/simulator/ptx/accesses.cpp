@@ -54,7 +54,7 @@ Region regionOf(Warp& warp, u32 lane, u64 address, bool isGeneric)
     return globalRegion(warp, address);
 }
 
-enum class Use { Read, Write, Atomic };
+enum class Use { Read, Write, Atomic, Swap };
 
 struct Access {
     Space space;
@@ -63,6 +63,10 @@ struct Access {
     u32 elements;
 
     u32 bytes() const { return type.bytes() * elements; }
+
+    // A GPU changes a byte atomically only within the aligned word around it, which may pass the end of an allocation.
+    // The canaries there show that such a swap leaves them as they were.
+    u32 bytesInBounds() const { return use == Use::Swap && bytes() == 4 ? 1 : bytes(); }
 
     // The parameters of a call are in local memory.
     bool allows(Space found) const
@@ -83,13 +87,13 @@ struct Access {
             if (!region.has(address, count) || region.space == Space::Local) {
                 region = regionOf(warp, lane, address, space == Space::Generic);
                 if (!allows(region.space)) warp.fault("uses an address of another state space");
-                if (!region.has(address, count)) warp.fault("overruns its memory");
+                if (!region.has(address, bytesInBounds())) warp.fault("overruns its memory");
             }
             if ((address & (count - 1)) != 0) warp.fault("makes a misaligned access");
             places[lane] = &region.bytes[address - region.start];
         });
         const bool isShared = region.space == Space::Shared;
-        if (use == Use::Atomic)
+        if (use == Use::Atomic || use == Use::Swap)
             traffic::noteAtomic();
         else if (isShared || region.space == Space::Global)
             traffic::noteRequest({isShared, use == Use::Write, count, places});
@@ -210,7 +214,7 @@ Action decodeAccess(Opcode& opcode, u32 target)
         return fetchTexel;
     }
     if (name == "atom" || name == "red") {
-        const Access access{takeSpace(opcode), Use::Atomic, opcode.takeType(), 1};
+        const Access access{takeSpace(opcode), opcode.has("cas") ? Use::Swap : Use::Atomic, opcode.takeType(), 1};
         opcode.takeAny({"cta", "gpu", "sys"});
         return atomic(access, takeChange(opcode, access.type, target));
     }

@@ -21,6 +21,8 @@ Opcode::Opcode(std::string_view text) : text_(text), name_(text.substr(0, text.f
     }
 }
 
+bool Opcode::has(std::string_view modifier) const { return std::ranges::count(modifiers_, modifier) > 0; }
+
 bool Opcode::take(std::string_view modifier) { return std::erase(modifiers_, modifier) > 0; }
 
 std::string_view Opcode::takeAny(std::initializer_list<std::string_view> modifiers)

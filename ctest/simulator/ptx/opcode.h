@@ -35,6 +35,7 @@ public:
     explicit Opcode(std::string_view text);
 
     std::string_view name() const { return name_; }
+    bool has(std::string_view modifier) const;
     bool take(std::string_view modifier);
     // The first of them that is there, or nothing.
     std::string_view takeAny(std::initializer_list<std::string_view> modifiers);
