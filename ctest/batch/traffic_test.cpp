@@ -28,8 +28,8 @@ TEST(Traffic, TakesWriteAndPutsReadWholeSectors)
             EXPECT_GE(TRAFFIC(aether_view_take(a, b, 1, indices, nullptr, 0)).writes, kOnSectors);
             // The reads of the indices count too, and a warp's share of interleaved ones does not start on a sector.
             const double least = strides[0] == 1 ? kOffSectors : kOnSectors;
-            EXPECT_GE(TRAFFIC(aether_view_put(a, b, 1, indices, nullptr, 0)).reads, least);
-            EXPECT_GE(TRAFFIC(aether_view_put_add(a, b, 1, indices, nullptr, 0)).reads, least);
+            EXPECT_GE(TRAFFIC(aether_view_put(a, b, 1, indices, nullptr, 0)).warpReads, least);
+            EXPECT_GE(TRAFFIC(aether_view_put_add(a, b, 1, indices, nullptr, 0)).warpReads, least);
         }
     }
 }
@@ -41,7 +41,7 @@ TEST(Traffic, ReductionsAndOrderingsReadWholeSectors)
         for (const Shape& to : {Shape{1, 1}, Shape{from[0], 1}, Shape{1, from[1]}}) {
             const Operand src(gpu(0), AETHER_F32, from, {}), dst(gpu(0), AETHER_F64, to, {});
             const Traffic traffic = TRAFFIC(aether_view_reduce(dst, AETHER_REDUCE_SUM, src, nullptr, 0));
-            EXPECT_GE(traffic.reads, to == Shape({kSamples, 1}) ? kOffSectors : kOnSectors)
+            EXPECT_GE(traffic.warpReads, to == Shape({kSamples, 1}) ? kOffSectors : kOnSectors)
                 << from[0] << ' ' << to[0] << ' ' << to[1];
             EXPECT_LE(traffic.bankTurns, 2);
         }
@@ -51,7 +51,7 @@ TEST(Traffic, ReductionsAndOrderingsReadWholeSectors)
     size_t count = 0;
     for (const Traffic& traffic : {TRAFFIC(aether_view_argsort(order, keys, nullptr, 0)),
                                    TRAFFIC(aether_view_nonzero(order, mask, nullptr, 0, &count))}) {
-        EXPECT_GE(traffic.reads, kOnSectors);
+        EXPECT_GE(traffic.warpReads, kOnSectors);
         EXPECT_LE(traffic.bankTurns, 2);
     }
 }
@@ -67,8 +67,8 @@ TEST(Traffic, RecordsCoalesceOnBothSides)
         const aether_records records{layout, info(memory).data, kSamples, gpu(0)};
         const Traffic out = TRAFFIC(aether_batch_to_records(batch, &records, nullptr, 0));
         const Traffic in = TRAFFIC(aether_batch_append_records(batch, &records, nullptr, 0));
-        EXPECT_GE(std::min(out.reads, in.writes), kOnSectors);
-        EXPECT_GE(std::min(in.reads, out.writes), kOffSectors);
+        EXPECT_GE(std::min(out.warpReads, in.writes), kOnSectors);
+        EXPECT_GE(std::min(in.warpReads, out.writes), kOffSectors);
         EXPECT_LE(std::max(in.bankTurns, out.bankTurns), 2);
         ASSERT_OK(aether_batch_resize(batch, kSamples, nullptr, 0));
     }

@@ -26,7 +26,7 @@ driver = ctypes.CDLL("libcuda.so.1")
 
 
 class Report(ctypes.Structure):
-    """As in ctest/simulator/traffic.cpp."""
+    """As in ctest/simulator/report.h."""
 
     NAMES = "block_reads warp_reads writes turns loaded instructions atomics bytes_read bytes_written"
     _fields_ = tuple((name, ctypes.c_double) for name in NAMES.split())

@@ -30,11 +30,13 @@ State& state()
     return *instance;
 }
 
-int deviceCount()
+int numberSetting(const char* name, int otherwise)
 {
-    const auto count = setting("AETHER_SIM_DEVICES");
-    return count.empty() ? kMaxDevices : std::stoi(std::string(count));
+    const auto text = setting(name);
+    return text.empty() ? otherwise : std::stoi(std::string(text));
 }
+
+int deviceCount() { return numberSetting("AETHER_SIM_DEVICES", kMaxDevices); }
 
 // A plain array, which outlives the thread's destructors.
 thread_local std::array<Context*, 16> stack;
@@ -55,17 +57,9 @@ std::string_view setting(const char* name)
     return value != nullptr ? value : "";
 }
 
-unsigned capability()
-{
-    const auto chosen = setting("AETHER_SIM_CAPABILITY");
-    return chosen.empty() ? 90 : std::stoi(std::string(chosen));
-}
+unsigned capability() { return numberSetting("AETHER_SIM_CAPABILITY", 90); }
 
-int version()
-{
-    const auto chosen = setting("AETHER_SIM_VERSION");
-    return chosen.empty() ? 12000 : std::stoi(std::string(chosen));
-}
+int version() { return numberSetting("AETHER_SIM_VERSION", 12000); }
 
 void violation(const char* what)
 {

@@ -58,6 +58,8 @@ struct Context {
     std::set<int> peers;
 };
 
+inline std::size_t roundUp(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
+
 // Ends the body of a call with an error.
 inline void require(bool condition, Result otherwise)
 {

@@ -72,8 +72,6 @@ Allocation* findForKernel(const void* address)
     return isThere ? found : nullptr;
 }
 
-std::size_t roundUp(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
-
 char* allocate(std::size_t size, Kind kind, int device)
 {
     require(size > 0, InvalidValue);

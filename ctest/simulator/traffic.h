@@ -2,6 +2,8 @@
 // nothing of caches or of time. Only one warp runs at a time, and nothing is counted outside a measurement.
 #pragma once
 
+#include "report.h"
+
 #include <array>
 #include <cstddef>
 

@@ -2,21 +2,11 @@
 #pragma once
 
 #include "driver.h"
+#include "simulator/report.h"
 
 namespace test {
 
-// As in ctest/simulator/traffic.cpp.
-struct Traffic {
-    double blockReads;
-    double reads;
-    double writes;
-    double bankTurns;
-    double bytesInFlight;
-    double instructions;
-    double atomics;
-    double bytesRead;
-    double bytesWritten;
-};
+using Traffic = TrafficReport;
 
 template <class Call> Traffic trafficOf(const Call& call)
 {

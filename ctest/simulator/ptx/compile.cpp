@@ -13,8 +13,6 @@ namespace {
 constexpr int kDeepestCall = 64;
 constexpr u32 kDynamicSharedAlignment = 16;
 
-u32 roundUp(u32 size, u32 unit) { return (size + unit - 1) / unit * unit; }
-
 // Reserves room at the end of a window, and returns its offset there.
 u32 place(const Variable& variable, u32& usedBytes)
 {
