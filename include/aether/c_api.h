@@ -465,6 +465,18 @@ typedef struct aether_halo_info {
 // How many values become one.
 typedef int32_t aether_reduce;
 
+// Which samples of a batch are owned, and which are ghosts.
+typedef struct aether_ownership {
+  // Without marks, the samples before this one are owned, and the others are ghosts.
+  size_t first_ghost;
+  // Null, unless samples may have moved among the ghosts. It is then a byte for each sample, on the batch's device:
+  // 1 for an owned one and 0 for a ghost. It is valid as long as a column's view is.
+  const uint8_t *marks;
+} aether_ownership;
+
+// Launches the caller's kernel on a stream. It must not throw.
+typedef void (*aether_launcher)(void *context, aether_stream stream);
+
 // A block that is asked for, or given back.
 typedef struct aether_request {
   // Where it is. A GPU's primary context is current during the call.
@@ -1351,6 +1363,27 @@ size_t aether_thread_count(void);
 
 // Sets the thread count, up to 1024, for the jobs that start from now on. 0 brings the default back.
 aether_status aether_set_thread_count(size_t count);
+
+// Says which samples are ghosts, without looking at any.
+aether_status aether_batch_get_ownership(const struct aether_batch *batch, struct aether_ownership *out);
+
+// Says where a loop of yours over memory on these devices runs. CPU and pinned memory gives the CPU, after a wait for
+// the stream's work on it. Any other gives its GPU, which for managed memory is the stream's; it fails if you have no
+// kernel, or if that GPU cannot reach all of the memory.
+aether_status aether_loop_place(const struct aether_device *devices,
+                                size_t count,
+                                bool has_kernel,
+                                aether_stream stream,
+                                aether_flags flags,
+                                struct aether_device *out);
+
+// Calls `launch` with the context of GPU `id` current, and orders what it queues as the work of any other call:
+// `stream` may be another GPU's, and without `AETHER_ASYNC` the work has finished on return.
+aether_status aether_loop_launch(int32_t id,
+                                 aether_launcher launch,
+                                 void *context,
+                                 aether_stream stream,
+                                 aether_flags flags);
 
 // Takes all later memory on a CPU, pinned or CUDA device from `allocator`, scratch and staging included, or with null
 // from the library again. While one is set, the cache keeps nothing there. A block goes back to whoever gave it.

@@ -30,6 +30,15 @@ impl Batch {
         self.ghosts != Ghosts::None
     }
 
+    /// Where the owned samples end and the ghosts begin, unless they may be mixed.
+    pub(crate) fn first_ghost(&self) -> Option<usize> {
+        match self.ghosts {
+            Ghosts::None => Some(self.len),
+            Ghosts::From(first) => Some(first),
+            Ghosts::Anywhere => None,
+        }
+    }
+
     /// The marks of all samples, if there may be ghosts.
     pub(crate) fn marks(&self) -> Result<Option<RawView>> {
         self.may_have_ghosts().then(|| self.store.marks(0..self.len)).transpose()

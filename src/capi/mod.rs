@@ -19,6 +19,7 @@ mod group;
 mod halo;
 mod indexed;
 mod library;
+mod loops;
 mod memory;
 mod mpi_partition;
 mod partition;

@@ -6,6 +6,7 @@
 mod indexed;
 mod launch;
 mod layout;
+mod loops;
 mod map;
 mod number;
 mod parts;
@@ -24,6 +25,7 @@ pub(crate) use indexed::compact::{Compaction, Survivors, shift_rows};
 pub(crate) use indexed::deposit::{Tally, is_narrow_float};
 pub(crate) use indexed::indices::{check_index_list, check_list, position_dtype};
 pub(crate) use indexed::job::{Indices, Movement};
+pub(crate) use loops::{launch_loop, place_loop};
 pub use map::chunks::broadcast;
 pub(crate) use map::chunks::{broadcast_shared, check_pair, copy_chunk, copy_if_small, fill_chunk};
 pub(crate) use map::cpu::copy_on_host;
