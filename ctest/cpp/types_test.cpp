@@ -63,7 +63,7 @@ template <size_t... Ms> constexpr bool kReshapes = requires(Scalars x) { reshape
 static_assert(kReshapes<2, dyn> && !kReshapes<2, 2> && !kReshapes<dyn, dyn>);
 
 // Assignment.
-ONLY_FIRST(Strided, const Strided, x[at(0)] = 1.0);
+ONLY_FIRST(const Strided, ConstElements, x[at(0)] = 1.0);
 ONLY_FIRST(Strided, ConstElements, x[at(0)] = Vec3d());
 ONLY_FIRST(Strided, ConstElements, x[at(0)] = x[at(1)]);
 ONLY_FIRST(Volatile, ReadOnly, x[at(0)] = Vec3d());

@@ -23,6 +23,39 @@
 #define AETHER_MODE_ cpp_mode
 #endif
 
+// So do loops, which launch kernels only in a file that nvcc compiles: the linker must not take one kind for the other.
+#if defined(AETHER_HAS_CUDA) && defined(__NVCC__)
+#define AETHER_KERNELS_
+#define AETHER_LOOPS_ kernel_loops
+#elif defined(AETHER_HAS_CUDA)
+#define AETHER_LOOPS_ cuda_host_loops
+#else
+#define AETHER_LOOPS_ host_loops
+#endif
+
+// AETHER_INDEPENDENT_ says that no pass of the next loop needs another. AETHER_EITHER_SIDE_ lets the next function
+// call what only the host has, as long as no kernel calls it.
+#if defined(__NVCC__)
+#define AETHER_INDEPENDENT_
+#define AETHER_EITHER_SIDE_ _Pragma("nv_exec_check_disable")
+#elif defined(__clang__)
+#define AETHER_INDEPENDENT_
+#define AETHER_EITHER_SIDE_
+#else
+#define AETHER_INDEPENDENT_ _Pragma("GCC ivdep")
+#define AETHER_EITHER_SIDE_
+#endif
+
+// For the one function that holds a host loop and its body. A view's stride is known only at run time, so GCC must make
+// a version of the loop for a stride of 1, which -O2 does not do. Before GCC 12, asking for it would reset other
+// options.
+#if __GNUC__ >= 12 && !defined(__clang__) && !defined(__NVCC__) && defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
+#define AETHER_HOST_LOOP_                                                                                              \
+    __attribute__((noipa, flatten, optimize("O3", "unroll-loops", "no-tree-loop-distribute-patterns")))
+#else
+#define AETHER_HOST_LOOP_ __attribute__((noinline, flatten))
+#endif
+
 #ifdef __CUDACC__
 #define AETHER_DEVICE_COMPILER 1
 #else

@@ -128,6 +128,8 @@ template <template <class, size_t> class Vector, size_t W> struct Group {
 
 template <class At>
 concept IsGroup = requires { At::width; };
+template <class At>
+concept Position = IsGroup<At> || OneOf<At, SampleIndex, Lane>;
 
 // The library's own expressions keep their evaluation private, and befriend this.
 struct Access {
@@ -146,6 +148,12 @@ struct Access {
     template <class E> AETHER_HD_ static constexpr auto sampleCounts(const E& e) -> decltype(e.sampleCounts_())
     {
         return e.sampleCounts_();
+    }
+
+    template <class F, class E>
+    AETHER_INLINE_ static constexpr auto mapLeaves(const E& e, F& f) -> decltype(e.mapLeaves_(f))
+    {
+        return e.mapLeaves_(f);
     }
 
     template <size_t K, class E, class At, class Value>
@@ -197,6 +205,16 @@ AETHER_INLINE_ constexpr void write(E& e, const At& at, const Value& value)
     }
 }
 
+// The same expression over what `f` makes of each of its leaves. A user's own expression is a leaf here.
+AETHER_EITHER_SIDE_
+template <class E, class F> AETHER_INLINE_ constexpr decltype(auto) mapLeaves(const E& e, F& f)
+{
+    if constexpr (requires { Access::mapLeaves(e, f); })
+        return Access::mapLeaves(e, f);
+    else
+        return f(e);
+}
+
 // A scalar as what `read` gives at `at`.
 template <class At, class T> AETHER_INLINE_ constexpr auto spread(const T& value)
 {
@@ -243,7 +261,7 @@ AETHER_INLINE_ constexpr void assignAll(L& dest, const R& expr, const At& at, In
     (detail::write<Ks>(dest, at, right.values[Ks]), ...);
 }
 
-template <class L, class R, class At> AETHER_INLINE_ constexpr void assign(L& dest, const R& expr, const At& at)
+template <class L, class R, Position At> AETHER_INLINE_ constexpr void assign(L& dest, const R& expr, const At& at)
 {
     if constexpr (kSizeOf<R> > 0) assignAll(dest, expr, at, Below<kSizeOf<R>>{});
 }

@@ -11,7 +11,7 @@ concept KnowsSample = requires(const X& x) { SampleIndex(x.sampleIndex_()); };
 
 // A lazy expression, such as m.transpose(). It has no run-time indices until it is evaluated.
 template <class X>
-concept Lazy = Operand<X> && !requires { Expr<X>::Size; } && !requires { Expr<X>::isVolatile; };
+concept Lazy = Operand<X> && !KnowsSample<X> && !requires { Expr<X>::Size; } && !requires { Expr<X>::isVolatile; };
 
 // An operand with a static shape. A whole view is none: it lacks its [i].
 template <class X>

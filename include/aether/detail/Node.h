@@ -5,11 +5,30 @@
 #include "aether/detail/Norms.h"
 #include "aether/detail/Samples.h"
 
+namespace aether {
+template <class T, size_t... Es> class Item;
+}
+
 namespace aether::detail {
+
+// The Item that holds one sample of an expression.
+template <class E> using ItemOf = typename Shape<ExtentsOf<E>>::template As<Item, ElementOf<E>>;
+
+// A base of whatever is the same for every sample. See expr/Elementwise.h.
+namespace elementwise {
+template <class I> struct ItemFunctions;
+}
+using elementwise::ItemFunctions;
+struct NoFunctions {};
+template <class T, class Extents, class... Held>
+using FunctionsOf =
+    If<(kVaries<Bare<Held>> || ...), NoFunctions, ItemFunctions<typename Shape<Extents>::template As<Item, T>>>;
 
 template <size_t Position, class Held> struct Slot {
     Held operand;
 };
+
+template <class T, class Extents, class Rule, class... Held> class Node;
 
 template <class Positions, class... Held> struct Operands;
 template <size_t... Positions, class... Held>
@@ -34,6 +53,12 @@ struct Operands<Indices<Positions...>, Held...> : Slot<Positions, Held>... {
         return (... | detail::sampleCountsOf(static_cast<const Slot<Positions, Held>&>(*this).operand));
     }
 
+    template <class T, class Extents, class Rule, class F> AETHER_INLINE_ constexpr auto mapLeaves(F& f) const
+    {
+        using Mapped = Node<T, Extents, Rule, decltype(detail::mapLeaves(declared<Bare<Held>>(), f))...>;
+        return Mapped(detail::mapLeaves(static_cast<const Slot<Positions, Held>&>(*this).operand, f)...);
+    }
+
 private:
     template <class Rule, class Result, class At, size_t... Ks, class... Snapshots>
     AETHER_INLINE_ static constexpr Result fromSnapshots(const At& at, Indices<Ks...> /*all*/,
@@ -51,13 +76,13 @@ private:
 
 // Every lazy operation is one of these: a rule and its operands.
 template <class T, class Extents, class Rule, class... Held>
-class Node : public Expression<Node<T, Extents, Rule, Held...>, T> {
+class Node : public Expression<Node<T, Extents, Rule, Held...>, T>, public FunctionsOf<T, Extents, Held...> {
 public:
     using element_extents = Extents;
     static constexpr bool isLeaf = false;
 
     AETHER_INLINE_ constexpr explicit Node(const Bare<Held>&... operands)
-        : Expression<Node, T>(), operands_(operands...)
+        : Expression<Node, T>(), FunctionsOf<T, Extents, Held...>(), operands_(operands...)
     {
     }
     Node(const Node&) = default;
@@ -97,13 +122,18 @@ private:
 
     AETHER_HD_ constexpr SampleCounts sampleCounts_() const { return operands_.sampleCounts(); }
 
+    template <class F> AETHER_INLINE_ constexpr auto mapLeaves_(F& f) const
+    {
+        return operands_.template mapLeaves<T, Extents, Rule>(f);
+    }
+
     Operands<Below<sizeof...(Held)>, Held...> operands_;
 };
 
 template <class T, class Extents, class Rule, class... Held>
 inline constexpr bool kVaries<Node<T, Extents, Rule, Held...>> = (kVaries<Bare<Held>> || ...);
 template <class T, class Extents, class Rule, class... Held>
-inline constexpr bool kHasReduction<Node<T, Extents, Rule, Held...>> = (kHasReduction<Bare<Held>> || ...);
+inline constexpr bool kNeedsSample<Node<T, Extents, Rule, Held...>> = (kNeedsSample<Bare<Held>> || ...);
 
 template <class T, class Rule, class... Held>
 inline constexpr bool kStandsForScalar<Node<T, extents<1>, Rule, Held...>> =
@@ -137,10 +167,17 @@ private:
 
 template <class T, class Extents> inline constexpr bool kVaries<Constant<T, Extents>> = false;
 
+// What a copy of an expression is. That of a sample, such as x[i], is its item.
+template <class E> struct CopyOf : Type<E> {};
+
+template <class E>
+concept CopiesAsItself = kSame<typename CopyOf<E>::type, E>;
+
+template <class E> inline constexpr bool kCopyable = __is_constructible(E, const E&);
+
 // How a node holds an argument of deduced type A. A temporary leaf is copied, so that it cannot dangle.
-template <class A>
-using Held =
-    If<Expr<A>::isLeaf && (kSame<A, A&> || !__is_constructible(Expr<A>, const Expr<A>&)), const Expr<A>&, Expr<A>>;
+template <class A, class E = Expr<A>>
+using Held = If<E::isLeaf && CopiesAsItself<E> && (kSame<A, A&> || !kCopyable<E>), const E&, typename CopyOf<E>::type>;
 
 template <class T, class Rule, class Extents, class... A> AETHER_INLINE_ constexpr auto typedNode(A&&... operands)
 {

@@ -1,7 +1,7 @@
 // What a reduction of a view gives: one number for each sample.
 //
 // It stands wherever a plain number can, with C++'s rules for mixing types, and is then that of the sample being
-// assigned. Arithmetic on it and the functions of aether::math give another of its kind. A view of one sample has one
+// assigned. Arithmetic on it, comparisons and functions give another of its kind. A view of one sample has one
 // number, so only that converts to a plain one, and it serves every sample of a longer expression.
 #pragma once
 
@@ -43,6 +43,12 @@ private:
         return servesAll() ? SampleCounts{} : detail::sampleCountsOf(value_);
     }
 
+    // For statements over whole views, whose lengths agree, so that no reduction need serve all.
+    template <class F> AETHER_INLINE_ constexpr auto mapLeaves_(F& f) const
+    {
+        return Number<decltype(detail::mapLeaves(value_, f))>(detail::mapLeaves(value_, f));
+    }
+
     // As a plain number would be, it is rounded to the element type.
     template <size_t K, class At>
         requires(!IsGroup<At>)
@@ -64,7 +70,7 @@ private:
 };
 
 template <class E, bool Reduces> inline constexpr bool kIsNumber<Number<E, Reduces>> = true;
-template <class E, bool Reduces> inline constexpr bool kHasReduction<Number<E, Reduces>> = true;
+template <class E, bool Reduces> inline constexpr bool kNeedsSample<Number<E, Reduces>> = true;
 
 // A reduction by `Rule`: a plain number if it is the same for every sample. Otherwise it keeps copies of its operands.
 template <class Rule, class A, class... Rest>
@@ -83,10 +89,20 @@ AETHER_INLINE_ constexpr auto reduction(const A& first, const Rest&... rest)
 template <class S>
 concept BuiltIn = Real<S> || Integer<S> || OneOf<S, bool, long double>;
 
-// The type of a plain number, or that to which a Number converts.
+// The type of a plain number, or that to which a Number or a sample of scalars converts.
 template <class S> struct PlainOf : Type<S> {};
 template <IsNumber S> struct PlainOf<S> : Type<ElementOf<S>> {};
 template <class S> using Plain = typename PlainOf<S>::type;
+
+template <class S>
+concept PlainNumber = !IsNumber<S> && BuiltIn<Plain<S>>;
+
+template <class S>
+concept WholeNumber = !IsNumber<S> && Integer<Plain<S>>;
+
+// A number that elements of type T can take without losing its fraction.
+template <class S, class T>
+concept NumberFor = kSame<Plain<S>, T> || (BuiltIn<Plain<S>> && BuiltIn<T> && (!Integer<T> || !Real<Plain<S>>));
 
 // A number of either kind, as an expression of scalars of type T that refers to nothing.
 template <class T, class S> AETHER_INLINE_ constexpr auto scalarsOf(const S& number)
@@ -140,55 +156,4 @@ template <IsNumber N> AETHER_INLINE_ constexpr auto operator-(const N& number)
     return Number(detail::zip<Negate>(detail::scalarsOf<T>(number)));
 }
 
-// The rule that calls F::apply with the plain values of its operands.
-template <class F> struct Call : PerSample {
-    template <size_t K, class At, class... E> AETHER_INLINE_ static constexpr auto element(const At& at, const E&... e)
-    {
-        return F::apply(WorkingType<ElementOf<E>>::fromWorking(detail::read<0>(e, at))...);
-    }
-};
-
-template <class F, class... A> AETHER_INLINE_ constexpr auto called(const A&... numbers)
-{
-    using T = decltype(F::apply(declared<Plain<A>>()...));
-    return Number(detail::typedNode<T, Call<F>, extents<>>(detail::scalarsOf<Plain<A>>(numbers)...));
-}
-
 } // namespace aether::detail
-
-#define AETHER_OF_NUMBERS_(name)                                                                                       \
-    namespace detail::functions {                                                                                      \
-    struct name {                                                                                                      \
-        template <class... A> AETHER_INLINE_ static constexpr auto apply(A... a) { return math::name(a...); }          \
-    };                                                                                                                 \
-    }                                                                                                                  \
-    namespace math {                                                                                                   \
-    template <class... A>                                                                                              \
-        requires(detail::IsNumber<A> || ...)                                                                           \
-    AETHER_INLINE_ constexpr auto name(const A&... numbers)                                                            \
-    {                                                                                                                  \
-        return detail::called<detail::functions::name>(numbers...);                                                    \
-    }                                                                                                                  \
-    }
-
-namespace aether {
-
-// clang-format off
-AETHER_OF_NUMBERS_(floor) AETHER_OF_NUMBERS_(ceil) AETHER_OF_NUMBERS_(round) AETHER_OF_NUMBERS_(rint)
-AETHER_OF_NUMBERS_(trunc) AETHER_OF_NUMBERS_(abs) AETHER_OF_NUMBERS_(sign) AETHER_OF_NUMBERS_(copysign)
-AETHER_OF_NUMBERS_(sqrt) AETHER_OF_NUMBERS_(cbrt) AETHER_OF_NUMBERS_(rsqrt) AETHER_OF_NUMBERS_(rsqrtCube)
-AETHER_OF_NUMBERS_(exp) AETHER_OF_NUMBERS_(exp2) AETHER_OF_NUMBERS_(exp10) AETHER_OF_NUMBERS_(expm1)
-AETHER_OF_NUMBERS_(log) AETHER_OF_NUMBERS_(log2) AETHER_OF_NUMBERS_(log10) AETHER_OF_NUMBERS_(log1p)
-AETHER_OF_NUMBERS_(sin) AETHER_OF_NUMBERS_(cos) AETHER_OF_NUMBERS_(tan) AETHER_OF_NUMBERS_(hypot)
-AETHER_OF_NUMBERS_(asin) AETHER_OF_NUMBERS_(acos) AETHER_OF_NUMBERS_(atan) AETHER_OF_NUMBERS_(atan2)
-AETHER_OF_NUMBERS_(sinh) AETHER_OF_NUMBERS_(cosh) AETHER_OF_NUMBERS_(tanh) AETHER_OF_NUMBERS_(pow)
-AETHER_OF_NUMBERS_(asinh) AETHER_OF_NUMBERS_(acosh) AETHER_OF_NUMBERS_(atanh) AETHER_OF_NUMBERS_(fma)
-AETHER_OF_NUMBERS_(fmax) AETHER_OF_NUMBERS_(fmin) AETHER_OF_NUMBERS_(min) AETHER_OF_NUMBERS_(clip)
-AETHER_OF_NUMBERS_(fdim) AETHER_OF_NUMBERS_(fmod) AETHER_OF_NUMBERS_(remainder)
-AETHER_OF_NUMBERS_(erf) AETHER_OF_NUMBERS_(erfc)
-AETHER_OF_NUMBERS_(isfinite) AETHER_OF_NUMBERS_(isnan) AETHER_OF_NUMBERS_(isinf)
-// clang-format on
-
-} // namespace aether
-
-#undef AETHER_OF_NUMBERS_

@@ -33,6 +33,8 @@ concept SameElements = Operand<A> && Operand<B> && kSame<ElementOf<Expr<A>>, Ele
 template <class E> inline constexpr bool kIsNumber = false;
 template <class A>
 concept IsNumber = kIsNumber<Bare<A>>;
+template <class A>
+concept NoNumber = Operand<A> && !IsNumber<A>;
 
 template <class A, class B>
 concept OtherElements = Operand<A> && Operand<B> && !SameElements<A, B> && !IsNumber<A>;
@@ -47,6 +49,9 @@ template <class A, size_t Rank>
 concept OfRank = Operand<A> && ExtentsOf<Expr<A>>::Rank == Rank;
 template <class A, size_t... Es>
 concept OfShape = Operand<A> && kSame<ExtentsOf<Expr<A>>, extents<Es...>>;
+
+template <class A>
+concept Mask = Operand<A> && kSame<ElementOf<Expr<A>>, bool>;
 
 template <class A, size_t Mode> inline constexpr size_t kExtent = ExtentsOf<Expr<A>>::static_extent(Mode);
 
@@ -67,6 +72,14 @@ concept Partner = SameElements<A, B> && OfShape<B, Es...>;
 // so that a mismatch gets one short error. Compilers quote the deleted line, whose comment is the cure.
 struct Mismatched {
     template <Operand A> AETHER_HD_ constexpr Mismatched(const A& /*expression*/) {}
+};
+
+// More of its kind.
+struct Fraction {
+    template <Real S> AETHER_HD_ constexpr Fraction(S /*number*/) {}
+};
+struct Anything {
+    template <class A> AETHER_HD_ constexpr Anything(const A& /*argument*/) {}
 };
 
 template <class A> AETHER_INLINE_ constexpr const Expr<A>& unwrap(const A& argument)

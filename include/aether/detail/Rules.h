@@ -120,6 +120,17 @@ struct IsFinite : PerSample {
     }
 };
 
+// Whether any element is true, if `Deciding` is; and otherwise whether all are.
+template <bool Deciding> struct Quantifier : PerSample {
+    AETHER_RULE_(const auto& e)
+    {
+        const auto all = detail::snapshot(e, at);
+        bool decided = false;
+        for (const bool value : all.values) decided |= value == Deciding;
+        return decided == Deciding;
+    }
+};
+
 // a[I] * b[J] - a[P] * b[Q]
 template <size_t I, size_t J, size_t P, size_t Q, class At, class A, class B>
 AETHER_INLINE_ constexpr auto difference(const At& at, const A& a, const B& b)

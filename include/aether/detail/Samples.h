@@ -15,8 +15,9 @@ namespace aether::detail {
 // Whether an expression may differ from sample to sample. A user's own may.
 template <class E> inline constexpr bool kVaries = true;
 
-// Whether a reduction of such an expression is part of it.
-template <class E> inline constexpr bool kHasReduction = false;
+// Whether it must not stand for its sample 0, as the original's expressions do in an Item. It must not if it has a
+// reduction of a view, or a part that the original lacks.
+template <class E> inline constexpr bool kNeedsSample = false;
 
 // The lengths of the shortest and the longest view in an expression. The default is that of one with no view.
 struct SampleCounts {
@@ -42,7 +43,7 @@ template <class E> AETHER_HD_ constexpr SampleCounts sampleCountsOf([[maybe_unus
         return {};
 }
 
-// Throws, or prints and stops a kernel. The format has one %lu for each count.
+// Throws, or prints and stops a kernel. The format is that of printf.
 template <class... Counts> AETHER_COLD_ void refuseCounts(const char* format, Counts... counts)
 {
 #ifdef __CUDA_ARCH__
@@ -65,7 +66,7 @@ template <class E> AETHER_HD_ constexpr void requireOneSample(const E& e)
 {
     const SampleCounts counts = detail::sampleCountsOf(e);
     if (counts.fewest == 0 || counts.most > 1)
-        detail::refuseCounts("a view of %lu samples has no single value: pick a sample, as in v[i].get().norm(), or "
+        detail::refuseCounts("a view of %lu samples has no single value: pick a sample, as in v[i].norm(), or "
                              "assign to one, as in out[i] = v.norm()",
                              counts.fewest == 0 ? counts.fewest : counts.most);
 }

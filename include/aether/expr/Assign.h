@@ -2,6 +2,8 @@
 //
 // The right side of an assignment names whole views, and the index on the left picks the sample for all of them:
 // out[i] = a + 2.0 * b. It is computed whole before anything is stored, so it may mention the target.
+//
+// A sample is an operand too, as in x[i] - x[j]. It then stands for a copy of its item, or for its plain number.
 #pragma once
 
 #include "aether/backend/cuda/DeviceBundle.h"
@@ -40,13 +42,45 @@ AETHER_INLINE_ constexpr void assignAt(L& dest, const R& expr, const BundleIndex
     assignGroup(dest, sourceFor<L>(expr), groupOf(bundle), W);
 }
 
+template <class V, class Index> class Reader;
+
+// What a reference is to the operations: a bundle is nothing, a scalar is a number, and any other sample an expression.
+template <class V, class Index, bool Scalar = V::element_extents::Rank == 0> struct AsOperand {};
+
+template <class V> struct AsOperand<V, SampleIndex, true> {
+    AETHER_INLINE_ constexpr operator ElementOf<V>() const
+    {
+        return static_cast<const Reader<V, SampleIndex>&>(*this).at();
+    }
+};
+
+template <class V>
+struct AsOperand<V, SampleIndex, false> : Expression<Reader<V, SampleIndex>, typename V::element_type>,
+                                          ItemFunctions<ItemOf<V>> {
+    static constexpr bool isLeaf = true;
+};
+
+template <class V> inline constexpr bool kVaries<Reader<V, SampleIndex>> = false;
+
+template <class I> struct CopiedSample : I {
+    template <class V> AETHER_INLINE_ constexpr CopiedSample(const Reader<V, SampleIndex>& sample) : I(sample) {}
+};
+template <class I> inline constexpr bool kVaries<CopiedSample<I>> = false;
+template <class I> inline constexpr bool kNeedsSample<CopiedSample<I>> = true;
+template <class V> struct CopyOf<Reader<V, SampleIndex>> : Type<CopiedSample<ItemOf<V>>> {};
+
+template <class V> AETHER_HD_ ElementOf<V> numberIn(const AsOperand<V, SampleIndex, true>*);
+template <class S>
+    requires requires(const S* sample) { detail::numberIn(sample); }
+struct PlainOf<S> : Type<decltype(detail::numberIn(static_cast<const S*>(nullptr)))> {};
+
 // The reading half of a reference to the sample or the bundle at an Index. It refers to the view object.
-template <class V, class Index> class Reader {
+template <class V, class Index> class Reader : public AsOperand<V, Index> {
 public:
     using element_type = typename V::element_type;
     using element_extents = typename V::element_extents;
 
-    AETHER_INLINE_ constexpr Reader(V& view, const Index& index) : view_(view), index_(index) {}
+    AETHER_INLINE_ constexpr Reader(V& view, const Index& index) : AsOperand<V, Index>(), view_(view), index_(index) {}
 
     // A copy, as an Item or a DeviceBundle.
     AETHER_INLINE_ constexpr auto get() const
@@ -64,6 +98,13 @@ public:
         return view_(indices..., index_.global());
     }
 
+    template <class... Ks>
+        requires kSame<Index, SampleIndex>
+    AETHER_INLINE_ constexpr typename V::reference operator()(Ks... indices) const
+    {
+        return at(indices...);
+    }
+
     // For detail::sampleAmong.
     AETHER_INLINE_ constexpr Index sampleIndex_() const { return index_; }
 
@@ -72,18 +113,24 @@ protected:
     Index index_;
 
 private:
-    using Sample = Shape<element_extents>;
-    AETHER_INLINE_ static constexpr auto holderFor(const SampleIndex& /*i*/)
+    friend Access;
+    template <size_t K, class At>
+        requires(!IsGroup<At>)
+    AETHER_INLINE_ constexpr auto readElement_(const At& /*at*/) const
     {
-        return typename Sample::template As<Item, ElementOf<V>>{};
+        return detail::read<K>(view_, index_);
     }
+
+    using Sample = Shape<element_extents>;
+    AETHER_INLINE_ static constexpr auto holderFor(const SampleIndex& /*i*/) { return ItemOf<V>{}; }
     template <size_t W> AETHER_INLINE_ static constexpr auto holderFor(const BundleIndex<W>& /*bundle*/)
     {
         return typename Sample::template AsWide<DeviceBundle, ElementOf<V>, W>{};
     }
 };
 
-// A right side is an expression, a reduction, a scalar of exactly the element type, or another reference of its kind.
+// A right side is an expression, a reduction, another reference of its kind, or a scalar of exactly the element type.
+// Among integers, any type will do.
 // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is used within the assignment.
 template <class V, Alike<V> E> AETHER_INLINE_ constexpr const E& rightSide(const E& expr) { return expr; }
 
@@ -94,9 +141,11 @@ AETHER_INLINE_ constexpr auto rightSide(const N& number)
     return like<V>(number);
 }
 
-template <class V, OneOf<ElementOf<V>> S> AETHER_INLINE_ constexpr auto rightSide(const S& scalar)
+template <class V, class S>
+    requires kSame<S, ElementOf<V>> || (Integer<S> && Integer<ElementOf<V>>)
+AETHER_INLINE_ constexpr auto rightSide(const S& scalar)
 {
-    return like<V>(scalar);
+    return like<V>(static_cast<ElementOf<V>>(scalar));
 }
 
 template <class V, Alike<V> Other, class Index>
@@ -107,6 +156,24 @@ AETHER_INLINE_ constexpr auto rightSide(const Reader<Other, Index>& other)
 
 template <class V, class R>
 concept Accepts = Assignable<V, V> && requires(const R& right) { rightSide<V>(right); };
+
+// The ways in which a right side does not fit. Each has deleted overloads, whose comment a compiler quotes as the cure.
+template <class R, class V>
+concept ToConstants = !Assignable<V, V>;
+template <class R, class V>
+concept OfOtherType = Assignable<V, V> && OtherElements<R, V>;
+template <class R, class V>
+concept OfOtherShape = Assignable<V, V> && SameElements<R, V> && !Accepts<V, R>;
+template <class R, class V>
+concept OtherScalar = Assignable<V, V> && PlainNumber<R> && !Accepts<V, R>;
+
+// clang-format off
+#define AETHER_REFUSALS_(op) \
+    template <detail::ToConstants<V> R> void operator op(const R&) = delete; /* take a view of non-const elements */ \
+    template <detail::OfOtherType<V> R> void operator op(const R&) = delete; /* convert the right with .cast<T>() */ \
+    template <detail::OfOtherShape<V> R> void operator op(const R&) = delete; /* match the shapes of the items */ \
+    template <detail::OtherScalar<V> R> void operator op(const R&) = delete; /* give the element type, as in T(2) */
+// clang-format on
 
 // The writing half. Self is the class that users see.
 template <class Self, class V, class Index> class Writer : public Reader<V, Index> {
@@ -153,8 +220,10 @@ public:
         return store(this->view_ / scales);
     }
 
-    template <OtherElements<V> R> void operator+=(const R&) = delete; // convert the right side with .cast<T>()
-    template <OtherElements<V> R> void operator-=(const R&) = delete; // convert the right side with .cast<T>()
+    AETHER_REFUSALS_(+=)
+    AETHER_REFUSALS_(-=)
+    template <class = void> void operator*=(Mismatched) = delete; // scale by a number, or use cwiseMul
+    template <class = void> void operator/=(Mismatched) = delete; // divide by a number, or use cwiseDiv
 
 protected:
     template <class R> AETHER_INLINE_ constexpr Self& store(const R& right)
@@ -180,26 +249,24 @@ protected:
         requires detail::Assignable<V, V>                                                                              \
     {                                                                                                                  \
         return this->store(right);                                                                                     \
-    }
+    }                                                                                                                  \
+    AETHER_REFUSALS_(=)
 
 // NOLINTBEGIN(bugprone-macro-parentheses,misc-unconventional-assign-operator)
 template <class V> class SampleRef : public detail::Writer<SampleRef<V>, V, SampleIndex> {
 public:
     AETHER_ASSIGNMENTS_(SampleRef, SampleIndex)
-    template <detail::OtherElements<V> R> void operator=(const R&) = delete; // convert the right side with .cast<T>()
 };
 
 template <class V, size_t W> class BundleRef : public detail::Writer<BundleRef<V, W>, V, BundleIndex<W>> {
 public:
     AETHER_ASSIGNMENTS_(BundleRef, BundleIndex<W>)
-    template <detail::OtherElements<V> R> void operator=(const R&) = delete; // convert the right side with .cast<T>()
 };
-// NOLINTEND(bugprone-macro-parentheses,misc-unconventional-assign-operator)
-#undef AETHER_ASSIGNMENTS_
 
-template <class V> class ConstSampleRef : public detail::Reader<V, SampleIndex> {
+// Those of a const view object, such as one that a lambda has captured. They write too, unless the elements are const.
+template <class V> class ConstSampleRef : public detail::Writer<ConstSampleRef<V>, V, SampleIndex> {
 public:
-    AETHER_INLINE_ constexpr ConstSampleRef(V& view, const SampleIndex& i) : detail::Reader<V, SampleIndex>(view, i) {}
+    AETHER_ASSIGNMENTS_(ConstSampleRef, SampleIndex)
 
     template <size_t... Is> AETHER_INLINE_ constexpr decltype(auto) eval() const
     {
@@ -207,13 +274,13 @@ public:
     }
 };
 
-template <class V, size_t W> class ConstBundleRef : public detail::Reader<V, BundleIndex<W>> {
+template <class V, size_t W> class ConstBundleRef : public detail::Writer<ConstBundleRef<V, W>, V, BundleIndex<W>> {
 public:
-    AETHER_INLINE_ constexpr ConstBundleRef(V& view, const BundleIndex<W>& bundle)
-        : detail::Reader<V, BundleIndex<W>>(view, bundle)
-    {
-    }
+    AETHER_ASSIGNMENTS_(ConstBundleRef, BundleIndex<W>)
 };
+// NOLINTEND(bugprone-macro-parentheses,misc-unconventional-assign-operator)
+#undef AETHER_ASSIGNMENTS_
+#undef AETHER_REFUSALS_
 
 // The target is a view or a DeviceBundle. Without a mask, all W samples are touched unchecked.
 template <class L, class R, size_t W>

@@ -8,11 +8,18 @@
 
 namespace aether {
 
+// Through this base, an unqualified call finds the functions of expr/Elementwise.h.
+namespace detail::elementwise {
+template <class Derived> struct Found {};
+} // namespace detail::elementwise
+
 // Each lazy member comes twice: its node refers to a named object, and copies a temporary one. The parameter `D` is
 // never given; it delays the checks until Derived is complete.
 //
 // Our constructors name this empty base, or nvcc 12.0 would take it for uninitialised in a constant expression.
-template <class Derived, class T> class Expression {
+template <class Derived, class T> class Expression : public detail::elementwise::Found<Derived> {
+    static constexpr bool kIsMask = detail::kSame<const T, const bool>;
+
 public:
     using element_type = T;
     using working_type = working_type_t<T>;
@@ -189,7 +196,7 @@ public:
 
     // Reductions. That of items is a plain number. That of a view is lazy, and is the number of the sample being
     // assigned, as in x[i] = v / v.norm(). It converts to a plain number only if the view has one sample, and otherwise
-    // throws: write v[i].get().norm().
+    // throws: write v[i].norm().
     template <detail::OfRank<1> D = Derived> AETHER_INLINE_ constexpr auto sum() const
     {
         return detail::reduction<detail::Sum<detail::kSizeOf<D>>>(named());
@@ -230,6 +237,17 @@ public:
         return detail::reduction<detail::MaxNorm>(named());
     }
 
+    // Of the bools that a comparison gives.
+    template <detail::Mask D = Derived> AETHER_INLINE_ constexpr auto all() const
+    {
+        return detail::reduction<detail::Quantifier<false>>(named());
+    }
+
+    template <detail::Mask D = Derived> AETHER_INLINE_ constexpr auto any() const
+    {
+        return detail::reduction<detail::Quantifier<true>>(named());
+    }
+
     template <detail::SmallSquare D = Derived> AETHER_INLINE_ constexpr auto det() const
     {
         return detail::reduction<detail::Determinant<detail::kExtent<D, 0>>>(named());
@@ -251,6 +269,11 @@ public:
     {
         return detail::reduction<detail::Product<detail::kSizeOf<D>, 1>>(named(), detail::unwrap(b));
     }
+
+    // clang-format off
+    explicit operator bool() const requires kIsMask = delete; // pick a sample, as in m[i] > 0; or use all() or any()
+    // clang-format on
+    template <class = void> void dot(detail::Mismatched) const = delete; // give vectors of one length and one type
 
 private:
     AETHER_INLINE_ constexpr const Derived& named() const { return static_cast<const Derived&>(*this); }

@@ -31,9 +31,6 @@ template <class A> AETHER_INLINE_ constexpr auto quotient(A&& a, const ScalarFor
     }
 }
 
-template <class A>
-concept NoNumber = Operand<A> && !IsNumber<A>;
-
 // A reduction scales an expression as a plain number does.
 template <NoNumber A, IsNumber N> AETHER_INLINE_ constexpr auto operator*(A&& a, const N& number)
 {
@@ -176,6 +173,11 @@ template <class = void>
 void operator*(detail::Mismatched, detail::Mismatched) = delete; // match the shapes, and the types with .cast<T>()
 template <class = void>
 void operator/(detail::Mismatched, detail::Mismatched) = delete; // divide by scalars; match types with .cast<T>()
+template <class = void> void operator+(detail::Mismatched, detail::Fraction) = delete; // first .cast<double>()
+template <class = void> void operator+(detail::Fraction, detail::Mismatched) = delete; // first .cast<double>()
+template <class = void> void operator-(detail::Mismatched, detail::Fraction) = delete; // first .cast<double>()
+template <class = void> void operator-(detail::Fraction, detail::Mismatched) = delete; // first .cast<double>()
+template <class = void> void operator/(detail::Fraction, detail::Mismatched) = delete; // first .cast<double>()
 
 template <detail::OfRank<1> A, detail::OfRank<1> B>
     requires detail::SameElements<A, B>
@@ -200,16 +202,49 @@ AETHER_INLINE_ constexpr auto clamp(A&& a, const Low& lo, const High& hi)
     return aether::cwiseMin(aether::cwiseMax(static_cast<A&&>(a), lo), hi);
 }
 
-// The condition has one bool for each sample, or one for each element.
+namespace detail {
+
+template <class C, class A>
+concept Chooses = Mask<C> && (OfRank<C, 0> || kSame<ExtentsOf<Expr<C>>, ExtentsOf<Expr<A>>>);
+
+} // namespace detail
+
+// The condition has one bool for each sample, or one for each element. Either side, or both, may be a number.
 template <detail::Operand C, detail::Operand A, detail::Alike<A> B>
-    requires detail::kSame<detail::ScalarFor<C>, bool> &&
-             (detail::OfRank<C, 0> ||
-              detail::kSame<detail::ExtentsOf<detail::Expr<C>>, detail::ExtentsOf<detail::Expr<A>>>)
+    requires detail::Chooses<C, A>
 AETHER_INLINE_ constexpr auto select(C&& condition, A&& a, B&& b)
 {
     using Extents = detail::ExtentsOf<detail::Expr<A>>;
     return detail::typedNode<detail::ScalarFor<A>, detail::Select, Extents>(static_cast<C&&>(condition),
                                                                             static_cast<A&&>(a), static_cast<B&&>(b));
 }
+
+template <detail::Operand C, detail::Operand A, detail::NumberFor<detail::ScalarFor<A>> S>
+    requires detail::Chooses<C, A> && (!detail::Operand<S>)
+AETHER_INLINE_ constexpr auto select(C&& condition, A&& a, const S& b)
+{
+    const auto other = static_cast<detail::ScalarFor<A>>(b);
+    return aether::select(static_cast<C&&>(condition), static_cast<A&&>(a), detail::like<A>(other));
+}
+
+template <detail::Operand C, detail::Operand B, detail::NumberFor<detail::ScalarFor<B>> S>
+    requires detail::Chooses<C, B> && (!detail::Operand<S>)
+AETHER_INLINE_ constexpr auto select(C&& condition, const S& a, B&& b)
+{
+    const auto chosen = static_cast<detail::ScalarFor<B>>(a);
+    return aether::select(static_cast<C&&>(condition), detail::like<B>(chosen), static_cast<B&&>(b));
+}
+
+template <detail::Operand C, detail::PlainNumber A, detail::PlainNumber B>
+    requires detail::Chooses<C, C>
+AETHER_INLINE_ constexpr auto select(C&& condition, const A& a, const B& b)
+{
+    using T = decltype(true ? detail::Plain<A>{} : detail::Plain<B>{});
+    const auto chosen = static_cast<T>(a);
+    return aether::select(static_cast<C&&>(condition), constant<detail::ExtentsOf<detail::Expr<C>>>(chosen), b);
+}
+
+template <class = void>
+void select(detail::Anything, detail::Mismatched, detail::Mismatched) = delete; // give a comparison, and like sides
 
 } // namespace aether

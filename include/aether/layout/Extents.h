@@ -66,6 +66,7 @@ namespace detail {
 template <class Extents> struct Shape;
 template <size_t... Es> struct Shape<extents<Es...>> {
     static constexpr size_t size = (Es * ... * 1);
+    using Batched = extents<Es..., dyn>;
     template <template <class, size_t...> class Holder, class T> using As = Holder<T, Es...>;
     template <template <class, size_t, size_t...> class Holder, class T, size_t W> using AsWide = Holder<T, W, Es...>;
 

@@ -1,14 +1,16 @@
 // One sample by value: a small vector, matrix or tensor, stored row-major.
 #pragma once
 
-#include "aether/expr/Operations.h"
+#include "aether/expr/Elementwise.h"
 
 namespace aether {
 
 // In an expression over views, an Item has the same value for every sample.
-template <class T, size_t... Es> class Item : public Expression<Item<T, Es...>, T> {
+template <class T, size_t... Es>
+class Item : public Expression<Item<T, Es...>, T>, public detail::ItemFunctions<Item<T, Es...>> {
     static_assert(((Es != dyn) && ...), "an item has no dyn extent");
     using Shape = detail::Shape<extents<Es...>>;
+    using Functions = detail::ItemFunctions<Item>;
 
 public:
     using element_type = T;
@@ -20,25 +22,26 @@ public:
 
     template <class... Vs>
         requires(sizeof...(Vs) == Size && Size >= 2 && (detail::CastsTo<Vs, T> && ...))
-    AETHER_INLINE_ constexpr Item(Vs... values) : Expression<Item, T>(), values_{static_cast<T>(values)...}
+    AETHER_INLINE_ constexpr Item(Vs... values) : Expression<Item, T>(), Functions(), values_{static_cast<T>(values)...}
     {
     }
 
     AETHER_INLINE_ constexpr explicit Item(const T& value)
         requires(Size == 1)
-        : Expression<Item, T>(), values_{value}
+        : Expression<Item, T>(), Functions(), values_{value}
     {
     }
 
-    // Takes sample 0. A reduction in the expression must have no other.
-    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item(const E& expr) : Expression<Item, T>()
+    // Takes sample 0. If the expression has a reduction, a function or a sample such as x[i], it must have no other.
+    template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item(const E& expr) : Expression<Item, T>(), Functions()
     {
         *this = expr;
     }
 
     template <detail::Alike<Item> E> AETHER_INLINE_ constexpr Item& operator=(const E& expr)
     {
-        if constexpr (detail::kHasReduction<detail::Expr<E>>) detail::requireOneSample(detail::unwrap(expr));
+        if constexpr (detail::Varying<E> && detail::kNeedsSample<detail::Expr<E>>)
+            detail::requireOneSample(detail::unwrap(expr));
         detail::assign(*this, detail::unwrap(expr), SampleIndex{0, 0});
         return *this;
     }
@@ -115,14 +118,5 @@ AETHER_COMPOUND_(-)
 AETHER_COMPOUND_(*)
 AETHER_COMPOUND_(/)
 #undef AETHER_COMPOUND_
-
-template <class T, size_t... Es>
-AETHER_HD_ constexpr bool operator==(const Expression<Item<T, Es...>, T>& a, const Expression<Item<T, Es...>, T>& b)
-{
-    const T *first = detail::unwrap(a).data(), *second = detail::unwrap(b).data();
-    bool same = true;
-    for (size_t k = 0; k < Item<T, Es...>::Size; ++k) same = same && first[k] == second[k];
-    return same;
-}
 
 } // namespace aether

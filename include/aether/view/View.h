@@ -20,16 +20,25 @@ template <class T> AETHER_INLINE_ constexpr Bare<T> loadReadOnly(T* from)
         return *from;
 }
 
-// Offsets are computed in 64 bits on the host, and in the cheaper offset_t on a GPU.
+// Offsets from run-time indices are computed in 64 bits on the host, and in the cheaper offset_t on a GPU.
 #ifdef __CUDA_ARCH__
 using AddressOffset = offset_t;
 #else
 using AddressOffset = size_t;
 #endif
 
+// What a whole view can take: whatever its samples can, and any number whose fraction it keeps.
+template <class R, class V>
+concept RightSideOf = Accepts<V, R> || (Assignable<V, V> && NumberFor<R, ElementOf<V>>);
+
+// Names the kind of loops that this file has. See loop/Statements.h.
+inline namespace AETHER_LOOPS_ {
+struct Loops {};
+} // namespace AETHER_LOOPS_
+
 } // namespace detail
 
-// Copying a view copies the handle, and a const view object still writes through () and eval. With Volatile every
+// Copying a view copies the handle, and a const view object still writes to its elements. With Volatile every
 // access is a real load or store, for shared memory; with ReadOnly a GPU loads through its read-only cache.
 //
 // Its bytes are an ABI: the pointer, 64 bits for each dynamic extent, for layout_stride 64 bits for each stride, then
@@ -65,6 +74,25 @@ public:
     {
     }
 
+    View(const View&) = default;
+    View& operator=(const View&) & = default;
+    void operator=(const View&) && = delete; // this would rebind a temporary: copy the samples with assign(dst, src)
+
+#ifndef __CUDACC_RTC__
+    // Whatever else a sample takes is assigned to every sample. It needs loop/Statements.h.
+    template <class R, class Loops = detail::Loops>
+        requires detail::Batch<Extents> && (!std::is_convertible_v<const R&, View>) && detail::RightSideOf<R, View>
+    const View& operator=(const R& right) const // NOLINT(misc-unconventional-assign-operator)
+    {
+        assignWhole(Loops{}, *this, right);
+        return *this;
+    }
+
+    template <detail::Argument R>
+        requires detail::Batch<Extents> && (!std::is_convertible_v<const R&, View>) && (!detail::RightSideOf<R, View>)
+    void operator=(const R&) const = delete; // the target is const, or shapes or types differ: see .cast<T>()
+#endif
+
     AETHER_INLINE_ constexpr pointer data() const { return data_; }
     AETHER_INLINE_ constexpr Device device() const { return device_; }
     AETHER_INLINE_ constexpr const mapping_type& mapping() const { return map_; }
@@ -83,17 +111,21 @@ public:
         requires(sizeof...(Is) == Extents::Rank)
     AETHER_INLINE_ constexpr reference operator()(Is... indices) const
     {
-        if constexpr (ReadOnly)
-            return detail::loadReadOnly(address(indices...));
-        else
-            return *address(indices...);
+        return elementAt(address(indices...));
     }
 
     template <size_t... Is>
         requires(Extents::static_extent(kLast) == dyn && detail::kInside<element_extents, Is...>)
     AETHER_INLINE_ constexpr reference eval(const SampleIndex& i) const
     {
-        return (*this)(Is..., i.global());
+#ifdef __CUDA_ARCH__
+        // The sample's address is shared by its elements, and the step to each by all threads.
+        if constexpr (requires { map_.stride(0); }) {
+            const pointer sample = data_ + detail::checked(i.global(), samples()) * map_.stride(kLast);
+            return elementAt(sample + detail::offsetIn<size_t>(map_, detail::Below<kLast>{}, Is...));
+        } else
+#endif
+            return (*this)(Is..., i.global());
     }
 
     AETHER_INLINE_ constexpr View<const T, Extents, Layout, Volatile, ReadOnly> as_const() const
@@ -128,8 +160,33 @@ public:
         return componentAs<const T>(I);
     }
 
+    // The samples from `first` up to, but without, `end`, over the same memory. It throws, or stops a kernel, unless
+    // the view has them.
+    AETHER_INLINE_ constexpr auto slice(size_t first, size_t end) const
+        requires detail::Batch<Extents> && detail::OneOf<Layout, layout_right, layout_stride>
+    {
+        const size_t count = map_.extents().extentWide(kLast);
+        if (first > end || end > count)
+            detail::refuseCounts("slice(%ld, %ld) of %lu samples: give the first sample and the one after the last",
+                                 first, end, count);
+        detail::Carray<size_t, Extents::Rank> strides{};
+        for (size_t mode = 0; mode < Extents::Rank; ++mode) strides[mode] = map_.stride(mode);
+        using Part = View<T, Extents, layout_stride, Volatile, ReadOnly>;
+        return Part(data_ + first * strides[kLast], {Extents(end - first), strides}, device_);
+    }
+
     AETHER_INLINE_ constexpr SampleRef<View> operator[](const SampleIndex& i) { return {*this, i}; }
     AETHER_INLINE_ constexpr ConstSampleRef<const View> operator[](const SampleIndex& i) const { return {*this, i}; }
+    // An integer may be the sample of a view, as in x[neighbour[k]].
+    template <detail::WholeNumber K> AETHER_INLINE_ constexpr SampleRef<View> operator[](const K& k)
+    {
+        return {*this, SampleIndex::make(static_cast<size_t>(k))};
+    }
+    template <detail::WholeNumber K> AETHER_INLINE_ constexpr ConstSampleRef<const View> operator[](const K& k) const
+    {
+        return {*this, SampleIndex::make(static_cast<size_t>(k))};
+    }
+    void operator[](detail::Fraction) const = delete; // give an integer or a SampleIndex
     template <size_t W> AETHER_INLINE_ constexpr BundleRef<View, W> operator[](const BundleIndex<W>& bundle)
     {
         return {*this, bundle};
@@ -142,6 +199,14 @@ public:
 
 private:
     friend detail::Access;
+
+    AETHER_INLINE_ static constexpr reference elementAt(pointer element)
+    {
+        if constexpr (ReadOnly)
+            return detail::loadReadOnly(element);
+        else
+            return *element;
+    }
 
     template <class... Is> AETHER_INLINE_ constexpr pointer address(Is... indices) const
     {

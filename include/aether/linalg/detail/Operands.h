@@ -27,7 +27,7 @@ inline constexpr size_t kArrayLength<Array<T, N>> = N;
 template <class X>
 concept Nested = !Shaped<X> && requires(const Bare<X>& x) { x[0][0]; };
 template <class X>
-concept Flat = !Shaped<X> && !Nested<X> && requires(const Bare<X>& x) { x[0]; };
+concept Flat = !Operand<X> && !Shaped<X> && !Nested<X> && requires(const Bare<X>& x) { x[0]; };
 
 // Entry (r, c) of an operand with this many columns. A vector is one column.
 template <size_t Columns, class X> AETHER_INLINE_ decltype(auto) place(X& x, size_t r, [[maybe_unused]] size_t c)
