@@ -1,6 +1,7 @@
 // Between the C++ views and the C API's descriptors.
 #pragma once
 
+#include "aether/detail/Containers.h"
 #include "aether/detail/Handle.h"
 #include "aether/view/RuntimeView.h"
 #include "aether/view/View.h"
@@ -81,9 +82,61 @@ aether_view toC(const View<T, Extents, Layout, false, ReadOnly>& view)
 inline aether_view toC(const interop::BufferView& buffer);
 inline const aether_view& toC(const Tensor& tensor);
 
-// A typed view, a RuntimeView, a BufferView or a Tensor.
+template <Container C> aether_view toC(const C& container) { return detail::toC(detail::viewOf(container)); }
+
+// A typed view, a RuntimeView, a BufferView, a Tensor or a container.
 template <class V>
 concept Describable = requires(const V& view) { aether_view(detail::toC(view)); };
+
+template <class V>
+concept OfConstants = V::isReadOnly || kIsConst<typename V::element_type>;
+
+// One that can be written through, although the object is const.
+template <class V>
+concept Writable = Describable<V> && !OfConstants<V> && !requires { requires OfConstants<ViewOf<const V>>; };
+
+// A parameter for what a call reads. It converts to its descriptor's address, for as long as the full expression lasts.
+class Described {
+public:
+    template <Describable V> Described(const V& of) : view(detail::toC(of)) {}
+    template <BuiltIn T> Described(std::initializer_list<T> list) : view(detail::toC(list)) {}
+
+    // Its bits have no addresses, so they are copied.
+    template <class Allocator> Described(const std::vector<bool, Allocator>& bits) : bools_(new bool[bits.size()])
+    {
+        for (size_t k = 0; k < bits.size(); ++k) bools_[k] = bits[k];
+        view = detail::toC(detail::listView(bools_.get(), bits.size()));
+    }
+
+    template <Operand E>
+        requires(!Describable<E>)
+    Described(const E&) = delete; // this call takes a view: assign the expression to one first
+
+    operator const aether_view*() const { return &view; }
+
+    aether_view view;
+
+private:
+    std::unique_ptr<bool[]> bools_;
+};
+
+// The same for what it writes.
+struct Output {
+    template <Writable V> Output(const V& of) : view(detail::toC(of)) {}
+    template <Container C>
+        requires(!Writable<C> && !OfConstants<ViewOf<C>>)
+    Output(C& container) : view(detail::toC(detail::viewOf(container)))
+    {
+    }
+
+    template <Describable V>
+        requires(!Writable<V>)
+    Output(const V&) = delete; // the output is const or temporary: give one that can be written
+
+    operator const aether_view*() const { return &view; }
+
+    aether_view view;
+};
 
 // The dynamic extents of Extents, out of a full shape.
 template <class Extents, class Extent, size_t... Ks>

@@ -47,16 +47,13 @@ public:
         detail::check(aether_mpi_partition_scatter(handle(), &view, root, detail::toC(stream)));
     }
 
-    template <detail::Writable V> void gather(const V& dst, int root = 0, Stream stream = {})
+    void gather(const detail::Output& dst, int root = 0, Stream stream = {})
     {
-        const aether_view view = detail::toC(dst);
+        const aether_view view = dst.view;
         detail::check(aether_mpi_partition_gather(handle(), &view, root, detail::toC(stream)));
     }
 
-    template <detail::Writable V> void allGather(const V& dst, Stream stream = {})
-    {
-        gather(dst, AETHER_MPI_ALL, stream);
-    }
+    void allGather(const detail::Output& dst, Stream stream = {}) { gather(dst, AETHER_MPI_ALL, stream); }
 
     void exchange(int a, int b, Stream stream = {})
     {

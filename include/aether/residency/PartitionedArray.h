@@ -83,9 +83,9 @@ public:
         const aether_view view = detail::toC(src);
         detail::check(aether_partition_scatter(handle(), &view, detail::defaultStream(), detail::kBlocking));
     }
-    template <detail::Writable V> void gatherInto(const V& dst)
+    void gatherInto(const detail::Output& dst)
     {
-        const aether_view view = detail::toC(dst);
+        const aether_view view = dst.view;
         detail::check(aether_partition_gather(handle(), &view, detail::defaultStream(), detail::kBlocking));
     }
 

@@ -1,4 +1,5 @@
-// Copies and arithmetic between any typed views, runtime views and tensors.
+// Copies and arithmetic between any typed views, runtime views and tensors. A std::vector, a span or any other list of
+// numbers or Items in host memory is a view too, and so is an Array, for its host copy.
 #pragma once
 
 #include "aether/eval/Runtime.h"
@@ -16,44 +17,21 @@ constexpr aether_flags withRounding(aether_flags flags, TransferRounding roundin
     return flags | static_cast<aether_flags>(rounding);
 }
 
-template <class V>
-concept Writable = Describable<V> && !requires { requires V::isReadOnly || kIsConst<typename V::element_type>; };
-
-template <class Dst, class Src> void transfer(const Dst& dst, const Src& src, aether_stream stream, aether_flags flags)
-{
-    const aether_view to = detail::toC(dst), from = detail::toC(src);
-    check(aether_view_copy(&to, &from, stream, flags));
-}
-
 // A view, or nullptr for one that is left out.
-template <class V>
-concept OptionalView = Describable<V> || std::is_null_pointer_v<V>;
+struct MaybeDescribed {
+    MaybeDescribed(std::nullptr_t) {}
+    template <Describable V> MaybeDescribed(const V& of) : isGiven(true), view(detail::toC(of)) {}
+    operator const aether_view*() const { return isGiven ? &view : nullptr; }
 
-inline const aether_view* describeIfGiven(std::nullptr_t, aether_view&) { return nullptr; }
+    bool isGiven = false;
+    aether_view view;
+};
 
-template <class V> const aether_view* describeIfGiven(const V& view, aether_view& place)
+inline void evalInto(const Output& dst, eval::RuntimeOp op, const Described& a, const Described& b, double scale,
+                     aether_stream stream, aether_flags flags)
 {
-    place = detail::toC(view);
-    return &place;
-}
-
-template <class Dst, class Src, class Scale, class Bias>
-void convert(const Dst& dst, const Src& src, const Scale& scale, const Bias& bias, aether_stream stream,
-             aether_flags flags)
-{
-    const aether_view to = detail::toC(dst), from = detail::toC(src);
-    aether_view factor, term;
-    check(aether_view_convert(&to, &from, detail::describeIfGiven(scale, factor), detail::describeIfGiven(bias, term),
-                              stream, flags));
-}
-
-template <class Dst, class A, class B>
-void evalInto(const Dst& dst, eval::RuntimeOp op, const A& a, const B& b, double scale, aether_stream stream,
-              aether_flags flags)
-{
-    if (op == eval::RuntimeOp::Assign) return detail::transfer(dst, a, stream, flags);
-    const aether_view out = detail::toC(dst), first = detail::toC(a), second = detail::toC(b);
-    check(aether_view_eval(&out, static_cast<aether_op>(op), &first, &second, {scale, 0}, stream, flags));
+    if (op == eval::RuntimeOp::Assign) return check(aether_view_copy(dst, a, stream, flags));
+    check(aether_view_eval(dst, static_cast<aether_op>(op), a, b, {scale, 0}, stream, flags));
 }
 
 } // namespace detail
@@ -62,34 +40,35 @@ inline namespace AETHER_MODE_ {
 
 // Copies between any two typed views, runtime views or tensors of one shape: in any layout, on any devices, and with a
 // cast if their types differ. Gaps are not written, and overlap gives the result of reading first.
-template <detail::Writable Dst, detail::Describable Src>
-void transfer(const Dst& dst, const Src& src, TransferRounding rounding = {})
+inline void transfer(const detail::Output& dst, const detail::Described& src, TransferRounding rounding = {})
 {
-    detail::transfer(dst, src, detail::defaultStream(), detail::withRounding(detail::kBlocking, rounding));
+    const aether_flags flags = detail::withRounding(detail::kBlocking, rounding);
+    detail::check(aether_view_copy(dst, src, detail::defaultStream(), flags));
 }
 
 // Stores src * scale + bias, cast to the type of `dst`, in one pass between any layouts and devices. `scale` and `bias`
 // broadcast to the shape, and either may be nullptr. aether_view_convert gives the working type.
-template <detail::Writable Dst, detail::Describable Src, detail::OptionalView Scale, detail::OptionalView Bias>
-void transferScaled(const Dst& dst, const Src& src, const Scale& scale, const Bias& bias,
-                    TransferRounding rounding = {})
+inline void transferScaled(const detail::Output& dst, const detail::Described& src, const detail::MaybeDescribed& scale,
+                           const detail::MaybeDescribed& bias, TransferRounding rounding = {})
 {
-    detail::convert(dst, src, scale, bias, detail::defaultStream(), detail::withRounding(detail::kBlocking, rounding));
+    const aether_flags flags = detail::withRounding(detail::kBlocking, rounding);
+    detail::check(aether_view_convert(dst, src, scale, bias, detail::defaultStream(), flags));
 }
 
 #ifdef AETHER_HAS_CUDA
 // Queued on `stream`. Pageable memory is done with on return.
-template <detail::Writable Dst, detail::Describable Src>
-void transfer(const Dst& dst, const Src& src, Stream stream, TransferRounding rounding = {})
+inline void transfer(const detail::Output& dst, const detail::Described& src, Stream stream,
+                     TransferRounding rounding = {})
 {
-    detail::transfer(dst, src, detail::toC(stream), detail::withRounding(AETHER_ASYNC, rounding));
+    const aether_flags flags = detail::withRounding(AETHER_ASYNC, rounding);
+    detail::check(aether_view_copy(dst, src, detail::toC(stream), flags));
 }
 
-template <detail::Writable Dst, detail::Describable Src, detail::OptionalView Scale, detail::OptionalView Bias>
-void transferScaled(const Dst& dst, const Src& src, const Scale& scale, const Bias& bias, Stream stream,
-                    TransferRounding rounding = {})
+inline void transferScaled(const detail::Output& dst, const detail::Described& src, const detail::MaybeDescribed& scale,
+                           const detail::MaybeDescribed& bias, Stream stream, TransferRounding rounding = {})
 {
-    detail::convert(dst, src, scale, bias, detail::toC(stream), detail::withRounding(AETHER_ASYNC, rounding));
+    const aether_flags flags = detail::withRounding(AETHER_ASYNC, rounding);
+    detail::check(aether_view_convert(dst, src, scale, bias, detail::toC(stream), flags));
 }
 #endif
 
@@ -99,16 +78,16 @@ namespace eval {
 inline namespace AETHER_MODE_ {
 
 // runtimeEval for any views or tensors, with the output first. It refuses an output that is const or read-only.
-template <detail::Writable Dst, detail::Describable A, detail::Describable B>
-void into(const Dst& dst, RuntimeOp op, const A& a, const B& b, double scale = 1)
+inline void into(const detail::Output& dst, RuntimeOp op, const detail::Described& a, const detail::Described& b,
+                 double scale = 1)
 {
     detail::evalInto(dst, op, a, b, scale, detail::defaultStream(), detail::kBlocking);
 }
 
 #ifdef AETHER_HAS_CUDA
 // Queued on `stream`.
-template <detail::Writable Dst, detail::Describable A, detail::Describable B>
-void into(const Dst& dst, RuntimeOp op, const A& a, const B& b, double scale, Stream stream)
+inline void into(const detail::Output& dst, RuntimeOp op, const detail::Described& a, const detail::Described& b,
+                 double scale, Stream stream)
 {
     detail::evalInto(dst, op, a, b, scale, detail::toC(stream), AETHER_ASYNC);
 }
