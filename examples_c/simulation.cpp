@@ -21,12 +21,11 @@ try {
         velocity.push_back({1, 2, 0});
     }
     auto x = position.hostView(), v = velocity.hostView();
-    packetEval(v, v + 0.5 * Vec3d(0, 0, -10)); // every sample, with SIMD
+    v += 0.5 * Vec3d(0, 0, -10); // every sample
 
     Array<double> mass(0);
     while (mass.samples() < position.samples()) mass.push_back(Item<double>(2.0));
-    const auto m = mass.hostView();
-    for (size_t k = 0; k < m.samples(); ++k) v[SampleIndex::make(k)] += Vec3d(4, 0, 0) / m(k);
+    v += Vec3d(4, 0, 0) / mass.hostView();
 
     const size_t count = position.samples();
     PartitionedArray<double, 3, dyn> xs(twoDevices(), count), vs(twoDevices(), count);
@@ -37,7 +36,7 @@ try {
     xs.gatherInto(x);
 
     std::printf("%s\n%s\n", Tensor::shareHost(position).format().c_str(), memoryStats(Device()).format().c_str());
-    return x[SampleIndex::make(999)].get() == Vec3d(1005, 4, 90) ? 0 : 1;
+    return x[999] == Vec3d(1005, 4, 90) ? 0 : 1;
 } catch (const Error& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

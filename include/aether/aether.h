@@ -1,4 +1,4 @@
-// The whole C++ API, except banded/, backend/cpu/simd/math/, chunk/Fill.h, dtype/Format.h, interop/Mdspan.h and mpi.h.
+// Most of the C++ API. docs/cpp-api.md marks the headers that it leaves out.
 #pragma once
 
 #include "aether/accum/AccumPlane.h"
@@ -14,6 +14,7 @@
 #include "aether/interop/Buffer.h"
 #include "aether/interop/Tensor.h"
 #include "aether/linalg/linalg.h"
+#include "aether/loop/Statements.h"
 #include "aether/random/random.h"
 #include "aether/residency/PartitionedArray.h"
 #include "aether/residency/Replica.h"
