@@ -86,6 +86,10 @@ function(_aether_finish_cxx_target)
     target_compile_options(aether::aether INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
   endif()
 
+  # For the bodies of loops, which may also call the likes of std::min.
+  target_compile_options(aether::aether INTERFACE
+                         "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda;--expt-relaxed-constexpr>")
+
   # Plain flags and paths, because OpenMP's own target is not visible in every directory.
   if(OpenMP_CXX_FOUND)
     target_compile_options(aether::aether INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:SHELL:${OpenMP_CXX_FLAGS}>"
