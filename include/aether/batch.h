@@ -45,6 +45,9 @@ public:
     {
         return detail::get<size_t>(aether_batch_count_owned, handle(), when.stream, when.flags);
     }
+    // For loops. Like a view, a range is that of the batch as it is now.
+    SampleRange owned() const { return rangeOf(true); }
+    SampleRange ghosts() const { return rangeOf(false); }
     size_t capacity() const { return info().capacity; }
     Device device() const { return detail::fromC(info().device); }
 
@@ -98,6 +101,11 @@ public:
 
     void reorder(const detail::Described& indices, When when = {}) { call(aether_batch_reorder, when, &indices.view); }
     void keep(const detail::Described& mask, When when = {}) { call(aether_batch_keep, when, &mask.view); }
+    template <detail::Computed E, class = detail::Loops> void keep(const E& mask, When when = {})
+    {
+        static_assert(detail::OfRank<E, 0>, "a mask has one bool for each sample: reduce it with all() or any()");
+        keep(detail::evaluated(mask, detail::blocking(when)).view(), when);
+    }
     void dropGhosts(When when = {}) { call(aether_batch_drop_ghosts, when); }
     void sortBy(const char* name, When when = {}) { call(aether_batch_sort_by, when, name); }
     template <detail::Writable Offsets> void binBy(const char* name, const Offsets& offsets, When when = {})
@@ -114,6 +122,14 @@ private:
     {
         first.insert(first.end(), second.begin(), second.end());
         return first;
+    }
+
+    SampleRange rangeOf(bool owned) const
+    {
+        const auto ownership = detail::get<aether_ownership>(aether_batch_get_ownership, handle());
+        if (ownership.marks != nullptr) return {0, samples(), device(), {ownership.marks, owned}};
+        if (owned) return {0, ownership.first_ghost, device()};
+        return {ownership.first_ghost, samples(), device()};
     }
 
     aether_batch_info info() const { return detail::get<aether_batch_info>(aether_batch_get_info, handle()); }

@@ -1,9 +1,10 @@
-// Moving by an index, ordering and reducing, on any typed views, runtime views and tensors. The functions of the same
+// Moving by an index, ordering and reducing, on whatever `transfer` takes. The functions of the same
 // names in c_api.h have the contracts.
 //
 // Each blocks, unless it is given a stream; it is then queued there. CPP mode has no streams.
 #pragma once
 
+#include "aether/loops.h"
 #include "aether/view/Transfer.h"
 
 namespace aether {
@@ -17,89 +18,55 @@ enum class Reduce : aether_reduce {
 
 inline namespace AETHER_MODE_ {
 
-// The last argument of a call: nothing to block, or a stream to be queued on.
-struct When {
-    When() = default;
-#ifdef AETHER_HAS_CUDA
-    When(Stream queuedOn) : stream(detail::toC(queuedOn)), flags(detail::kAsync) {}
-#endif
-    // Blocks, after the work on a stream.
-    static When after(Stream earlier)
-    {
-        When when;
-        when.stream = detail::toC(earlier);
-        return when;
-    }
-
-    aether_stream stream = detail::defaultStream();
-    aether_flags flags = detail::kBlocking;
-};
-
-} // namespace AETHER_MODE_
-
-namespace detail {
-
-// A descriptor that converts to its address, for as long as the full expression lasts.
-struct Described {
-    template <Describable V> Described(const V& of) : view(detail::toC(of)) {}
-    operator const aether_view*() const { return &view; }
-
-    aether_view view;
-};
-
-} // namespace detail
-
-inline namespace AETHER_MODE_ {
-
 // dst[.., k, ..] = src[.., indices[k], ..]
-template <detail::Writable Dst>
-void take(const Dst& dst, const detail::Described& src, int mode, const detail::Described& indices, When when = {})
+inline void take(const detail::Output& dst, const detail::Described& src, int mode, const detail::Described& indices,
+                 When when = {})
 {
-    detail::check(aether_view_take(detail::Described(dst), src, mode, indices, when.stream, when.flags));
+    detail::check(aether_view_take(dst, src, mode, indices, when.stream, when.flags));
 }
 
 // dst[.., indices[k], ..] = src[.., k, ..]
-template <detail::Writable Dst>
-void put(const Dst& dst, const detail::Described& src, int mode, const detail::Described& indices, When when = {})
+inline void put(const detail::Output& dst, const detail::Described& src, int mode, const detail::Described& indices,
+                When when = {})
 {
-    detail::check(aether_view_put(detail::Described(dst), src, mode, indices, when.stream, when.flags));
+    detail::check(aether_view_put(dst, src, mode, indices, when.stream, when.flags));
 }
 
 // dst[.., indices[k], ..] += src[.., k, ..]
-template <detail::Writable Dst>
-void putAdd(const Dst& dst, const detail::Described& src, int mode, const detail::Described& indices, When when = {})
+inline void putAdd(const detail::Output& dst, const detail::Described& src, int mode, const detail::Described& indices,
+                   When when = {})
 {
-    detail::check(aether_view_put_add(detail::Described(dst), src, mode, indices, when.stream, when.flags));
+    detail::check(aether_view_put_add(dst, src, mode, indices, when.stream, when.flags));
 }
 
-template <detail::Writable Order, detail::Writable Offsets>
-void bin(const Order& order, const Offsets& offsets, const detail::Described& keys, When when = {})
+inline void bin(const detail::Output& order, const detail::Output& offsets, const detail::Described& keys,
+                When when = {})
 {
-    detail::check(aether_view_bin(detail::Described(order), detail::Described(offsets), keys, when.stream, when.flags));
+    detail::check(aether_view_bin(order, offsets, keys, when.stream, when.flags));
 }
 
-template <detail::Writable Order> void argsort(const Order& order, const detail::Described& keys, When when = {})
+inline void argsort(const detail::Output& order, const detail::Described& keys, When when = {})
 {
-    detail::check(aether_view_argsort(detail::Described(order), keys, when.stream, when.flags));
+    detail::check(aether_view_argsort(order, keys, when.stream, when.flags));
 }
 
 // Returns the number of true entries. It always blocks.
-template <detail::Writable Indices>
-size_t nonzero(const Indices& indices, const detail::Described& mask, When when = {})
+inline size_t nonzero(const detail::Output& indices, const detail::Described& mask, When when = {})
 {
-    const detail::Described found(indices);
-    return detail::get<size_t>(aether_view_nonzero, &found.view, &mask.view, when.stream, when.flags);
+    return detail::get<size_t>(aether_view_nonzero, &indices.view, &mask.view, when.stream, when.flags);
 }
 
 // Over the modes where `dst` has extent 1.
-template <detail::Writable Dst> void reduce(const Dst& dst, Reduce op, const detail::Described& src, When when = {})
+inline void reduce(const detail::Output& dst, Reduce op, const detail::Described& src, When when = {})
 {
     const auto code = static_cast<aether_reduce>(op);
-    detail::check(aether_view_reduce(detail::Described(dst), code, src, when.stream, when.flags));
+    detail::check(aether_view_reduce(dst, code, src, when.stream, when.flags));
 }
 
 // Over all modes, to one value on the host. It always blocks.
-template <class T> T reduce(Reduce op, const detail::Described& src, When when = {})
+template <class T>
+    requires(!detail::Operand<T>)
+T reduce(Reduce op, const detail::Described& src, When when = {})
 {
     T result{};
     const std::vector<int64_t> ones(AETHER_MAX_RANK, 1);
@@ -115,4 +82,82 @@ inline void checkIndices(Stream stream) { detail::check(aether_stream_check(deta
 #endif
 
 } // namespace AETHER_MODE_
+
+namespace detail {
+inline namespace AETHER_LOOPS_ {
+
+// An expression that has no memory of its own to describe.
+template <class E>
+concept Computed = Varying<E> && !Describable<E>;
+
+// The body that gives an expression's elements, or their squares, as Ts.
+template <class E, class T, bool Squared> struct Terms {
+    static constexpr bool isForKernels = true;
+    E source;
+
+    AETHER_INLINE_ auto operator()(const SampleIndex& i) const
+    {
+        typename Shape<ExtentsOf<E>>::template As<Item, T> terms;
+        detail::assign(terms, detail::castOf<T>(source), i);
+        if constexpr (Squared) terms = terms.cwiseMul(terms);
+        return terms;
+    }
+};
+
+// Reduces the samples of an expression, and then its elements too unless the Result has them.
+template <class Result, class Kind, bool Squared, class E> Result reduced(const E& expr, When when)
+{
+    using T = If<Real<ElementOf<AsExpression<Result>>> && !Real<ElementOf<E>>, double, ElementOf<E>>;
+    using Total = typename Kind::template Total<T>;
+    const Surveyed surveyed(expr, when);
+    if (surveyed.samples == 0 && !kSame<Kind, Adding>)
+        err::fail("reduce", err::device_label(surveyed.place), 0, "an empty minimum or maximum has no value");
+
+    using Body = Terms<decltype(surveyed.source), Total, Squared>;
+    const auto totals = detail::foldOn<Kind>(surveyed.place, 0, surveyed.samples, Body{surveyed.source}, when);
+    if constexpr (Operand<Result>) {
+        static_assert(kSame<ExtentsOf<Result>, ExtentsOf<E>>, "reduce to a number, or to an item of the same shape");
+        return totals.template cast<ElementOf<Result>>();
+    } else {
+        Total total = totals.data()[0];
+        for (size_t k = 1; k < totals.size(); ++k) total = Kind::step(total, totals.data()[k]);
+        return static_cast<Result>(total);
+    }
+}
+
+} // namespace AETHER_LOOPS_
+} // namespace detail
+
+inline namespace AETHER_LOOPS_ {
+
+// The same for an expression over whole views, on the loops of loops.h. If T is an Item, each element is reduced
+// by itself, as in reduce<Vec3d>(Reduce::Sum, mass * v).
+template <class T, detail::Varying E>
+    requires detail::Computed<E> || detail::Operand<T>
+T reduce(Reduce op, const E& expr, When when = {})
+{
+    const auto& source = detail::unwrap(expr);
+    switch (op) {
+    case Reduce::Sum: return detail::reduced<T, detail::Adding, false>(source, when);
+    case Reduce::SumSquares: return detail::reduced<T, detail::Adding, true>(source, when);
+    case Reduce::Min: return detail::reduced<T, detail::Seeking<false>, false>(source, when);
+    case Reduce::Max: return detail::reduced<T, detail::Seeking<true>, false>(source, when);
+    }
+    err::fail("reduce", "n/a", 0, "unknown reduction");
+}
+
+template <int = 0> void reduce(Reduce, detail::Anything) = delete; // name the result, as in reduce<double>(...)
+
+// These store the expression's values first.
+template <detail::Computed E> void reduce(const detail::Output& dst, Reduce op, const E& expr, When when = {})
+{
+    aether::reduce(dst, op, detail::evaluated(expr, when).view(), when);
+}
+
+template <detail::Computed E> size_t nonzero(const detail::Output& indices, const E& mask, When when = {})
+{
+    return aether::nonzero(indices, detail::evaluated(mask, detail::blocking(when)).view(), when);
+}
+
+} // namespace AETHER_LOOPS_
 } // namespace aether
