@@ -41,6 +41,53 @@ template <class R> void expectDefinedNormals(double tolerance)
         }
 }
 
+TEST(DrawsById, DependOnAllOfTheIdAndNotOnThePlace)
+{
+    std::vector<int64_t> ids{3, 3 + (int64_t{1} << 32), -1, 0, 3};
+    const auto id = make_view<int64_t, dyn>(ids.data(), cpu, ids.size());
+    const auto expectById = [&](const auto& draw) {
+        Array<typename std::remove_cvref_t<decltype(draw)>::element_type, 2> values(ids.size());
+        const auto v = values.hostView();
+        v = draw.byId(id);
+        for (size_t k = 0; k < ids.size(); ++k) EXPECT_TRUE(v[k] == draw.byId(id[k])) << k;
+        EXPECT_TRUE(v[0] == v[4] && v[0] != v[1] && v[2] == draw.byId(-1));
+        EXPECT_NE(v(0, 0), v(1, 0));
+        EXPECT_NE(v(0, 0), draw.template get<0>(3));
+    };
+    expectById(generator.uniform<double, 2>(0, 1));
+    expectById(generator.normal<float, 2>(0, 1));
+    expectById(generator.lognormal<double, 2>(0, 1));
+    expectById(generator.exponential<double, 2>(1));
+    expectById(generator.uniformInt<int64_t, 2>(0, INT64_MAX));
+    EXPECT_ERROR(id.slice(0, 2) += (generator.uniformInt<int64_t, 1>(0, 9).byId(id)), "operands of 2 and 5 samples");
+}
+
+// Programs repeat their runs by these.
+TEST(DrawsById, KeepTheirBits)
+{
+    const uint64_t id = 0x123456789ABCDEF;
+    const uint64_t key = generator.key() ^ 0x243F6A8885A308D3 ^ 0x9216D5D98979FB1B;
+    const auto block = random::detail::blockOf<uint32_t>(key, id, 1);
+    const uint64_t top53 = uint64_t{block.w1} << 21 | block.w0 >> 11;
+    EXPECT_EQ((generator.uniform<double, 2>(0, 1).byId(id)(1)), std::ldexp(top53, -53));
+
+    const uint64_t normalKey = generator.key() ^ 0x13198A2E03707344 ^ 0x9216D5D98979FB1B;
+    const double normal = definedNormal<double>(random::detail::blockOf<uint32_t>(normalKey, id, 0));
+    EXPECT_NEAR((generator.normal<double, 1>(0, 1).byId(id)), normal, 1e-14);
+}
+
+TEST(DrawsById, HaveFiftyThreeFairBits)
+{
+    constexpr int kDraws = 10000;
+    int ones[53] = {};
+    for (uint64_t k = 0; k < kDraws; ++k) {
+        const auto steps = static_cast<uint64_t>(std::ldexp(generator.uniform<double, 1>(0, 1).byId(k << 40), 53));
+        for (int bit = 0; bit < 53; ++bit) ones[bit] += static_cast<int>(steps >> bit & 1);
+    }
+    // Five standard deviations.
+    for (const int count : ones) EXPECT_NEAR(count, kDraws / 2.0, 250);
+}
+
 } // namespace
 
 TEST(Random, PhiloxGivesItsPublishedAnswer)

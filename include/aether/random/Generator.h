@@ -1,5 +1,8 @@
 // Random numbers without state. A value depends only on the key, the distribution, the sample and the component, so it
 // is the same for any thread, order or packet width. Asking twice gives the same number; substream gives fresh ones.
+//
+// The sample is its place in a view. For particles that are sorted or move between processes, add `.byId(ids)` to a
+// draw.
 #pragma once
 
 #include "aether/random/detail/Distributions.h"
@@ -23,8 +26,8 @@ public:
     AETHER_HD_ constexpr Generator substream(uint64_t k) const { return Generator(key_, k ^ 0x2545F4914F6CDD1D); }
     AETHER_HD_ constexpr uint64_t key() const { return key_; }
 
-    // At least `lo`, and below `hi`. A double has 32 random bits, so a million draws hold about a
-    // hundred repeats.
+    // At least `lo`, and below `hi`. Without byId a double has 32 random bits, so a million draws hold
+    // about a hundred repeats.
     template <class R = void, size_t D = dyn, class A = Item<R, D>, class B = Item<R, D>>
     AETHER_HD_ constexpr auto uniform(const A& lo, const B& hi) const
     {
@@ -57,8 +60,7 @@ public:
         return detail::drawOf<detail::Bernoulli, R, D>(key_, p);
     }
 
-    // Both ends are included, and `hi < lo` gives `lo`. It takes 64 bits modulo the count, which favours the low values
-    // of a huge range: of 3 * 2^62 values, the first third gets half the draws.
+    // Both ends are included, and `hi < lo` gives `lo`.
     template <class I, size_t D> AETHER_HD_ constexpr auto uniformInt(I lo, I hi) const
     {
         static_assert(I(1) / I(2) == 0, "uniformInt draws integers");

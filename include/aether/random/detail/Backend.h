@@ -31,11 +31,11 @@ template <aether::detail::Real R> AETHER_INLINE_ R uniform01(uint64_t key, offse
 }
 
 // Box and Muller's sqrt(-2 log p) * sin(angle).
-template <aether::detail::Real R> AETHER_HD_ inline R standardNormal(uint64_t key, offset_t sample, uint64_t counter)
+template <aether::detail::Real R> AETHER_HD_ inline R normalOf(uint64_t key, uint64_t sample, uint64_t counter)
 {
 #ifdef __CUDA_ARCH__
     // sinpi takes half turns, and needs no stack for a reduction.
-    const Block<uint32_t> block = detail::blockAt(key, sample, counter);
+    const Block<uint32_t> block = detail::blockOf<uint32_t>(key, sample, counter);
     if constexpr (sizeof(R) == 8) {
         const R p = static_cast<R>(block.w0 ^ (uint64_t{block.w1} << 21)) * 0x1p-53 + 0x1p-54;
         const R halfTurns = static_cast<R>(block.w2 ^ (uint64_t{block.w3} << 21)) * 0x1p-52 + 0x1p-53;
@@ -45,8 +45,13 @@ template <aether::detail::Real R> AETHER_HD_ inline R standardNormal(uint64_t ke
         return math::sqrt(-2 * math::log(uniformFloatFromWord(block.w0))) * ::sinpif(halfTurns);
     }
 #else
-    return aether::detail::wide::normalsFrom<R, 1, offset_t>(key, sample, counter);
+    return aether::detail::wide::normalsFrom<R, 1, uint64_t>(key, sample, counter);
 #endif
+}
+
+template <aether::detail::Real R> AETHER_HD_ inline R standardNormal(uint64_t key, offset_t sample, uint64_t counter)
+{
+    return detail::normalOf<R>(key, static_cast<uint64_t>(sample), counter);
 }
 
 } // namespace aether::random::detail

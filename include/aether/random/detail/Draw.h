@@ -5,8 +5,7 @@
 // to each lane.
 #pragma once
 
-#include "aether/expr/Expression.h"
-#include "aether/random/detail/Backend.h"
+#include "aether/random/detail/ById.h"
 
 namespace aether::random::detail {
 
@@ -93,6 +92,27 @@ public:
     AETHER_INLINE_ T eval(const SampleIndex& i) const
     {
         return get<C>(i.global());
+    }
+
+    // The draw for each sample's own id, from a view or an expression of integers. It follows a particle through every
+    // sort and to every process, and a double has all 53 random bits.
+    template <aether::detail::Operand Ids> AETHER_INLINE_ auto byId(const Ids& ids) const
+    {
+        using Column = aether::detail::Expr<Ids>;
+        static_assert(aether::detail::Integer<aether::detail::ElementOf<Column>> && aether::detail::OfRank<Column, 0>,
+                      "give one integer for each sample as its id");
+        return DrawById<Distribution, Column>(key_, distribution_, aether::detail::unwrap(ids));
+    }
+
+    // The same for one id: an Item, or a number if there is one component.
+    template <aether::detail::PlainNumber Id> AETHER_INLINE_ auto byId(const Id& id) const
+    {
+        using Plain = aether::detail::Plain<Id>;
+        const auto draw = byId(aether::constant<extents<>>(static_cast<Plain>(id)));
+        if constexpr (kComponents == 1)
+            return draw.template eval<>(SampleIndex{});
+        else
+            return Item<T, kComponents>(draw);
     }
 
 private:
