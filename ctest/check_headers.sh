@@ -54,10 +54,7 @@ commands() {
   done
   echo "g++ -std=c++20 -Iinclude -DAETHER_NO_FORCED_INLINE -S -o /dev/null -include aether/aether.h -x c++ - <<<'[[gnu::target(\"arch=haswell\")]] double f(aether::Vec3dView v) { return v(1, 1); }'"
 
-  # Mixing element types gets one short error, which names the cure.
-  for mixed in 'x[i] = x + 0.5 * v' 'x[i] += 0.5 * v' 'x[i] = v' 'packetEval(x, v)'; do
-    echo "errors=\$(g++ -std=c++20 -Iinclude -fsyntax-only -include aether/backend/cpu/Tiled.h -x c++ - <<<'using namespace aether; void f(View<double, extents<3, dyn>> x, View<float, extents<3, dyn>> v, SampleIndex i) { $mixed; }' 2>&1); grep -qF '.cast<T>()' <<<\$errors && ((\$(grep -c error: <<<\$errors) == 1 && \$(wc -l <<<\$errors) <= 12))"
-  done
+  echo ctest/check_mistakes.sh
   echo "g++ -std=c++20 -Iinclude -ffast-math -fsyntax-only -include aether/backend/cpu/simd/math/PacketMath.h -x c++ - <<<'auto e = packetExp(aether::simd::Packet<double, 2>{});' 2>&1 | grep -q 'without -ffast-math'"
   echo "g++ -std=c++20 -Iinclude -O3 -mavx2 -DAETHER_HOST_VECTOR_MATH -S -o - -include aether/math/math.h -x c++ - <<<'void f(double* x) { for (int k = 0; k < 99; ++k) x[k] = aether::math::exp(x[k]); }' | grep -q 'call.*_ZGVdN4v'"
 

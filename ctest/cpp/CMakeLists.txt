@@ -1,6 +1,6 @@
 aether_suite(cpp_test LIBRARIES aether::aether
-  SOURCES batch_test.cpp convenience_test.cpp expression_test.cpp interop_test.cpp memory_contract_test.cpp memory_test.cpp
-          process_test.cpp reduction_test.cpp types_test.cpp views_contract_test.cpp)
+  SOURCES batch_test.cpp convenience_test.cpp expression_test.cpp interop_test.cpp loop_test.cpp memory_contract_test.cpp
+          memory_test.cpp operand_test.cpp process_test.cpp reduction_test.cpp types_test.cpp views_contract_test.cpp)
 aether_on_simulator(cpp_test)
 
 aether_suite(options_test LIBRARIES aether::aether SOURCES options_test.cpp)
