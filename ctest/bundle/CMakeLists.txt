@@ -5,9 +5,9 @@ if(NOT TARGET cuda_mode_test)
   aether_skip(bundle_on_simulator "the CUDA headers")
   return()
 endif()
-set(programs batch_test cuda_test cuda_mode_test gpu_bench consumer numerics)
+set(programs batch_test cuda_test cuda_mode_test gpu_bench consumer loops numerics)
 add_custom_target(gpu_bundle COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pack.sh ${PROJECT_BINARY_DIR} ${AETHER_CUDA_DIR} ${programs} USES_TERMINAL)
-add_dependencies(gpu_bundle batch_test cuda_test cuda_mode_test gpu_bench consumer_kernels numerics_kernels simulator)
+add_dependencies(gpu_bundle batch_test cuda_test cuda_mode_test gpu_bench consumer_kernels loops_kernels numerics_kernels simulator)
 
 add_test(NAME bundle_on_simulator COMMAND sh -ec "
   ${CMAKE_CURRENT_SOURCE_DIR}/pack.sh ${PROJECT_BINARY_DIR} ${AETHER_CUDA_DIR} $*

@@ -29,7 +29,7 @@ CUDA_CACHE_DISABLE=1 step bin/gpu_bench $mebibytes
 step bin/cuda_test --gtest_brief=1 --gtest_filter="$suite"
 step bin/batch_test --gtest_brief=1 --gtest_filter=$batches
 step bin/cuda_mode_test --gtest_brief=1
-for program in consumer numerics; do LD_LIBRARY_PATH=$runtime:$LD_LIBRARY_PATH step bin/$program; done
+for program in consumer loops numerics; do LD_LIBRARY_PATH=$runtime:$LD_LIBRARY_PATH step bin/$program; done
 if [[ $AETHER_EXPECT_DRIVER == simulator ]]; then
   echo "=== skipped on the simulator: most of the suites, PyTorch, CuPy and compute-sanitizer"
 else

@@ -13,19 +13,32 @@ set_target_properties(runtime PROPERTIES OUTPUT_NAME cudart SOVERSION 12
                                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simulator)
 
 file(GLOB_RECURSE headers ${PROJECT_SOURCE_DIR}/include/*.h)
-foreach(program consumer numerics)
+function(aether_nvcc_program program source)
   set(file ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${program})
-  add_custom_command(OUTPUT ${file} DEPENDS ${program}.cu verdicts.h ${headers}
+  add_custom_command(OUTPUT ${file} DEPENDS ${source} verdicts.h ${headers}
     COMMAND ${AETHER_CUDA_DIR}/bin/nvcc -std=c++20 -O2 -arch=sm_70 -Werror all-warnings --no-compress -cudart shared --keep
-            -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/${program}.cu -o ${file}
+            ${ARGN} -I${PROJECT_SOURCE_DIR}/include -x cu ${source} -o ${file}
             -L${AETHER_LIBRARY_DIR} -laether -Xlinker --enable-new-dtags,-rpath,$ORIGIN/../lib
     VERBATIM)
   add_custom_target(${program}_kernels ALL DEPENDS ${file})
   add_dependencies(${program}_kernels aether_cargo runtime)
-  add_test(NAME ${program}_kernels COMMAND ${file})
-  aether_on_simulator(${program}_kernels)
+endfunction()
+
+foreach(program consumer numerics)
+  aether_nvcc_program(${program} ${CMAKE_CURRENT_SOURCE_DIR}/${program}.cu)
   add_test(NAME ${program}_ptx COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_ptx.sh ${program}.ptx)
 endforeach()
+aether_nvcc_program(loops ${CMAKE_CURRENT_SOURCE_DIR}/loops.cu --extended-lambda)
+foreach(program consumer numerics loops)
+  add_test(NAME ${program}_kernels COMMAND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${program})
+  aether_on_simulator(${program}_kernels)
+endforeach()
+
+# One source prints the same on the host and on a GPU.
+aether_nvcc_program(langevin_on_gpu ${PROJECT_SOURCE_DIR}/examples_c/langevin.cpp --extended-lambda)
+add_test(NAME example_langevin_on_gpu WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+         COMMAND sh -ec "host=$(./langevin); gpu=$(./langevin_on_gpu); echo \"$host; $gpu\"; test \"$host\" = \"$gpu\"")
+aether_on_simulator(example_langevin_on_gpu)
 
 add_test(NAME planted_in_own_kernels COMMAND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/numerics)
 set_tests_properties(planted_in_own_kernels PROPERTIES PASS_REGULAR_EXPRESSION "runs: WRONG")

@@ -35,6 +35,7 @@ endif()
 # Enabling CUDA after the package was found still gives every file CUDA mode.
 if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
-  add_executable(in_cuda ${EXAMPLES}/../ctest/nvcc/consumer.cu)
+  add_executable(in_cuda ${EXAMPLES}/langevin.cpp)
+  set_source_files_properties(${EXAMPLES}/langevin.cpp PROPERTIES LANGUAGE CUDA)
   target_link_libraries(in_cuda PRIVATE aether::aether)
 endif()
