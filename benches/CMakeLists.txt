@@ -20,6 +20,9 @@ add_test(NAME numerics_bench COMMAND numerics_bench)
 aether_benchmark(batch_bench batch.cpp)
 add_test(NAME batch_bench COMMAND batch_bench 1000)
 
+aether_benchmark(loops_bench loops.cpp)
+add_test(NAME loops_bench COMMAND loops_bench)
+
 aether_benchmark(gpu_bench gpu.cpp ${CMAKE_DL_LIBS})
 
 if(TARGET aether::mpi)

@@ -15,6 +15,8 @@ echo "== Beside the original"
   --source "$here/numerics.cpp" --targets "$here/numerics-targets.txt"
 echo "== With the cache off"
 AETHER_CACHE=0 "$python" "$here/compare.py" "$1/bench-prefix" "$AETHER_TOOLS/peers/original"  alloc_touch
+echo "== Loops and statements, beside OpenMP loops over pointers"
+"$1/bin/loops_bench" 1000 100000 4000000
 echo "== Batches, beside OpenMP loops, NumPy and PyTorch"
 "$1/bin/batch_bench"
 "$1/bin/batch_bench" 40000000
