@@ -124,8 +124,8 @@ TEST_F(Reductions, OfSeveralSamplesHaveNoSingleValue)
 {
     Vec3d item;
     EXPECT_ERROR(static_cast<void>(static_cast<double>(v.norm())), "a view of 11 samples has no single value");
-    EXPECT_ERROR(static_cast<void>(1 + m.det() > 0), "v[i].get().norm()");
-    EXPECT_ERROR(static_cast<void>(!isFinite(v)), "11 samples");
+    EXPECT_ERROR(static_cast<void>(bool{1 + m.det() > 0}), "v[i].norm()");
+    EXPECT_ERROR(static_cast<void>(bool{!isFinite(v)}), "11 samples");
     EXPECT_ERROR(item *= v.norm(), "11 samples");
     EXPECT_ERROR(rt::norm(v + v), "11 samples");
     EXPECT_ERROR(linalg::det(m.transpose()), "11 samples");
