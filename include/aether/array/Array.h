@@ -42,7 +42,7 @@ public:
     Array(Array&& other) noexcept : handle_(std::move(other.handle_)), state_(other.takeState()) {}
     Array& operator=(Array&& other) noexcept
     {
-        handle_ = std::exchange(other.handle_, nullptr);
+        handle_ = std::move(other.handle_);
         state_ = other.takeState();
         return *this;
     }

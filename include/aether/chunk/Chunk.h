@@ -15,7 +15,7 @@ public:
     Chunk(Chunk&& other) noexcept : handle_(std::move(other.handle_)), info_(std::exchange(other.info_, kEmpty)) {}
     Chunk& operator=(Chunk&& other) noexcept
     {
-        handle_ = std::exchange(other.handle_, nullptr);
+        handle_ = std::move(other.handle_);
         info_ = std::exchange(other.info_, kEmpty);
         return *this;
     }

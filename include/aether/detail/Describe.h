@@ -104,7 +104,7 @@ public:
     // Its bits have no addresses, so they are copied.
     template <class Allocator> Described(const std::vector<bool, Allocator>& bits) : bools_(new bool[bits.size()])
     {
-        for (size_t k = 0; k < bits.size(); ++k) bools_[k] = bits[k];
+        for (size_t k = 0; k < bits.size(); ++k) bools_.get()[k] = bits[k];
         view = detail::toC(detail::listView(bools_.get(), bits.size()));
     }
 
@@ -117,7 +117,8 @@ public:
     aether_view view;
 
 private:
-    std::unique_ptr<bool[]> bools_;
+    static void free(const bool* bools) { delete[] bools; }
+    Handle<bool, free> bools_;
 };
 
 // The same for what it writes.

@@ -15,11 +15,31 @@ using Stream = void*;
 
 namespace detail {
 
-template <auto Free> struct Deleter {
-    template <class T> void operator()(T* handle) const noexcept { Free(handle); }
-};
+// A std::unique_ptr with a fixed deleter. Each of those would add a hundredth to the time that aether.h takes to compile.
+template <class T, auto Free> class Handle {
+public:
+    Handle() = default;
+    explicit Handle(T* owned) : owned_(owned) {}
+    Handle(Handle&& other) noexcept : owned_(other.release()) {}
+    Handle& operator=(Handle&& other) noexcept
+    {
+        reset(other.release());
+        return *this;
+    }
+    ~Handle() { reset(); }
 
-template <class T, auto Free> using Handle = std::unique_ptr<T, Deleter<Free>>;
+    T* get() const { return owned_; }
+    explicit operator bool() const { return owned_ != nullptr; }
+    T* release() { return std::exchange(owned_, nullptr); }
+
+    void reset(T* owned = nullptr)
+    {
+        if (T* const before = std::exchange(owned_, owned)) Free(before);
+    }
+
+private:
+    T* owned_ = nullptr;
+};
 
 // The output of a C function, which is its last argument.
 template <class Out, class Function, class... Args> Out get(Function function, Args... args)

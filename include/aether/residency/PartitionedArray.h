@@ -36,7 +36,7 @@ public:
     PartitionedArray(PartitionedArray&&) noexcept = default;
     PartitionedArray& operator=(PartitionedArray&& other) noexcept
     {
-        handle_ = std::exchange(other.handle_, nullptr);
+        handle_ = std::move(other.handle_);
         host_ = other.host_;
         parts_ = std::exchange(other.parts_, {});
         return *this;
