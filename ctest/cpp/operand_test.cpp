@@ -63,6 +63,13 @@ TYPED_TEST(Operands, ASampleOfScalarsStandsForItsNumber)
     m[1] = m[0] * x.squaredNorm();
     EXPECT_EQ(m(0), 12);
     EXPECT_EQ(m(1), 72);
+
+    const auto first = m.slice(1, 2)[0];
+    m[2] = -3;
+    m[3] = abs(m[2]) + first;
+    static_assert(std::is_same_v<decltype(abs(m[2])), TypeParam>);
+    EXPECT_EQ(m(3), 75);
+    EXPECT_EQ(Vector(select(m[2] < 0, x[1], 0)), x[1].get());
 }
 
 TYPED_TEST(Operands, AWholeViewBesideASampleIsNoItem)
@@ -71,6 +78,10 @@ TYPED_TEST(Operands, AWholeViewBesideASampleIsNoItem)
     const auto& x = this->x;
     EXPECT_ERROR(Vector(x[1] + 2 * x), "pick a sample");
     EXPECT_ERROR(Vector(abs(x)), "pick a sample");
+    EXPECT_ERROR(Vector(x + 1), "pick a sample");
+    EXPECT_ERROR(Vector(this->m * x), "pick a sample");
+    Vector total;
+    EXPECT_ERROR(total += x, "pick a sample");
     x[3] -= x[1] - x;
     EXPECT_EQ(x[3](1), 10);
 }
@@ -155,7 +166,8 @@ TEST(Functions, OfExpressionsHaveTheBitsOfTheCLibrary)
 #undef OF_TWO
 #undef OF_ONE
                                 expectSame(acosh(v + 1), acosh(item + 1), std::acosh(a + 1), "acosh");
-    expectSame(fma(v, 3, v), fma(item, 3, item), std::fma(a, 3, a), "fma");
+    expectSame(math::fma(v, 3, v), fma(item, 3, item), std::fma(a, 3, a), "fma");
+    expectSame(fma(v, v, v), math::fma(item, item, item), std::fma(a, a, a), "fma");
     expectSame(math::remainder(v, 0.5), math::remainder(item, 0.5), 0.3125, "the floored remainder");
     EXPECT_EQ(pow(v.sum(), 2).eval<>(at(1)), 1.1875 * 1.1875);
     EXPECT_EQ(math::sqrt(v.component<1>()[1]), std::sqrt(a));
@@ -172,6 +184,12 @@ TEST(Functions, OfIntegersStayIntegers)
     n[0] = 1;
     n[n[0]] = 7;
     EXPECT_EQ(n(1), 7);
+
+    n[1] = 2.0 * n;
+    EXPECT_ERROR(n = 0.5 * n, "0.5 beside integer elements");
+    EXPECT_ERROR(n[1] /= 2.5, "2.5 beside");
+    EXPECT_ERROR(n = clamp(n, 0, 3.5), "3.5 beside");
+    EXPECT_EQ(n(1), 14);
 }
 
 // What a program wrote for the original, with results that tell its functions from the library's.
@@ -188,6 +206,13 @@ template <class A, class B> int assign(A& /*a*/, const B& /*b*/) { return 2; }
 template <class V, class F> int forEach(const V& /*view*/, F /*body*/) { return 3; }
 template <aether_expression E> int sqrt(const E& /*e*/) { return 4; }
 int operator+=(Vec3dView& /*view*/, double /*value*/) { return 5; }
+int operator-=(Vec3dView /*view*/, const Vec3d& /*item*/) { return 6; }
+template <class E, class T> int pow(const Expression<E, T>& /*e*/, double /*power*/) { return 7; }
+template <class A, class T, class B, class U>
+int operator>(const Expression<A, T>& /*a*/, const Expression<B, U>& /*b*/)
+{
+    return 8;
+}
 
 TEST(EarlierPrograms, KeepTheirOwnFunctions)
 {
@@ -202,6 +227,9 @@ TEST(EarlierPrograms, KeepTheirOwnFunctions)
     EXPECT_EQ(forEach(view, [](SampleIndex) {}), 3);
     EXPECT_EQ(sqrt(view), 4);
     EXPECT_EQ(view += 1, 5);
+    EXPECT_EQ(view -= 2.0 * a, 6);
+    EXPECT_EQ(pow(view, 2), 7);
+    EXPECT_EQ(view > view, 8);
 }
 
 } // namespace earlier

@@ -81,7 +81,7 @@ TEST(DrawsById, HaveFiftyThreeFairBits)
     constexpr int kDraws = 10000;
     int ones[53] = {};
     for (uint64_t k = 0; k < kDraws; ++k) {
-        const auto steps = static_cast<uint64_t>(std::ldexp(generator.uniform<double, 1>(0, 1).byId(k << 40), 53));
+        const auto steps = static_cast<uint64_t>(std::ldexp(generator.uniform<double>(0, 1).byId(k << 40), 53));
         for (int bit = 0; bit < 53; ++bit) ones[bit] += static_cast<int>(steps >> bit & 1);
     }
     // Five standard deviations.

@@ -6,7 +6,7 @@
 namespace aether::detail {
 
 // The rule that calls F::apply with the plain values of its operands. An operand of scalars serves all elements.
-template <class F> struct Call : PerSample {
+template <class F> struct Call : Added<PerSample> {
     template <size_t K, class At, class... E> AETHER_INLINE_ static constexpr auto element(const At& at, const E&... e)
     {
         using Result = decltype(F::apply(declared<ElementOf<E>>()...));
@@ -14,9 +14,6 @@ template <class F> struct Call : PerSample {
             F::apply(WorkingType<ElementOf<E>>::fromWorking(detail::read<K % kSizeOf<E>>(e, at))...));
     }
 };
-
-template <class T, class Extents, class F, class... Held>
-inline constexpr bool kNeedsSample<Node<T, Extents, Call<F>, Held...>> = true;
 
 // An argument as an expression. A number keeps its type.
 template <class A> AETHER_INLINE_ constexpr decltype(auto) asExpression(const A& argument)

@@ -15,7 +15,8 @@ using Stream = void*;
 
 namespace detail {
 
-// A std::unique_ptr with a fixed deleter. Each of those would add a hundredth to the time that aether.h takes to compile.
+// A std::unique_ptr with a fixed deleter. Each of those would add a hundredth to the time that aether.h takes to
+// compile.
 template <class T, auto Free> class Handle {
 public:
     Handle() = default;

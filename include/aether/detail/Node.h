@@ -130,10 +130,20 @@ private:
     Operands<Below<sizeof...(Held)>, Held...> operands_;
 };
 
+// A view of scalars as a factor, which the original lacks.
+template <class Rule, class Extents, class Held>
+concept ScalesItems = OneOf<Rule, Multiply, Divide> && Extents::Rank > 0 && OfRank<Held, 0>&& kVaries<Bare<Held>>;
+
 template <class T, class Extents, class Rule, class... Held>
 inline constexpr bool kVaries<Node<T, Extents, Rule, Held...>> = (kVaries<Bare<Held>> || ...);
 template <class T, class Extents, class Rule, class... Held>
-inline constexpr bool kNeedsSample<Node<T, Extents, Rule, Held...>> = (kNeedsSample<Bare<Held>> || ...);
+inline constexpr bool kNeedsSample<Node<T, Extents, Rule, Held...>> =
+    IsAdded<Rule> || (kNeedsSample<Bare<Held>> || ...) || (ScalesItems<Rule, Extents, Held> || ...);
+
+template <class T, class Extents, class Rule, class... Held>
+inline constexpr bool kRefers<Node<T, Extents, Rule, Held...>> = (kRefers<Held> || ...);
+template <class T, class Extents, class Rule, class... Held>
+inline constexpr bool kRefersToItem<Node<T, Extents, Rule, Held...>> = (kRefersToItem<Held> || ...);
 
 template <class T, class Rule, class... Held>
 inline constexpr bool kStandsForScalar<Node<T, extents<1>, Rule, Held...>> =

@@ -70,6 +70,8 @@ private:
 };
 
 template <class E, bool Reduces> inline constexpr bool kIsNumber<Number<E, Reduces>> = true;
+template <class E, bool Reduces> inline constexpr bool kRefers<Number<E, Reduces>> = kRefers<E>;
+template <class E, bool Reduces> inline constexpr bool kRefersToItem<Number<E, Reduces>> = kRefersToItem<E>;
 template <class E, bool Reduces> inline constexpr bool kNeedsSample<Number<E, Reduces>> = true;
 
 // A reduction by `Rule`: a plain number if it is the same for every sample. Otherwise it keeps copies of its operands.
@@ -100,9 +102,34 @@ concept PlainNumber = !IsNumber<S> && BuiltIn<Plain<S>>;
 template <class S>
 concept WholeNumber = !IsNumber<S> && Integer<Plain<S>>;
 
+template <class T>
+concept Complex = requires(const T& value) { value.imag(); };
+
 // A number that elements of type T can take without losing its fraction.
 template <class S, class T>
-concept NumberFor = kSame<Plain<S>, T> || (BuiltIn<Plain<S>> && BuiltIn<T> && (!Integer<T> || !Real<Plain<S>>));
+concept NumberFor =
+    kSame<Plain<S>, T> || (BuiltIn<Plain<S>> && (BuiltIn<T> || Complex<T>)&&(!Integer<T> || !Real<Plain<S>>));
+
+// A parameter for an integer. The original takes 2.0 for one, so a fraction can be refused only at run time.
+template <class T> struct Unbroken {
+    template <CastsTo<T> S>
+        requires(!Operand<S>)
+    AETHER_INLINE_ constexpr Unbroken(const S& number) : value(static_cast<T>(number))
+    {
+        if constexpr (Real<Plain<S>>) {
+            const Plain<S> given = number;
+            if (static_cast<Plain<S>>(value) != given)
+                detail::refuseCounts("%g beside integer elements: convert them with .cast<double>()", double{given});
+        }
+    }
+
+    AETHER_INLINE_ constexpr operator T() const { return value; }
+
+    T value;
+};
+
+// A parameter for a number that scales or bounds elements of type T.
+template <class T> using Factor = If<Integer<T>, Unbroken<T>, T>;
 
 // A number of either kind, as an expression of scalars of type T that refers to nothing.
 template <class T, class S> AETHER_INLINE_ constexpr auto scalarsOf(const S& number)

@@ -19,6 +19,14 @@ template <class Kind> struct Rereading : Kind {
     static constexpr bool rereads = true;
 };
 
+// For an operation that the original lacks. See kNeedsSample.
+template <class Kind> struct Added : Kind {
+    static constexpr bool isAdded = true;
+};
+
+template <class Rule>
+concept IsAdded = Rule::isAdded;
+
 // For a rule whose elements share most of their work. Self::all makes them at once, in place of the operand's.
 template <class Self, class Kind> struct Whole : Rereading<Kind> {
     static constexpr bool makesAll = true;

@@ -19,6 +19,12 @@ template <class E> inline constexpr bool kVaries = true;
 // reduction of a view, or a part that the original lacks.
 template <class E> inline constexpr bool kNeedsSample = false;
 
+// Whether it refers to a named leaf, and whether to one that is not a view. It must not outlive those.
+template <class E> inline constexpr bool kRefers = false;
+template <class E> inline constexpr bool kRefers<const E&> = true;
+template <class E> inline constexpr bool kRefersToItem = false;
+template <class E> inline constexpr bool kRefersToItem<const E&> = !kVaries<E>;
+
 // The lengths of the shortest and the longest view in an expression. The default is that of one with no view.
 struct SampleCounts {
     size_t fewest = dyn;

@@ -47,7 +47,7 @@ template <class V, class Index> class Reader;
 // What a reference is to the operations: a bundle is nothing, a scalar is a number, and any other sample an expression.
 template <class V, class Index, bool Scalar = V::element_extents::Rank == 0> struct AsOperand {};
 
-template <class V> struct AsOperand<V, SampleIndex, true> {
+template <class V> struct AsOperand<V, SampleIndex, true> : elementwise::OneNumber<Reader<V, SampleIndex>> {
     AETHER_INLINE_ constexpr operator ElementOf<V>() const
     {
         return static_cast<const Reader<V, SampleIndex>&>(*this).at();
@@ -74,7 +74,7 @@ template <class S>
     requires requires(const S* sample) { detail::numberIn(sample); }
 struct PlainOf<S> : Type<decltype(detail::numberIn(static_cast<const S*>(nullptr)))> {};
 
-// The reading half of a reference to the sample or the bundle at an Index. It refers to the view object.
+// The reading half of a reference to the sample or the bundle at an Index. It keeps a copy of the handle.
 template <class V, class Index> class Reader : public AsOperand<V, Index> {
 public:
     using element_type = typename V::element_type;
@@ -109,7 +109,7 @@ public:
     AETHER_INLINE_ constexpr Index sampleIndex_() const { return index_; }
 
 protected:
-    V& view_;
+    V view_;
     Index index_;
 
 private:
@@ -129,8 +129,8 @@ private:
     }
 };
 
-// A right side is an expression, a reduction, another reference of its kind, or a scalar of exactly the element type.
-// Among integers, any type will do.
+// A right side is an expression, a reduction, another reference of its kind, or a number. One that fills an item of
+// floats has exactly their type.
 // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is used within the assignment.
 template <class V, Alike<V> E> AETHER_INLINE_ constexpr const E& rightSide(const E& expr) { return expr; }
 
@@ -142,7 +142,8 @@ AETHER_INLINE_ constexpr auto rightSide(const N& number)
 }
 
 template <class V, class S>
-    requires kSame<S, ElementOf<V>> || (Integer<S> && Integer<ElementOf<V>>)
+    requires kSame<S, ElementOf<V>> ||
+             (PlainNumber<S> && NumberFor<S, ElementOf<V>> && !Alike<S, V> && (OfRank<V, 0> || Integer<ElementOf<V>>))
 AETHER_INLINE_ constexpr auto rightSide(const S& scalar)
 {
     return like<V>(static_cast<ElementOf<V>>(scalar));
@@ -194,16 +195,16 @@ public:
         return store(this->view_ - rightSide<V>(right));
     }
 
-    AETHER_INLINE_ constexpr Self& operator*=(const ElementOf<V>& scale)
+    AETHER_INLINE_ constexpr Self& operator*=(const Factor<ElementOf<V>>& scale)
         requires Assignable<V, V>
     {
-        return store(this->view_ * scale);
+        return store(this->view_ * ElementOf<V>(scale));
     }
 
-    AETHER_INLINE_ constexpr Self& operator/=(const ElementOf<V>& scale)
+    AETHER_INLINE_ constexpr Self& operator/=(const Factor<ElementOf<V>>& scale)
         requires Assignable<V, V>
     {
-        return store(this->view_ / scale);
+        return store(this->view_ / ElementOf<V>(scale));
     }
 
     template <class Scalars>

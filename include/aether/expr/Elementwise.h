@@ -113,59 +113,82 @@ private:
 
 #undef AETHER_FRIEND_
 
-// For expressions over views.
+// A base of the samples of scalars. Without it, abs(m[i]) could be that of an int.
+template <class Sample> struct OneNumber {};
+
+// For expressions over views. A pack for the element type makes a program's own template the more specialised.
 #define AETHER_OF_ONE_(name)                                                                                           \
     template <Varying A, class... T> AETHER_INLINE_ constexpr auto name(const Expression<A, T...>& a)                  \
     {                                                                                                                  \
         return detail::function<functions::name>(detail::unwrap(a));                                                   \
-    }
-#define AETHER_OF_SEVERAL_(name)                                                                                       \
-    template <class... A>                                                                                              \
-        requires OverViews<A...>                                                                                       \
-    AETHER_INLINE_ constexpr auto name(const A&... arguments)                                                          \
+    }                                                                                                                  \
+    template <class Sample> AETHER_INLINE_ constexpr auto name(const OneNumber<Sample>& a)                             \
     {                                                                                                                  \
-        return detail::function<functions::name>(arguments...);                                                        \
+        return detail::function<functions::name>(static_cast<const Sample&>(a));                                       \
+    }
+#define AETHER_OF_TWO_(name)                                                                                           \
+    template <class A, class B>                                                                                        \
+        requires NumberPair<A, B>                                                                                      \
+    AETHER_INLINE_ constexpr auto name(const A& a, const B& b)                                                         \
+    {                                                                                                                  \
+        return detail::function<functions::name>(a, b);                                                                \
+    }                                                                                                                  \
+    template <class A, class... T, class B, class... U>                                                                \
+        requires OverViews<A, B>                                                                                       \
+    AETHER_INLINE_ constexpr auto name(const Expression<A, T...>& a, const Expression<B, U...>& b)                     \
+    {                                                                                                                  \
+        return detail::function<functions::name>(detail::unwrap(a), detail::unwrap(b));                                \
+    }                                                                                                                  \
+    template <Varying A, class... T>                                                                                   \
+    AETHER_INLINE_ constexpr auto name(const Expression<A, T...>& a, Given<ScalarFor<A>> number)                       \
+    {                                                                                                                  \
+        return detail::function<functions::name>(detail::unwrap(a), number.value);                                     \
+    }                                                                                                                  \
+    template <Varying A, class... T>                                                                                   \
+    AETHER_INLINE_ constexpr auto name(Given<ScalarFor<A>> number, const Expression<A, T...>& a)                       \
+    {                                                                                                                  \
+        return detail::function<functions::name>(number.value, detail::unwrap(a));                                     \
     }
 #define AETHER_COMPARISON_(op, Name)                                                                                   \
-    template <class A, class T, class B, class U>                                                                      \
+    template <class A, class... T, class B, class... U>                                                                \
         requires OverViews<A, B>                                                                                       \
-    AETHER_INLINE_ constexpr auto operator op(const Expression<A, T>& a, const Expression<B, U>& b)                    \
+    AETHER_INLINE_ constexpr auto operator op(const Expression<A, T...>& a, const Expression<B, U...>& b)              \
     {                                                                                                                  \
         return detail::mapped<Name>(detail::unwrap(a), detail::unwrap(b));                                             \
     }                                                                                                                  \
-    template <Varying A, class T, PlainNumber S>                                                                       \
-    AETHER_INLINE_ constexpr auto operator op(const Expression<A, T>& a, const S& number)                              \
+    template <Varying A, class... T, PlainNumber S>                                                                    \
+    AETHER_INLINE_ constexpr auto operator op(const Expression<A, T...>& a, const S& number)                           \
     {                                                                                                                  \
         return detail::mapped<Name>(detail::unwrap(a), number);                                                        \
     }                                                                                                                  \
-    template <PlainNumber S, Varying A, class T>                                                                       \
-    AETHER_INLINE_ constexpr auto operator op(const S& number, const Expression<A, T>& a)                              \
+    template <PlainNumber S, Varying A, class... T>                                                                    \
+    AETHER_INLINE_ constexpr auto operator op(const S& number, const Expression<A, T...>& a)                           \
     {                                                                                                                  \
         return detail::mapped<Name>(number, detail::unwrap(a));                                                        \
     }
 #define AETHER_NUMBER_FIRST_(op, Rule)                                                                                 \
-    template <Varying A, class T>                                                                                      \
+    template <Varying A, class... T>                                                                                   \
         requires NoNumber<A>                                                                                           \
-    AETHER_INLINE_ constexpr auto operator op(Given<ScalarFor<A>> number, const Expression<A, T>& a)                   \
+    AETHER_INLINE_ constexpr auto operator op(Given<ScalarFor<A>> number, const Expression<A, T...>& a)                \
     {                                                                                                                  \
-        return detail::zip<Rule>(detail::like<A>(number.value), static_cast<const A&&>(a));                            \
+        return detail::zip<Added<Rule>>(detail::like<A>(number.value), static_cast<const A&&>(a));                     \
     }
 #define AETHER_NUMBER_LAST_(op, Rule)                                                                                  \
-    template <Varying A, class T>                                                                                      \
+    template <Varying A, class... T>                                                                                   \
         requires NoNumber<A>                                                                                           \
-    AETHER_INLINE_ constexpr auto operator op(const Expression<A, T>& a, Given<ScalarFor<A>> number)                   \
+    AETHER_INLINE_ constexpr auto operator op(const Expression<A, T...>& a, Given<ScalarFor<A>> number)                \
     {                                                                                                                  \
-        return detail::zip<Rule>(static_cast<const A&&>(a), detail::like<A>(number.value));                            \
+        return detail::zip<Added<Rule>>(static_cast<const A&&>(a), detail::like<A>(number.value));                     \
     }
 #define AETHER_LOGIC_(op, Rule)                                                                                        \
-    template <Mask A, class T, Mask B, class U>                                                                        \
-    AETHER_INLINE_ constexpr auto operator op(const Expression<A, T>& a, const Expression<B, U>& b)                    \
+    template <Mask A, class... T, Mask B, class... U>                                                                  \
+    AETHER_INLINE_ constexpr auto operator op(const Expression<A, T...>& a, const Expression<B, U...>& b)              \
     {                                                                                                                  \
         return detail::joined<Rule>(detail::unwrap(a), detail::unwrap(b));                                             \
     }
 
 // clang-format off
-AETHER_UNARY_(AETHER_OF_ONE_) AETHER_BINARY_(AETHER_OF_SEVERAL_) AETHER_OF_SEVERAL_(fma)
+AETHER_UNARY_(AETHER_OF_ONE_) AETHER_BINARY_(AETHER_OF_TWO_)
 AETHER_ORDERINGS_(AETHER_COMPARISON_) AETHER_COMPARISON_(==, Equal) AETHER_COMPARISON_(!=, Unequal)
 AETHER_NUMBER_FIRST_(+, Add) AETHER_NUMBER_FIRST_(-, Subtract) AETHER_NUMBER_FIRST_(/, Divide)
 AETHER_NUMBER_LAST_(+, Add) AETHER_NUMBER_LAST_(-, Subtract)
@@ -175,13 +198,22 @@ AETHER_LOGIC_(&&, And) AETHER_LOGIC_(||, Or)
 #undef AETHER_NUMBER_LAST_
 #undef AETHER_NUMBER_FIRST_
 #undef AETHER_COMPARISON_
-#undef AETHER_OF_SEVERAL_
+#undef AETHER_OF_TWO_
 #undef AETHER_OF_ONE_
 
-template <Mask A, class T> AETHER_INLINE_ constexpr auto operator!(const Expression<A, T>& a)
+template <Mask A, class... T> AETHER_INLINE_ constexpr auto operator!(const Expression<A, T...>& a)
 // clang-format on
 {
     return detail::applied<Not>(detail::unwrap(a));
+}
+
+// With a number among them, it is math::fma.
+template <class A, class... T, class B, class... U, class C, class... V>
+    requires OverViews<A, B, C>
+AETHER_INLINE_ constexpr auto fma(const Expression<A, T...>& a, const Expression<B, U...>& b,
+                                  const Expression<C, V...>& c)
+{
+    return detail::function<functions::fma>(detail::unwrap(a), detail::unwrap(b), detail::unwrap(c));
 }
 
 template <class = void> void operator&&(NoMask, Mismatched) = delete; // compare first, as in (m > 0) && (n != 0)

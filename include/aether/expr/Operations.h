@@ -7,8 +7,9 @@
 namespace aether {
 namespace detail {
 
-// A scalar parameter is not deduced, so that `2 * v` works for double.
 template <class A> using ScalarFor = ElementOf<Expr<A>>;
+// A scalar parameter is not deduced, so that `2 * v` works for double.
+template <class A> using FactorFor = Factor<ScalarFor<A>>;
 
 template <class A> AETHER_INLINE_ constexpr auto like(const ScalarFor<A>& value)
 {
@@ -26,8 +27,8 @@ template <class A> AETHER_INLINE_ constexpr auto quotient(A&& a, const ScalarFor
     if constexpr (Integer<working_type_t<T>>) {
         return detail::zip<Divide>(static_cast<A&&>(a), like<A>(s));
     } else {
-        using Factor = Constant<T, ExtentsOf<Expr<A>>>;
-        return detail::zip<Multiply>(Factor(reciprocal(WorkingType<T>::toWorking(s))), static_cast<A&&>(a));
+        using Reciprocal = Constant<T, ExtentsOf<Expr<A>>>;
+        return detail::zip<Multiply>(Reciprocal(reciprocal(WorkingType<T>::toWorking(s))), static_cast<A&&>(a));
     }
 }
 
@@ -88,7 +89,7 @@ template <class A, class B> AETHER_INLINE_ constexpr auto product(A&& a, B&& b)
         return detail::zip<detail::Rule>(static_cast<A&&>(a), static_cast<B&&>(b));                                    \
     }
 #define AETHER_WITH_SCALAR_(name, Rule, Concept)                                                                       \
-    template <detail::Concept A> AETHER_INLINE_ constexpr auto name(A&& a, const detail::ScalarFor<A>& s)              \
+    template <detail::Concept A> AETHER_INLINE_ constexpr auto name(A&& a, const detail::FactorFor<A>& s)              \
     {                                                                                                                  \
         return detail::zip<detail::Rule>(static_cast<A&&>(a), detail::like<A>(s));                                     \
     }                                                                                                                  \
@@ -129,17 +130,17 @@ AETHER_OF_EACH_(Asin, asin) AETHER_OF_EACH_(Acos, acos) AETHER_OF_EACH_(Atan, at
         return detail::zip<detail::Negate>(static_cast<A Ref>(a)); \
     } \
     template <detail::Operand A, class T> \
-    AETHER_INLINE_ constexpr auto operator*(Expression<A, T> Ref a, const detail::ScalarFor<A>& s) \
+    AETHER_INLINE_ constexpr auto operator*(Expression<A, T> Ref a, const detail::FactorFor<A>& s) \
     { \
         return detail::zip<detail::Multiply>(static_cast<A Ref>(a), detail::like<A>(s)); \
     } \
     template <detail::Operand A, class T> \
-    AETHER_INLINE_ constexpr auto operator*(const detail::ScalarFor<A>& s, Expression<A, T> Ref a) \
+    AETHER_INLINE_ constexpr auto operator*(const detail::FactorFor<A>& s, Expression<A, T> Ref a) \
     { \
         return detail::zip<detail::Multiply>(detail::like<A>(s), static_cast<A Ref>(a)); \
     } \
     template <detail::Operand A, class T> \
-    AETHER_INLINE_ constexpr auto operator/(Expression<A, T> Ref a, const detail::ScalarFor<A>& s) \
+    AETHER_INLINE_ constexpr auto operator/(Expression<A, T> Ref a, const detail::FactorFor<A>& s) \
     { \
         return detail::quotient(static_cast<A Ref>(a), s); \
     }
@@ -190,7 +191,7 @@ AETHER_INLINE_ constexpr auto outer(A&& u, B&& v)
 
 // NaN becomes `lo`.
 template <detail::Operand A>
-AETHER_INLINE_ constexpr auto clamp(A&& a, const detail::ScalarFor<A>& lo, const detail::ScalarFor<A>& hi)
+AETHER_INLINE_ constexpr auto clamp(A&& a, const detail::FactorFor<A>& lo, const detail::FactorFor<A>& hi)
 {
     return aether::cwiseMin(aether::cwiseMax(static_cast<A&&>(a), lo), hi);
 }
@@ -242,6 +243,14 @@ AETHER_INLINE_ constexpr auto select(C&& condition, const A& a, const B& b)
     using T = decltype(true ? detail::Plain<A>{} : detail::Plain<B>{});
     const auto chosen = static_cast<T>(a);
     return aether::select(static_cast<C&&>(condition), constant<detail::ExtentsOf<detail::Expr<C>>>(chosen), b);
+}
+
+// The condition may be a plain bool, such as m[i] > 2.
+template <detail::OneOf<bool> C, class A, class B>
+    requires detail::Operand<A> || detail::Operand<B>
+AETHER_INLINE_ constexpr auto select(C condition, A&& a, B&& b)
+{
+    return aether::select(constant<extents<>>(condition), static_cast<A&&>(a), static_cast<B&&>(b));
 }
 
 template <class = void>

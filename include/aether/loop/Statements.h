@@ -106,7 +106,8 @@ template <class Rule, class V, class E> void statement(const V& target, const E&
     const offset_t samples = survey.samples();
     if constexpr (Strided<V>) {
         if (samples > 1 && target.mapping().stride(V::rank() - 1) == 0)
-            detail::refuseCounts("a target whose %lu samples are all in one place: assign to one", size_t{samples});
+            detail::refuseCounts("a target whose %lu samples are all in one place: assign to one",
+                                 static_cast<size_t>(samples));
     }
 
     const Device place = survey.devices.place(kHasKernels, when);
@@ -129,16 +130,17 @@ template <class V, class R> void assignWhole(Loops /*kind*/, const V& target, co
 inline namespace AETHER_LOOPS_ {
 
 #define AETHER_STATEMENT_(op, Rule)                                                                                    \
-    template <detail::WholeView V, class T, detail::RightSideOf<V> E, class U>                                         \
-    void operator op(const Expression<V, T>& target, const Expression<E, U>& right)                                    \
+    template <detail::WholeView V, class... T, detail::Varying E, class... U>                                          \
+        requires detail::RightSideOf<E, V>                                                                             \
+    void operator op(const Expression<V, T...>& target, const Expression<E, U...>& right)                              \
     {                                                                                                                  \
         detail::statement<detail::Rule>(detail::unwrap(target), detail::rightSide<V>(detail::unwrap(right)), {});      \
     }                                                                                                                  \
-    template <detail::WholeView V, class T>                                                                            \
+    template <detail::WholeView V, class... T>                                                                         \
         requires detail::Assignable<V, V>                                                                              \
-    void operator op(const Expression<V, T>& target, detail::Given<detail::ElementOf<V>> number)                       \
+    void operator op(const Expression<V, T...>& target, const detail::GivenItem<detail::ItemOf<V>>& right)             \
     {                                                                                                                  \
-        detail::statement<detail::Rule>(detail::unwrap(target), detail::like<V>(number.value), {});                    \
+        detail::statement<detail::Rule>(detail::unwrap(target), right.value, {});                                      \
     }
 AETHER_STATEMENT_(+=, Add)
 AETHER_STATEMENT_(-=, Subtract)
@@ -146,16 +148,16 @@ AETHER_STATEMENT_(-=, Subtract)
 
 // By a number, or by an expression of scalars. As in any expression, a number divides through its reciprocal.
 #define AETHER_SCALING_(op)                                                                                            \
-    template <detail::WholeView V, class T, class E, class U>                                                          \
+    template <detail::WholeView V, class... T, class E, class... U>                                                    \
         requires detail::Assignable<V, V> && (detail::ScalableBy<V, E> || detail::IsNumber<E>)                         \
-    void operator op##=(const Expression<V, T>& target, const Expression<E, U>& scales)                                \
+    void operator op##=(const Expression<V, T...>& target, const Expression<E, U...>& scales)                          \
     {                                                                                                                  \
         const V& view = detail::unwrap(target);                                                                        \
         detail::statement<void>(view, view op detail::unwrap(scales), {});                                             \
     }                                                                                                                  \
-    template <detail::WholeView V, class T>                                                                            \
+    template <detail::WholeView V, class... T>                                                                         \
         requires detail::Assignable<V, V>                                                                              \
-    void operator op##=(const Expression<V, T>& target, detail::Given<detail::ElementOf<V>> number)                    \
+    void operator op##=(const Expression<V, T...>& target, detail::Given<detail::ElementOf<V>> number)                 \
     {                                                                                                                  \
         const V& view = detail::unwrap(target);                                                                        \
         detail::statement<void>(view, view op number.value, {});                                                       \
@@ -164,18 +166,27 @@ AETHER_SCALING_(*)
 AETHER_SCALING_(/)
 #undef AETHER_SCALING_
 
-template <detail::WholeView V, class T, detail::RightSideOf<V> E, class U>
-void assign(const Expression<V, T>& target, const Expression<E, U>& source, detail::When when = {})
+template <detail::WholeView V, class... T, detail::Varying E, class... U>
+    requires detail::RightSideOf<E, V>
+void assign(const Expression<V, T...>& target, const Expression<E, U...>& source, detail::When when = {})
 {
     detail::statement<void>(detail::unwrap(target), detail::rightSide<V>(detail::unwrap(source)), when);
 }
 
 // The value is a number for every element, or an item for every sample.
-template <detail::WholeView V, class T>
+template <detail::WholeView V, class... T>
     requires detail::Assignable<V, V>
-void fill(const Expression<V, T>& target, const detail::GivenItem<detail::ItemOf<V>>& value, detail::When when = {})
+void fill(const Expression<V, T...>& target, const detail::GivenItem<detail::ItemOf<V>>& value, detail::When when = {})
 {
     detail::statement<void>(detail::unwrap(target), value.value, when);
+}
+
+template <detail::WholeView V, class... T>
+    requires detail::Assignable<V, V>
+void assign(const Expression<V, T...>& target, const detail::GivenItem<detail::ItemOf<V>>& value,
+            detail::When when = {})
+{
+    aether::fill(target, value, when);
 }
 
 // Mistakes. A compiler quotes the deleted line, whose comment is the cure.
@@ -192,7 +203,7 @@ template <class = void> void operator-=(detail::Target, detail::Mismatched) = de
 template <class = void> void operator*=(detail::Target, detail::Mismatched) = delete; // give scalars; use .cast<T>()
 template <class = void> void operator/=(detail::Target, detail::Mismatched) = delete; // give scalars; use .cast<T>()
 template <class = void> void assign(detail::ConstTarget, detail::Anything) = delete; // take a non-const view
-template <class = void> void assign(detail::Target, detail::Anything) = delete; // match shapes and types, or fill
+template <class = void> void assign(detail::Target, detail::Anything) = delete; // match shapes; use .cast<T>()
 template <class = void> void fill(detail::Target, detail::Mismatched) = delete; // give one item, or use assign
 // clang-format on
 

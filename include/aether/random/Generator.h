@@ -12,8 +12,8 @@ namespace aether::random {
 inline constexpr uint64_t DEFAULT_SEED = 0xFE7A5EED0C0FFEE5;
 
 // Each factory returns a draw: an expression of D components of type R, which keeps copies of its parameters. A
-// parameter is one number, or an Item with one for each component; with an Item, R and D need not be given. Parameters
-// are not checked.
+// parameter is one number, or an Item with one for each component; with an Item, R and D need not be given, and without
+// one D is 1 by default. Parameters are not checked.
 class Generator {
 public:
     AETHER_HD_ constexpr Generator() : Generator(DEFAULT_SEED) {}

@@ -110,6 +110,7 @@ template <class T, size_t... Es> inline constexpr bool kVaries<Item<T, Es...>> =
         requires requires(Item<T, Es...>& item, const Right& right) { item = item op right; }                          \
     AETHER_INLINE_ constexpr Item<T, Es...>& operator op##=(Expression<Item<T, Es...>, T>& base, const Right& right)   \
     {                                                                                                                  \
+        if constexpr (detail::Varying<Right>) detail::requireOneSample(detail::unwrap(right));                         \
         auto& item = static_cast<Item<T, Es...>&>(base);                                                               \
         return item = item op right;                                                                                   \
     }

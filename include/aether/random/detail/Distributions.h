@@ -122,8 +122,9 @@ template <class P> struct MultivariateNormal {
 };
 
 // The Item for the parameters of a draw: Item<R, D> if both were given, and otherwise like the first argument that is
-// an expression.
-template <class R, size_t D, class... Arguments> struct ParametersFor : aether::detail::Type<Item<R, D>> {};
+// an expression, or of one component.
+template <class R, size_t D, class... Arguments>
+struct ParametersFor : aether::detail::Type<Item<R, D == dyn ? 1 : D>> {};
 template <class R, class First, class... Rest>
 struct ParametersFor<R, dyn, First, Rest...> : ParametersFor<R, dyn, Rest...> {};
 template <class R, aether::detail::Operand First, class... Rest>
