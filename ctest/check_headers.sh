@@ -68,6 +68,10 @@ commands() {
   # Packets are for the host, but the pass for the device reads them too.
   echo "$AETHER_TOOLS/cuda-12.9/bin/nvcc -std=c++20 -arch=sm_90 -Iinclude -ptx -x cu ctest/compat/programs/packets.cpp -o $work/packets.ptx"
 
+  # What would dangle or fault is refused.
+  echo "g++ -std=c++20 -Iinclude -fsyntax-only -include aether/loops.h -x c++ - <<<'auto sum = aether::sumOver({0, 1}, [](size_t) { aether::Item<double, 2> d; return 2 * d; });' 2>&1 | grep -q 'return its value'"
+  echo "echo 'void f(aether::View<double, aether::extents<aether::dyn>> m) { const auto e = 2 * m; forEach(m, AETHER_LAMBDA(size_t k) { m[k] = e; }); }' >$work/captures.cu; $cuda/bin/nvcc -std=c++20 --extended-lambda -Iinclude -include aether/loops.h -c $work/captures.cu -o $work/captures.o 2>&1 | grep -q 'write it in the body'"
+
   # Each of eagle's plugin headers compiles against ours, unless it does not against the original either.
   for header in $(cd "$AETHER_TOOLS/peers/eagle" && find plugin -name '*.h'); do
     compile="g++ -std=c++20 -fopenmp -DEAGLE_CPU_ONLY=1 -DAETHER_CPP_MODE=1 -I$AETHER_TOOLS/peers/eagle -I$cuda/targets/x86_64-linux/include -fsyntax-only -include $header -x c++ /dev/null"

@@ -35,6 +35,7 @@ atoms.reorder(n + 2) | assign the expression
 transfer(fixed, x) | const or temporary
 reduce(Reduce::Sum, m * m) | reduce<double>
 forEach(0, 5, [](SampleIndex) {}) | {first, end}
+forEach(5, [](SampleIndex) {}) | {0, count}
 sumOver(x, [](SampleIndex) {}) | return
 END
 

@@ -6,6 +6,7 @@
 #include <omp.h>
 
 #include <bit>
+#include <complex>
 #include <random>
 #include <set>
 
@@ -277,6 +278,7 @@ TEST(Statements, ReduceAndMask)
     EXPECT_EQ(reduce<double>(Reduce::Min, v + 1), -5997);
     EXPECT_EQ(reduce<int64_t>(Reduce::SumSquares, 100 * n), 10000 * (int64_t{2999} * 3000 * 5999 / 6));
     EXPECT_EQ(reduce<int>(Reduce::Sum, n < 7), 7);
+    EXPECT_EQ(reduce<int>(Reduce::Max, 1e300 * v), INT32_MAX);
     EXPECT_EQ(reduce<double>(Reduce::Sum, 2 * v.slice(0, 0)), 0);
     EXPECT_ERROR(reduce<double>(Reduce::Max, 2 * v.slice(0, 0)), "empty");
 
@@ -314,6 +316,11 @@ TEST(Containers, StandWhereViewsAndListsDo)
     assign(sums, x.sum());
     fill(std::span(sums).first(1), -1);
     EXPECT_EQ(sums, (std::vector<double>{-1, 6, 15}));
+    assign(copy, points);
+    EXPECT_EQ(reduce<Vec3d>(Reduce::Sum, copy), Vec3d(12, 15, 18));
+    std::vector<std::complex<float>> waves(2);
+    fill(waves, 1.5);
+    EXPECT_EQ(waves[1], 1.5F);
     std::vector<size_t> order(3);
     argsort(order, std::vector{3.0, 1.0, 2.0});
     EXPECT_EQ(order, (std::vector<size_t>{1, 2, 0}));

@@ -26,6 +26,7 @@ inline namespace AETHER_LOOPS_ {
 
 template <class Body> Device placeOfLoop(const SampleRange& range, When when)
 {
+    static_assert(!kCapturesReference<Body>, "a captured expression refers to host variables: write it in the body");
     Devices devices;
     devices.add(range.device());
     return devices.place(detail::hasKernel<Body>(), when);
@@ -87,11 +88,16 @@ template <detail::ValueBody Body> auto maxOver(const SampleRange& range, const B
     return detail::foldOver<detail::Seeking<true>>(range, body, when);
 }
 
-// The statements of loop/Statements.h, into a std::vector, a span, or an Array's host copy.
+// The statements of loop/Statements.h, with a std::vector, a span, or an Array's host copy.
 template <detail::Container C, detail::RightSideOf<detail::ViewOf<C>> E, class U>
 void assign(C&& target, const Expression<E, U>& source, When when = {})
 {
     aether::assign(detail::viewOf(target), source, when);
+}
+
+template <class Target, detail::Container C> void assign(Target&& target, const C& source, When when = {})
+{
+    aether::assign(target, detail::viewOf(source), when);
 }
 
 template <detail::Container C>
@@ -102,13 +108,12 @@ void fill(C&& target, const detail::GivenItem<detail::ItemOf<detail::ViewOf<C>>>
 }
 
 // Mistakes. A compiler quotes the deleted line, whose comment is the cure.
-#define AETHER_REFUSED_(name)                                                                                          \
-    template <class = void>                                                                                            \
-    void name(const SampleRange&, detail::Anything) = delete; /* give AETHER_LAMBDA(SampleIndex i) { return ...; } */  \
-    template <class = void>                                                                                            \
-    void name(size_t, size_t, detail::Anything) = delete; /* write the range as {first, end}                           \
-                                                           */
 // clang-format off
+#define AETHER_REFUSED_(name) \
+    template <class = void> \
+    void name(const SampleRange&, detail::Anything) = delete; /* give AETHER_LAMBDA(SampleIndex i) { return ...; } */ \
+    template <class = void> void name(size_t, detail::Anything) = delete; /* write the range as {0, count} */ \
+    template <class = void> void name(size_t, size_t, detail::Anything) = delete; /* write the range as {first, end} */
 AETHER_REFUSED_(forEach) AETHER_REFUSED_(sumOver) AETHER_REFUSED_(minOver) AETHER_REFUSED_(maxOver)
 // clang-format on
 #undef AETHER_REFUSED_

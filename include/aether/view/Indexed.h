@@ -104,6 +104,15 @@ template <class E, class T, bool Squared> struct Terms {
     }
 };
 
+// To integers, it is the library's cast, which gives a value for any total.
+template <class To, class Total> void convertTotals(To* results, const Total* totals, size_t count)
+{
+    if constexpr (Integer<To> && Real<Total>)
+        aether::transfer(detail::listView(results, count), detail::listView(totals, count));
+    else
+        for (size_t k = 0; k < count; ++k) results[k] = static_cast<To>(totals[k]);
+}
+
 // Reduces the samples of an expression, and then its elements too unless the Result has them.
 template <class Result, class Kind, bool Squared, class E> Result reduced(const E& expr, When when)
 {
@@ -115,14 +124,16 @@ template <class Result, class Kind, bool Squared, class E> Result reduced(const 
 
     using Body = Terms<decltype(surveyed.source), Total, Squared>;
     const auto totals = detail::foldOn<Kind>(surveyed.place, 0, surveyed.samples, Body{surveyed.source}, when);
+    Result result{};
     if constexpr (Operand<Result>) {
         static_assert(kSame<ExtentsOf<Result>, ExtentsOf<E>>, "reduce to a number, or to an item of the same shape");
-        return totals.template cast<ElementOf<Result>>();
+        detail::convertTotals(result.data(), totals.data(), totals.size());
     } else {
         Total total = totals.data()[0];
         for (size_t k = 1; k < totals.size(); ++k) total = Kind::step(total, totals.data()[k]);
-        return static_cast<Result>(total);
+        detail::convertTotals(&result, &total, 1);
     }
+    return result;
 }
 
 } // namespace AETHER_LOOPS_
@@ -144,6 +155,11 @@ T reduce(Reduce op, const E& expr, When when = {})
     case Reduce::Max: return detail::reduced<T, detail::Seeking<true>, false>(source, when);
     }
     err::fail("reduce", "n/a", 0, "unknown reduction");
+}
+
+template <detail::Operand T, detail::Container C> T reduce(Reduce op, const C& items, When when = {})
+{
+    return aether::reduce<T>(op, detail::viewOf(items), when);
 }
 
 template <int = 0> void reduce(Reduce, detail::Anything) = delete; // name the result, as in reduce<double>(...)

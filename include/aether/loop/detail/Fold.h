@@ -52,6 +52,8 @@ concept ValueBody = LoopBody<Body> && Argument<ResultOf<Body>>;
 // A reduction of a body's values. A Partial has one total for each of their elements.
 template <class Kind, class Body> struct Folding {
     using Result = ResultOf<Body>;
+    static_assert(!kRefersToItem<Result>,
+                  "the result would outlive an item in it: return its value, as in Vec3d(2 * d)");
     using Value = typename ValueOf<Result>::type;
     static_assert(BuiltIn<ElementOf<Value>>, "the body must return a built-in number, or an item of them");
     using Total = typename Kind::template Total<ElementOf<Value>>;

@@ -26,6 +26,17 @@ template <class Body> constexpr bool hasKernel()
     return kHasKernels && (isAetherLambda || requires { requires Body::isForKernels; });
 }
 
+// Whether an AETHER_LAMBDA has captured an expression that a kernel cannot read. To the host's compiler, nvcc shows
+// it as a template of two or three flags, two types, and then the types of what it captures.
+template <class Body> inline constexpr bool kCapturesReference = false;
+#ifdef AETHER_KERNELS_
+template <template <bool, bool, class, class, class...> class Closure, bool A, bool B, class Tag, class F, class... C>
+inline constexpr bool kCapturesReference<Closure<A, B, Tag, F, C...>> = (kRefers<Bare<C>> || ...);
+template <template <bool, bool, bool, class, class, class...> class Closure, bool A, bool B, bool N, class Tag, class F,
+          class... C>
+inline constexpr bool kCapturesReference<Closure<A, B, N, Tag, F, C...>> = (kRefers<Bare<C>> || ...);
+#endif
+
 // The devices of a loop's operands, as far as they decide: pageable memory, pinned memory, and two others. A GPU cannot
 // reach them all if there are more.
 class Devices {
