@@ -100,7 +100,7 @@ impl Array {
         if self.host.can_shrink_to(self.len) {
             let smaller = self.moved(self.len, self.len, order).map_err(self.blame("Array::shrink"))?;
             let old = std::mem::replace(self, smaller);
-            old.mirror.into_iter().chain([old.host]).for_each(|store| store.chunk.give_back());
+            old.mirror.into_iter().chain([old.host]).for_each(Store::give_back);
         }
         Ok(())
     }

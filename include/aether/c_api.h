@@ -148,8 +148,8 @@ typedef struct aether_group aether_group;
 
 // A plan for a batch's ghosts: copies of samples of other processes, or of its own.
 //
-// It holds until the number or the order of the batch's samples changes. Running it allocates nothing, and involves
-// only the neighbours. They start the same direction with the same columns, and then finish it; the batch may be used
+// It holds until the batch's columns, or the number or the order of its samples, change. Running it allocates nothing,
+// and involves only the neighbours. They start the same direction with the same columns, and then finish it; the batch may be used
 // in between.
 typedef struct aether_halo aether_halo;
 
@@ -799,8 +799,19 @@ aether_status aether_batch_count_owned(const struct aether_batch *batch,
 // Drops the ghosts, wherever they are. The owned samples keep their order. It always blocks.
 aether_status aether_batch_drop_ghosts(struct aether_batch *batch, aether_stream stream, aether_flags flags);
 
-// Describes a column by its number. The name stays the batch's.
+// Describes a column by its number. The name stays the batch's, for as long as the column does.
 aether_status aether_batch_get_column(const struct aether_batch *batch, size_t index, struct aether_field *out);
+
+// Adds a column after the others, with zeroes for every sample. Their views stay valid, and a halo must be planned
+// again. It always blocks.
+aether_status aether_batch_add_column(struct aether_batch *batch,
+                                      const struct aether_field *column,
+                                      aether_stream stream,
+                                      aether_flags flags);
+
+// Drops a column, unless it is the only one. The views of the others stay valid, as its own buffers do, and a halo must
+// be planned again. Its memory may stay with the batch until that grows or shrinks.
+aether_status aether_batch_drop_column(struct aether_batch *batch, const char *name);
 
 // A column, with its item's modes first and the samples last.
 aether_status aether_batch_view(const struct aether_batch *batch, const char *name, struct aether_view *out);
@@ -815,7 +826,8 @@ aether_status aether_batch_reserve(struct aether_batch *batch,
                                    aether_stream stream,
                                    aether_flags flags);
 
-// Lowers the capacity to what the samples need, and gives the rest back to the system. It always blocks.
+// Lowers the capacity to what the samples need, and gives the rest back to the system, with the room of dropped
+// columns. It always blocks.
 aether_status aether_batch_shrink(struct aether_batch *batch, aether_stream stream, aether_flags flags);
 
 // Drops the samples beyond `samples`, or appends zeroed ones. It refuses to drop an owned sample and keep a ghost.

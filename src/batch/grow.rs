@@ -6,6 +6,7 @@ use crate::cuda::Order;
 use crate::device::Device;
 use crate::engine::Site;
 use crate::error::{Result, ensure, error};
+use crate::memory::Chunk;
 use crate::view::RawView;
 
 /// The samples of a batch, as another appends them.
@@ -54,12 +55,12 @@ impl Batch {
     /// Whether `len` samples can replace this batch's where they are. An export keeps the samples that it was given, so
     /// while there is one the batch moves instead.
     pub(crate) fn can_stay_for(&mut self, len: usize) -> bool {
-        len <= self.capacity() && self.store.columns.chunk.is_unique()
+        len <= self.capacity() && self.store.columns.is_unique()
     }
 
     /// A store for the `len` samples that are to replace this batch's, by [`Self::take_in`].
     pub(crate) fn store_for(&self, len: usize, order: Order<'_>) -> Result<Holdings> {
-        let will_stay = len <= self.capacity() && !self.store.columns.chunk.is_shared();
+        let will_stay = len <= self.capacity() && !self.store.columns.blocks().any(Chunk::is_shared);
         self.new_store(if will_stay { len } else { self.store.columns.capacity_for(len) }, len, self.device(), order)
     }
 
@@ -92,12 +93,13 @@ impl Batch {
         Ok(())
     }
 
-    /// Lowers the capacity to what the samples need, and gives the rest back to the system. It always blocks.
+    /// Lowers the capacity to what the samples need, and gives the rest back to the system, with the room of dropped
+    /// columns. It always blocks.
     pub fn shrink(&mut self, order: Order<'_>) -> Result {
         if self.store.columns.can_shrink_to(self.len) {
             let order = Order { blocking: true, ..order };
             let store = self.copied(self.len, self.len, self.device(), order).map_err(self.blame("Batch::shrink"))?;
-            std::mem::replace(&mut self.store, store).columns.chunk.give_back();
+            std::mem::replace(&mut self.store, store).columns.give_back();
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::device::{Device, DeviceKind};
 use crate::dtype::DType;
 use crate::engine::Row;
 use crate::error::{Result, error};
-use crate::memory::{Init, Timing};
+use crate::memory::{Chunk, Init, Timing};
 use crate::storage::{Item, Store};
 use crate::view::RawView;
 
@@ -20,9 +20,22 @@ pub(crate) struct Column {
 }
 
 impl Column {
+    /// The name has been checked.
+    pub(super) fn new(name: &str, item: Item) -> Result<Self> {
+        item.validate_field().and_then(|()| item.view_dtype()).map_err(|error| error.about("column", name))?;
+        Ok(Self { name: CString::new(name).unwrap_or_default(), item })
+    }
+
     pub(crate) fn name(&self) -> &str {
         self.name.to_str().unwrap_or_default()
     }
+}
+
+/// The indices of the columns.
+pub(super) fn in_order_of_names(columns: &[Column]) -> Vec<usize> {
+    let mut indices: Vec<_> = (0..columns.len()).collect();
+    indices.sort_unstable_by_key(|&index| columns[index].name.as_bytes());
+    indices
 }
 
 /// What is known without reading the marks.
@@ -70,12 +83,26 @@ impl Holdings {
         Ok(Self { columns, marks: None, is_in_graph: false })
     }
 
+    pub(super) fn room_for_column(&self, item: Item, order: Order<'_>) -> Result<Store> {
+        store_for_call([item].into_iter(), self.columns.capacity, self.columns.device(), order)
+    }
+
     pub(super) fn add_marks(&mut self, order: Order<'_>) -> Result {
         if self.marks.is_none() {
-            let items = [Item::new(DType::U8, &[])?].into_iter();
-            self.marks = Some(store_for_call(items, self.columns.capacity, self.columns.device(), order)?);
+            self.marks = Some(self.room_for_column(Item::new(DType::U8, &[])?, order)?);
         }
         Ok(())
+    }
+
+    /// The bytes of the block of columns that a view lies in, if there is one.
+    pub(super) fn block_under(&self, view: &RawView) -> Result<Option<RawView>> {
+        let footprint = view.validate()?;
+        for bytes in self.columns.blocks().map(Chunk::bytes) {
+            if !footprint.is_apart_from(bytes.validate()?) {
+                return Ok(Some(bytes));
+            }
+        }
+        Ok(None)
     }
 
     pub(super) fn marks(&self, samples: Range<usize>) -> Result<RawView> {

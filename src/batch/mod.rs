@@ -1,15 +1,15 @@
 //! Named columns that share a length and a capacity.
 //!
-//! All columns lie in one block, and stay there until the capacity changes. A call checks and allocates before it writes
+//! The columns stay where they are until the capacity changes. A call checks and allocates before it writes
 //! a sample, which is how a failure leaves them as they were.
 
+mod columns;
 mod ghosts;
 mod grow;
 mod holdings;
 mod records;
 mod reorder;
 
-use std::ffi::CString;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -20,6 +20,7 @@ use crate::interop::Buffer;
 use crate::record::check_names;
 use crate::storage::Item;
 use crate::view::{RawView, View, ViewMut};
+use holdings::in_order_of_names;
 pub(crate) use holdings::{Column, Ghosts, Holdings};
 
 /// Samples with members of different types, as a column for each, on one device.
@@ -45,7 +46,7 @@ pub struct Batch {
     pub(crate) store: Holdings,
     len: usize,
     ghosts: Ghosts,
-    /// No other batch has it, and it changes whenever the number or the order of the samples may have.
+    /// No other batch has it, and it changes whenever the columns, or the number or the order of the samples, may have.
     pub(crate) stamp: u64,
 }
 
@@ -57,10 +58,7 @@ fn new_stamp() -> u64 {
 impl Batch {
     /// An empty batch in CPU, pinned or GPU memory. The columns have distinct names.
     pub fn new(columns: &[(&str, Item)], device: Device) -> Result<Self> {
-        let describe = |&(name, item): &(&str, Item)| {
-            item.validate_field().and_then(|()| item.view_dtype()).map_err(|error| error.about("column", name))?;
-            Ok(Column { name: CString::new(name).unwrap_or_default(), item })
-        };
+        let describe = |&(name, item): &(&str, Item)| Column::new(name, item);
         let create = || {
             ensure!(!columns.is_empty(), InvalidArgument, "a batch needs a column");
             check_names(columns.iter().map(|column| column.0))?;
@@ -75,12 +73,10 @@ impl Batch {
             DeviceKind::CUDA => order.allow_cuda().and_then(|()| Gpu::new(device.id)).map(drop)?,
             kind => return Err(error!(Unsupported, "unsupported device kind: {kind} cannot be allocated")),
         }
-        let mut by_name: Vec<_> = (0..columns.len()).collect();
-        by_name.sort_unstable_by_key(|&index| columns[index].name.as_bytes());
         Ok(Self {
             store: Holdings::new(&columns, 0, device, order)?,
+            by_name: in_order_of_names(&columns),
             columns,
-            by_name,
             len: 0,
             ghosts: Ghosts::None,
             stamp: new_stamp(),
@@ -104,7 +100,7 @@ impl Batch {
 
     /// Where the columns live.
     pub fn device(&self) -> Device {
-        self.store.columns.chunk.device()
+        self.store.columns.device()
     }
 
     /// The name and the item of each column.
@@ -167,7 +163,8 @@ impl Batch {
     /// # Safety
     /// While the buffer or an export of it lives, its uses do not conflict with those of the batch.
     pub unsafe fn share(&self, name: &str) -> Result<Buffer> {
-        Buffer::sharing(&self.store.columns.chunk, self.raw_view(name)?)
+        let view = self.raw_view(name)?;
+        Buffer::sharing(self.store.columns.block_of(self.index_of(name)?), view)
     }
 }
 

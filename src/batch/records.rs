@@ -22,7 +22,7 @@ impl Batch {
         order: Order<'_>,
     ) -> Option<SmallRecords> {
         let store = &self.store.columns;
-        let mut job = SmallRecords::new(direction, rows, &store.chunk, order)?;
+        let mut job = SmallRecords::new(direction, rows, store.blocks(), order)?;
         for (number, field) in layout.fields().iter().enumerate() {
             let is_in_order =
                 self.columns.get(number).is_some_and(|column| column.name.as_bytes() == field.name.as_bytes());

@@ -129,7 +129,8 @@ impl Batch {
         // SAFETY: the batch is borrowed, and the list is the caller's valid view.
         let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
             batch.check_entries(check_index_list(list, "indices")?, "indices")?;
-            call.take(site.indices(list, batch.len, &[&batch.store.columns.chunk.bytes()])?)
+            let own_block = batch.store.block_under(list)?;
+            call.take(site.indices(list, batch.len, own_block.as_ref().as_slice())?)
         };
         self.rearrange(list.device, order, work).map_err(self.blame("Batch::reorder"))
     }
@@ -194,8 +195,7 @@ impl Batch {
             let is_integer = keys.dtype.numeric().is_some_and(|kind| kind.is_integer());
             ensure!(is_integer, Unsupported, "unsupported dtype: column {name:?} must be integers, not {}", keys.dtype);
             check_bins(offsets, batch.len)?;
-            let apart = offsets.validate()?.is_apart_from(batch.store.columns.chunk.bytes().validate()?);
-            ensure!(apart, InvalidArgument, "`offsets` lies in the batch");
+            ensure!(batch.store.block_under(offsets)?.is_none(), InvalidArgument, "`offsets` lies in the batch");
             if call.is_in_place_on_host && site.bin_rows(&call.rows(), offsets, &keys)? {
                 return Ok(Reordered { store: None, len: batch.len });
             }

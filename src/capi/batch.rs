@@ -113,7 +113,7 @@ pub unsafe extern "C" fn aether_batch_drop_ghosts(
     guard("aether_batch_drop_ghosts", || unsafe { input_mut(batch, "batch")?.0.drop_ghosts(order(stream, flags)?) })
 }
 
-/// Describes a column by its number. The name stays the batch's.
+/// Describes a column by its number. The name stays the batch's, for as long as the column does.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_batch_get_column(
     batch: *const aether_batch,
@@ -129,6 +129,34 @@ pub unsafe extern "C" fn aether_batch_get_column(
             Ok(aether_field { name: column.name.as_ptr(), item: column.item, offset: 0, big_endian: false })
         })
     }
+}
+
+/// Adds a column after the others, with zeroes for every sample. Their views stay valid, and a halo must be planned
+/// again. It always blocks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_add_column(
+    batch: *mut aether_batch,
+    column: *const aether_field,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_add_column", || unsafe {
+        let column = input(column, "column")?;
+        input_mut(batch, "batch")?.0.add_column(text(column.name, "")?, column.item, order(stream, flags)?)
+    })
+}
+
+/// Drops a column, unless it is the only one. The views of the others stay valid, as its own buffers do, and a halo must
+/// be planned again. Its memory may stay with the batch until that grows or shrinks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_drop_column(batch: *mut aether_batch, name: *const c_char) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_drop_column", || unsafe {
+        // The name may be the column's own, which goes with it.
+        let name = text(name, "")?.to_owned();
+        input_mut(batch, "batch")?.0.drop_column(&name)
+    })
 }
 
 /// A column, with its item's modes first and the samples last.
@@ -166,7 +194,8 @@ pub unsafe extern "C" fn aether_batch_reserve(
     guard("aether_batch_reserve", || unsafe { input_mut(batch, "batch")?.0.reserve(samples, order(stream, flags)?) })
 }
 
-/// Lowers the capacity to what the samples need, and gives the rest back to the system. It always blocks.
+/// Lowers the capacity to what the samples need, and gives the rest back to the system, with the room of dropped
+/// columns. It always blocks.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_batch_shrink(
     batch: *mut aether_batch,

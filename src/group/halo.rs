@@ -23,9 +23,9 @@ use crate::view::View;
 
 /// A plan for a batch's ghosts: copies of samples of other processes, or of its own.
 ///
-/// It holds until the number or the order of the batch's samples changes. Running it allocates nothing, and involves
-/// only the neighbours. They start the same direction with the same columns, and then finish it; the batch may be used
-/// in between.
+/// It holds until the batch's columns, or the number or the order of its samples, change. Running it allocates nothing,
+/// and involves only the neighbours. They start the same direction with the same columns, and then finish it; the batch
+/// may be used in between.
 pub struct Halo {
     // This comes first, so that it is waited for before the parcels are freed.
     messages: Messages,
@@ -233,7 +233,7 @@ impl Halo {
         ensure!(
             batch.stamp == self.stamp,
             InvalidArgument,
-            "the halo is not this batch's, or its samples have changed in number or order since"
+            "the halo is not this batch's, or its samples have changed in number or order since, or its columns have"
         );
         Ok(())
     }

@@ -1,4 +1,7 @@
 //! Columns of samples in one block of memory, and how such a block grows.
+//!
+//! A column that is added later brings a block of its own, so that the others need not move. The next store has them all
+//! in one again.
 
 use std::ops::Range;
 
@@ -15,15 +18,20 @@ pub const CAPACITY_QUANTUM: usize = 32;
 
 struct PlacedItem {
     item: Item,
-    /// Where its column starts in the chunk.
+    /// Where its column starts in its block.
     offset: usize,
+    /// None if that is the store's first.
+    own_block: Option<Chunk>,
 }
 
 /// Room for `capacity` samples in each component of each column. Its owner knows how many there are.
 pub(crate) struct Store {
+    /// The block of the columns that it was made with.
     pub chunk: Chunk,
     pub capacity: usize,
     columns: Vec<PlacedItem>,
+    /// One of those has been dropped.
+    has_hole: bool,
 }
 
 impl Store {
@@ -42,9 +50,40 @@ impl Store {
             let end = offset.checked_add(checked_size(&[item.size(), capacity])?);
             let addressable = end.filter(|&end| isize::try_from(end).is_ok());
             bytes = addressable.ok_or_else(|| error!(Overflow, "{capacity} samples overflow the address space"))?;
-            columns.push(PlacedItem { item, offset });
+            columns.push(PlacedItem { item, offset, own_block: None });
         }
-        Ok(Self { chunk: Chunk::new(device, bytes, DEFAULT_ALIGNMENT, timing, init)?, capacity, columns })
+        let chunk = Chunk::new(device, bytes, DEFAULT_ALIGNMENT, timing, init)?;
+        Ok(Self { chunk, capacity, columns, has_hole: false })
+    }
+
+    /// Takes over the one column of a store with this capacity and device.
+    pub(crate) fn add_column(&mut self, single: Self) {
+        self.columns.push(PlacedItem { item: *single.item(0), offset: 0, own_block: Some(single.chunk) });
+    }
+
+    pub(crate) fn drop_column(&mut self, column: usize) {
+        let dropped = self.columns.remove(column);
+        self.has_hole |= dropped.own_block.is_none();
+    }
+
+    pub(crate) fn block_of(&self, column: usize) -> &Chunk {
+        self.columns[column].own_block.as_ref().unwrap_or(&self.chunk)
+    }
+
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = &Chunk> {
+        [&self.chunk].into_iter().chain(self.columns.iter().filter_map(|column| column.own_block.as_ref()))
+    }
+
+    /// Whether no block is exported; see [`Chunk::is_unique`].
+    pub(crate) fn is_unique(&mut self) -> bool {
+        let mut own_blocks = self.columns.iter_mut().filter_map(|column| column.own_block.as_mut());
+        self.chunk.is_unique() && own_blocks.all(Chunk::is_unique)
+    }
+
+    /// Drops it, and gives its memory back to the system.
+    pub(crate) fn give_back(self) {
+        self.columns.into_iter().filter_map(|column| column.own_block).for_each(Chunk::give_back);
+        self.chunk.give_back();
     }
 
     /// The least capacity of a growable store that has room for `samples`.
@@ -61,7 +100,7 @@ impl Store {
 
     /// Whether a smaller store would hold `len` samples.
     pub(crate) fn can_shrink_to(&self, len: usize) -> bool {
-        self.capacity - len >= CAPACITY_QUANTUM
+        self.capacity - len >= CAPACITY_QUANTUM || self.has_hole
     }
 
     pub(crate) fn device(&self) -> Device {
@@ -72,25 +111,28 @@ impl Store {
         &self.columns[column].item
     }
 
-    pub(crate) fn items(&self) -> impl Iterator<Item = Item> {
-        self.columns.iter().map(|column| column.item)
-    }
-
     /// Prepares the memory for holding `len` samples.
     pub(crate) fn fit_pages(&mut self, len: usize) {
-        let rows = self.items().map(|item| item.components()).sum();
-        let sample_bytes: usize = self.items().map(|item| item.size()).sum();
-        let row_starts = self.columns.iter().flat_map(|PlacedItem { item, offset }| {
-            let row_bytes = self.capacity * item.element_size();
-            (0..item.components()).map(move |row| offset + row * row_bytes)
-        });
-        self.chunk.fit_pages(len * sample_bytes, rows, row_starts);
+        let capacity = self.capacity;
+        let row_starts = |item: Item, offset: usize| {
+            (0..item.components()).map(move |row| offset + row * capacity * item.element_size())
+        };
+        for PlacedItem { item, own_block, .. } in &mut self.columns {
+            if let Some(block) = own_block {
+                block.fit_pages(len * item.size(), item.components(), row_starts(*item, 0));
+            }
+        }
+        let together = self.columns.iter().filter(|column| column.own_block.is_none());
+        let rows = together.clone().map(|column| column.item.components()).sum();
+        let sample_bytes: usize = together.clone().map(|column| column.item.size()).sum();
+        let starts = together.flat_map(|column| row_starts(column.item, column.offset));
+        self.chunk.fit_pages(len * sample_bytes, rows, starts);
     }
 
     /// Where a sample's first component is.
     pub(crate) fn start(&self, column: usize, sample: usize) -> *mut u8 {
-        let PlacedItem { item, offset } = &self.columns[column];
-        self.chunk.data().wrapping_add(offset + sample * item.element_size())
+        let PlacedItem { item, offset, .. } = &self.columns[column];
+        self.block_of(column).data().wrapping_add(offset + sample * item.element_size())
     }
 
     /// A range within the capacity, with the item's type and shape.

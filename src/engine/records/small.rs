@@ -1,4 +1,4 @@
-//! The [usual](crate::engine::usual) small job on records: whole numbers, with no cast, and the rows of one block.
+//! The [usual](crate::engine::usual) small job on records: whole numbers, with no cast, and the rows of one store.
 
 use super::job::{Direction, Lane, Records};
 use super::{WIDEST_LANE, cpu};
@@ -22,13 +22,19 @@ pub(crate) struct SmallRecords {
 }
 
 impl SmallRecords {
-    /// `records` has a row of bytes for each, and `block` holds the columns.
-    pub(crate) fn new(direction: Direction, records: &RawView, block: &Chunk, order: Order<'_>) -> Option<Self> {
+    /// `records` has a row of bytes for each, and the `blocks` hold the columns.
+    pub(crate) fn new<'a>(
+        direction: Direction,
+        records: &RawView,
+        mut blocks: impl Iterator<Item = &'a Chunk>,
+        order: Order<'_>,
+    ) -> Option<Self> {
         let records = match direction {
             Direction::ToColumns => DenseRows::source(records, order),
             Direction::ToRecords => DenseRows::output(records, order),
         }?;
-        let is_usual = block.device() == Device::CPU && records.is_outside(block) && is_small(2 * records.bytes());
+        let are_apart_on_host = blocks.all(|block| block.device() == Device::CPU && records.is_outside(block));
+        let is_usual = are_apart_on_host && is_small(2 * records.bytes());
         is_usual.then(|| Self { direction, records, lanes: Vec::with_capacity(USUAL_LANES) })
     }
 
