@@ -279,4 +279,5 @@ struct Listing {
     u32 bins;
     u32 outputBytes;
     NumberKind kind;
+    u64 toggled;
 };

@@ -32,7 +32,7 @@ template <class Key> INLINE Key rankOf(Key key, NumberKind kind)
 
 template <class Key> INLINE u32 digitOf(const Listing& job, Key key)
 {
-    return static_cast<u32>(rankOf(key, job.kind) >> job.shift) % kDigits;
+    return static_cast<u32>(rankOf(key ^ static_cast<Key>(job.toggled), job.kind) >> job.shift) % kDigits;
 }
 
 // Each warp has a stretch of the tile, so that going by warp, round and lane is going in order.

@@ -149,8 +149,8 @@ typedef struct aether_group aether_group;
 // A plan for a batch's ghosts: copies of samples of other processes, or of its own.
 //
 // It holds until the batch's columns, or the number or the order of its samples, change. Running it allocates nothing,
-// and involves only the neighbours. They start the same direction with the same columns, and then finish it; the batch may be used
-// in between.
+// and involves only the neighbours. They start the same direction with the same columns, and then finish it; the batch
+// may be used in between.
 typedef struct aether_halo aether_halo;
 
 // Samples split over the processes of a group by the formula of `aether_partition_locate`. Each holds only its own
@@ -295,6 +295,14 @@ typedef struct aether_records {
   // Where they are.
   struct aether_device device;
 } aether_records;
+
+// A column to sort by, and the direction.
+typedef struct aether_sort_key {
+  // It has one integer or float for each sample.
+  const char *name;
+  // Whether the greatest value comes first. Equal ones still keep their order, and NaN still comes last.
+  bool descending;
+} aether_sort_key;
 
 // What a buffer's producer allows.
 typedef int32_t aether_access;
@@ -872,6 +880,13 @@ aether_status aether_batch_sort_by(struct aether_batch *batch,
                                    const char *name,
                                    aether_stream stream,
                                    aether_flags flags);
+
+// Sorts the samples stably by the first key, those that are equal in it by the second, and so on.
+aether_status aether_batch_sort_by_keys(struct aether_batch *batch,
+                                        const struct aether_sort_key *keys,
+                                        size_t count,
+                                        aether_stream stream,
+                                        aether_flags flags);
 
 // Sorts the samples stably by a column of integers, so that those with key `b` go from `offsets[b]` up to
 // `offsets[b + 1]`. That list has one entry more than there are bins. A key that is out of range changes no column.

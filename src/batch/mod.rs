@@ -22,6 +22,7 @@ use crate::storage::Item;
 use crate::view::{RawView, View, ViewMut};
 use holdings::in_order_of_names;
 pub(crate) use holdings::{Column, Ghosts, Holdings};
+pub use reorder::SortKey;
 
 /// Samples with members of different types, as a column for each, on one device.
 ///

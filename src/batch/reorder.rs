@@ -15,9 +15,18 @@ use crate::device::Device;
 use crate::engine::{
     Compaction, Form, Held, Indices, Movement, Row, Site, check_bins, check_index_list, check_list, position_dtype,
 };
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
+
+/// A column to sort by, and the direction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SortKey<'a> {
+    /// The least value first.
+    Ascending(&'a str),
+    /// The greatest value first. Equal ones still keep their order, and NaN still comes last.
+    Descending(&'a str),
+}
 
 /// Takes the indexed samples of each view to its counterpart.
 ///
@@ -50,8 +59,26 @@ impl<'a> Reordering<'a> {
     }
 
     /// A list with room for the position of each sample.
-    fn positions(&self) -> Result<Held<'_>> {
+    fn positions(&self) -> Result<Held<'a>> {
         self.site.list(position_dtype(self.batch.len), self.batch.len)
+    }
+
+    /// The stable order of the samples by a key. The order by `lesser` keys, if there is one, decides between equals.
+    fn order_by(&self, key: SortKey<'_>, lesser: Option<Held<'a>>) -> Result<Held<'a>> {
+        let (SortKey::Ascending(name) | SortKey::Descending(name)) = key;
+        let descending = matches!(key, SortKey::Descending(_));
+        let keys = self.batch.keys(name)?;
+        // SAFETY: all memory is the batch's, or scratch.
+        let order = unsafe {
+            match lesser {
+                Some(lesser) => self.site.sort_again(&lesser, &keys, descending),
+                None => {
+                    let list = self.positions()?;
+                    self.site.argsort(&list.view, &keys, descending).map(|()| list)
+                }
+            }
+        };
+        order.map_err(|error| error.about("column", name))
     }
 
     /// Sample `k` becomes what sample `indices[k]` was. The indices lie outside the batch, and are checked first. In
@@ -169,12 +196,20 @@ impl Batch {
 
     /// Sorts the samples by a column of integers or floats: stably, ascending, and with NaN last.
     pub fn sort_by(&mut self, name: &str, order: Order<'_>) -> Result {
-        // SAFETY: all memory is this batch's, or scratch.
-        let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
-            let keys = batch.keys(name)?;
-            let list = call.positions()?;
-            site.argsort(&list.view, &keys).map_err(|error| error.about("column", name))?;
-            call.take(site.indices(&list.view, batch.len, &[])?.trusted())
+        self.sort_by_keys(&[SortKey::Ascending(name)], order)
+    }
+
+    /// Sorts the samples stably by the first key, those that are equal in it by the second, and so on. The samples move
+    /// once.
+    pub fn sort_by_keys(&mut self, keys: &[SortKey<'_>], order: Order<'_>) -> Result {
+        let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| {
+            let mut list = None;
+            for &key in keys.iter().rev() {
+                list = Some(call.order_by(key, list)?);
+            }
+            let list = list.ok_or_else(|| error!(InvalidArgument, "a sort needs a key"))?;
+            // SAFETY: the list is scratch memory, and holds the position of each sample.
+            call.take(unsafe { site.indices(&list.view, batch.len, &[]) }?.trusted())
         };
         self.rearrange(self.device(), order, work).map_err(self.blame("Batch::sort_by"))
     }

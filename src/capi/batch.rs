@@ -7,7 +7,7 @@ use super::ffi::{boxed, free, guard, input, input_mut, list, order, produce, tex
 use super::record::{aether_field, aether_records, rows};
 use super::types::{aether_flags, aether_status, aether_stream};
 use crate::error::error;
-use crate::{Batch, Device, RawView, Result};
+use crate::{Batch, Device, RawView, Result, SortKey};
 
 /// Named columns that share a length and a capacity, on one device. A call that fails leaves them all as they were.
 ///
@@ -26,6 +26,15 @@ pub struct aether_batch_info {
     pub columns: usize,
     /// Where they live.
     pub device: Device,
+}
+
+/// A column to sort by, and the direction.
+#[repr(C)]
+pub struct aether_sort_key {
+    /// It has one integer or float for each sample.
+    pub name: *const c_char,
+    /// Whether the greatest value comes first. Equal ones still keep their order, and NaN still comes last.
+    pub descending: bool,
 }
 
 /// Makes an empty batch in CPU, pinned or CUDA memory. The columns have distinct names.
@@ -307,6 +316,25 @@ pub unsafe extern "C" fn aether_batch_sort_by(
     // SAFETY: the conventions.
     guard("aether_batch_sort_by", || unsafe {
         input_mut(batch, "batch")?.0.sort_by(text(name, "")?, order(stream, flags)?)
+    })
+}
+
+/// Sorts the samples stably by the first key, those that are equal in it by the second, and so on.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_sort_by_keys(
+    batch: *mut aether_batch,
+    keys: *const aether_sort_key,
+    count: usize,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_sort_by_keys", || unsafe {
+        let describe = |key: &aether_sort_key| {
+            text(key.name, "").map(if key.descending { SortKey::Descending } else { SortKey::Ascending })
+        };
+        let keys = list(keys, count, "keys")?.iter().map(describe).collect::<Result<Vec<_>>>()?;
+        input_mut(batch, "batch")?.0.sort_by_keys(&keys, order(stream, flags)?)
     })
 }
 

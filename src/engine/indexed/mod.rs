@@ -21,7 +21,7 @@ use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
 use deposit::{is_narrow_float, term_dtype};
 use indices::check_index_list;
-use job::{Indexed, Movement};
+use job::{Indexed, Indices, Movement};
 
 impl Site<'_> {
     unsafe fn take(&self, dst: &RawView, src: &RawView, mode: usize, list: &RawView) -> Result {
@@ -49,6 +49,23 @@ impl Site<'_> {
             self.update(dst, |output| match Indexed::new(Movement::Take, output, &cast.view, mode, &indices)? {
                 Some(job) => gpu::copy_where_in_range(queue, &job),
                 None => Ok(()),
+            })
+        }
+    }
+
+    /// A take between any views that have been checked and lie apart, by indices that have been too.
+    pub(crate) unsafe fn take_checked(
+        &self,
+        dst: &RawView,
+        src: &RawView,
+        mode: usize,
+        indices: &Indices<'_>,
+    ) -> Result {
+        // SAFETY: the caller vouches for the views, and what the site cannot use gets a stand-in.
+        unsafe {
+            let source = self.input(src, src.dtype, Form::Strided, &[])?;
+            self.output(dst, src.dtype, Form::Strided, &[], |output| {
+                self.move_by_index(Movement::Take, output, &source.view, mode, indices)
             })
         }
     }

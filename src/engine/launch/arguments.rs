@@ -431,4 +431,6 @@ pub(crate) struct Listing {
     /// Of the index of a true entry.
     pub output_bytes: u32,
     pub kind: NumberKind,
+    /// The bits of each key that are changed before it is ranked.
+    pub toggled: u64,
 }

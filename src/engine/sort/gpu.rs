@@ -81,9 +81,10 @@ unsafe fn sort(
     finish.map_or(Ok(()), |finish| finish(listing))
 }
 
-/// `order` has 32-bit entries.
-pub(crate) unsafe fn argsort(queue: Queue<'_>, order: *mut u8, keys: &RawView) -> Result {
-    let listing = Listing { kind: keys.dtype.numeric().map(NumberKind::of).unwrap_or_default(), ..Listing::new(keys) };
+/// `order` has 32-bit entries. Each key is taken with the `toggled` bits changed.
+pub(crate) unsafe fn argsort(queue: Queue<'_>, order: *mut u8, keys: &RawView, toggled: u64) -> Result {
+    let kind = keys.dtype.numeric().map(NumberKind::of).unwrap_or_default();
+    let listing = Listing { kind, toggled, ..Listing::new(keys) };
     // SAFETY: the caller vouches for both lists.
     unsafe { sort(queue, order, listing, keys.dtype.size(), keys.dtype.bits.into(), None) }
 }

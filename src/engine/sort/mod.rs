@@ -122,17 +122,35 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// `order` is a list that can hold the positions of the keys.
-    pub(crate) unsafe fn argsort(&self, order: &RawView, keys: &RawView) -> Result {
+    /// `order` is a list that can hold the positions of the keys. Either way, equal keys keep their order and NaN is last.
+    pub(crate) unsafe fn argsort(&self, order: &RawView, keys: &RawView, descending: bool) -> Result {
         self.check_count(keys.shape[0] as usize)?;
         let dtype = sorted_as(keys.dtype)?;
+        let toggled = if descending { reversing_bits(dtype) } else { 0 };
         // SAFETY: the lists have been checked, and keys that overlap the order are saved first.
         unsafe {
             let keys = self.input(keys, dtype, Form::Dense, &[order])?;
             self.output(order, self.position_dtype(order.dtype), Form::Dense, &[], |order| match self.queue {
-                Some(queue) => gpu::argsort(queue, order.data.cast(), &keys.view),
-                None => ranks::argsort(order, &keys.view),
+                Some(queue) => gpu::argsort(queue, order.data.cast(), &keys.view, toggled),
+                None => ranks::argsort(order, &keys.view, toggled),
             })
+        }
+    }
+
+    /// Sorts an order that [`Self::argsort`] has made again, by other keys. So it then only decides between equal ones.
+    pub(crate) unsafe fn sort_again(&self, order: &Held<'a>, keys: &RawView, descending: bool) -> Result<Held<'a>> {
+        let count = keys.shape[0] as usize;
+        let dtype = order.view.dtype;
+        // SAFETY: the caller vouches for the keys. All else is scratch memory, and both orders are within the count.
+        unsafe {
+            let steps = self.list(dtype, count)?;
+            let ordered_keys = self.list(keys.dtype, count)?;
+            self.take_checked(&ordered_keys.view, keys, 0, &self.indices(&order.view, count, &[])?.trusted())?;
+            self.argsort(&steps.view, &ordered_keys.view, descending)?;
+            drop(ordered_keys);
+            let combined = self.list(dtype, count)?;
+            self.take_checked(&combined.view, &order.view, 0, &self.indices(&steps.view, count, &[])?.trusted())?;
+            Ok(combined)
         }
     }
 
@@ -193,6 +211,12 @@ fn sorted_as(dtype: DType) -> Result<DType> {
     }
 }
 
+/// Toggling these bits of each key reverses the order: all of an integer's, and a float's sign, which leaves NaN a NaN.
+fn reversing_bits(dtype: DType) -> u64 {
+    let sign = 1 << (dtype.bits - 1);
+    if dtype.numeric().is_some_and(|kind| kind.is_integer()) { sign | (sign - 1) } else { sign }
+}
+
 /// Checks a list that is to be written with values up to `largest`, and returns its length.
 fn check_positions(list: &RawView, name: &str, largest: usize) -> Result<usize> {
     let count = check_index_list(list, name)?;
@@ -251,7 +275,7 @@ impl RawView {
             check_order(self, check_list(keys, "keys")?)?;
             let _span = self.span(c"argsort", keys);
             // SAFETY: the lists have just been checked, and the caller vouches for their memory.
-            Site::run(&[keys.device, self.device], order, |site| unsafe { site.argsort(self, keys) })
+            Site::run(&[keys.device, self.device], order, |site| unsafe { site.argsort(self, keys, false) })
         };
         run().map_err(|error| error.on("View::argsort", keys.device))
     }

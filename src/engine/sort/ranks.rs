@@ -59,15 +59,18 @@ unsafe fn argsort_by<K: Position + Ord>(order: Row, keys: &[K], rank_of: impl Fn
     }
 }
 
+/// Each key is taken with the `toggled` bits changed.
+///
 /// # Safety
 /// Both are dense lists of one length in host memory, of 32- or 64-bit elements, and lie apart.
-pub(super) unsafe fn argsort(order: &RawView, keys: &RawView) -> Result {
+pub(super) unsafe fn argsort(order: &RawView, keys: &RawView, toggled: u64) -> Result {
     let order = Row { data: order.data.cast(), width: order.dtype.size() };
     let (data, length) = (keys.data.cast(), keys.shape[0] as usize);
     let sign = 1u64 << (keys.dtype.bits - 1);
-    let flipped = if keys.dtype.numeric().is_some_and(Numeric::is_signed_integer) { sign } else { 0 };
-    let single = |bits: u32| rank_of_float(bits.into(), f32::INFINITY.to_bits().into(), 1 << 31) as u32;
-    let double = |bits: u64| rank_of_float(bits, f64::INFINITY.to_bits(), 1 << 63);
+    let flipped = if keys.dtype.numeric().is_some_and(Numeric::is_signed_integer) { toggled ^ sign } else { toggled };
+    let single =
+        move |bits: u32| rank_of_float((bits ^ toggled as u32).into(), f32::INFINITY.to_bits().into(), 1 << 31) as u32;
+    let double = move |bits: u64| rank_of_float(bits ^ toggled, f64::INFINITY.to_bits(), 1 << 63);
     // SAFETY: the keys are read as integers of their own width.
     unsafe {
         match keys.dtype.numeric() {
