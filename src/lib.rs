@@ -89,7 +89,7 @@ mod capi;
 mod tests;
 
 pub use array::{Array, Side};
-pub use batch::{Batch, SortKey};
+pub use batch::{Batch, Chosen, SortKey};
 pub use cuda::{Event, Order, OwnedStream, Route, Stream, Texture};
 pub use device::{Device, DeviceKind};
 pub use dtype::{DType, Element};

@@ -284,6 +284,9 @@ typedef struct aether_batch_info {
   struct aether_device device;
 } aether_batch_info;
 
+// How a list chooses samples.
+typedef int32_t aether_choice;
+
 // Records that follow each other in memory.
 typedef struct aether_records {
   // What each is.
@@ -617,6 +620,12 @@ typedef struct aether_scalar {
 // The copy in GPU memory.
 #define AETHER_SIDE_DEVICE 1
 
+// It names them by their indices, in its own order.
+#define AETHER_BY_INDICES 1
+
+// It has an entry for each sample, which is not zero for the chosen ones.
+#define AETHER_BY_MASK 2
+
 // It may be written.
 #define AETHER_ACCESS_READ_WRITE 0
 
@@ -847,6 +856,24 @@ aether_status aether_batch_append(struct aether_batch *batch,
                                   const struct aether_batch *other,
                                   aether_stream stream,
                                   aether_flags flags);
+
+// Appends copies of chosen samples of `other`, as `aether_batch_append` does of all. An index may come more than once,
+// and the list may be a column of either batch. It always blocks.
+aether_status aether_batch_append_chosen(struct aether_batch *batch,
+                                         const struct aether_batch *other,
+                                         aether_choice how,
+                                         const struct aether_view *list,
+                                         aether_stream stream,
+                                         aether_flags flags);
+
+// Like `aether_batch_append_chosen`, and drops those samples from `other` as `aether_batch_keep` would. The batches are
+// distinct, and no index may come twice. A failure changes neither batch.
+aether_status aether_batch_move_chosen(struct aether_batch *batch,
+                                       struct aether_batch *other,
+                                       aether_choice how,
+                                       const struct aether_view *list,
+                                       aether_stream stream,
+                                       aether_flags flags);
 
 // Appends a sample for each record, as `aether_records_unpack` converts them. Each field names a column; columns with
 // no field get zeroes.

@@ -8,8 +8,7 @@ use std::ops::Range;
 use super::{Batch, Ghosts, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
-use crate::dtype::DType;
-use crate::engine::{Reduce, Site};
+use crate::engine::Site;
 use crate::error::{Result, ensure};
 use crate::view::RawView;
 
@@ -94,11 +93,10 @@ impl Batch {
             Ghosts::None => Ok(count),
             Ghosts::From(first) => Ok(first.min(count)),
             Ghosts::Anywhere => {
-                let mut sum = 0u64;
-                let total = RawView::new((&raw mut sum).cast(), DType::U64, Device::CPU, &[1], None)?;
+                let marks = self.store.marks(0..count)?;
+                let order = Order { blocking: true, ..order };
                 // SAFETY: the batch is borrowed, and the call blocks.
-                unsafe { total.reduce(Reduce::Sum, &self.store.marks(0..count)?, Order { blocking: true, ..order }) }?;
-                Ok(sum as usize)
+                Site::run(&[self.device(), Device::CPU], order, |site| unsafe { site.sum_of(&marks) })
             }
         }
     }

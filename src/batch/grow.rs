@@ -1,5 +1,7 @@
 //! Makes room in a batch, and adds samples to it.
 
+use std::ops::Range;
+
 use super::ghosts::Newcomers;
 use super::{Batch, Ghosts, Holdings};
 use crate::cuda::Order;
@@ -11,9 +13,17 @@ use crate::view::RawView;
 
 /// The samples of a batch, as another appends them.
 pub(crate) struct Samples {
-    columns: Vec<RawView>,
-    marks: Option<RawView>,
-    count: usize,
+    pub(super) columns: Vec<RawView>,
+    pub(super) marks: Option<RawView>,
+    pub(super) count: usize,
+}
+
+/// Room for more samples, which a batch does not count yet. Dropping it leaves the batch as it was.
+pub(super) struct Extension {
+    /// The store that has the room, if the batch's own has not. That stays until the end, since a source may lie in it.
+    grown: Option<Holdings>,
+    samples: Range<usize>,
+    is_marked: bool,
 }
 
 impl Batch {
@@ -113,25 +123,51 @@ impl Batch {
         order: Order<'_>,
         fill: impl FnOnce(&Self, &Site<'_>, &[RawView]) -> Result,
     ) -> Result {
-        let len = self.len.checked_add(count).ok_or_else(|| error!(Overflow, "{count} more samples overflow"))?;
-        // The old store stays until the end, since the source may lie in it.
-        let mut grown = self.grown(len, order)?;
-        let order = Order { blocking: order.blocking || grown.is_some(), ..order };
-        let marked = count > 0 && (self.may_have_ghosts() || !matches!(newcomers, Newcomers::Owned));
-        if marked {
-            grown.as_mut().unwrap_or(&mut self.store).add_marks(order)?;
-        }
-        let store = grown.as_ref().unwrap_or(&self.store);
-        let room = store.columns.views(self.len..len).collect::<Result<Vec<_>>>()?;
+        let extension = self.make_room(count, newcomers, order)?;
+        let order = Order { blocking: order.blocking || extension.grown.is_some(), ..order };
         Site::run(&[self.device(), source], order, |site| {
-            if marked {
-                // SAFETY: the store has marks and room, and the callers vouch for the newcomers.
-                unsafe { self.mark(site, store, self.len..len, newcomers) }?;
-            }
+            // SAFETY: the callers vouch for the newcomers.
+            let room = unsafe { self.open_room(site, &extension, newcomers) }?;
             fill(self, site, &room)
         })?;
-        self.commit(grown, len, if marked { Ghosts::Anywhere } else { self.ghosts });
+        self.commit_extension(extension);
         Ok(())
+    }
+
+    /// It blocks if the batch must grow.
+    pub(super) fn make_room(&mut self, count: usize, newcomers: Newcomers<'_>, order: Order<'_>) -> Result<Extension> {
+        let len = self.len.checked_add(count).ok_or_else(|| error!(Overflow, "{count} more samples overflow"))?;
+        let mut grown = self.grown(len, order)?;
+        let is_marked = count > 0 && (self.may_have_ghosts() || !matches!(newcomers, Newcomers::Owned));
+        if is_marked {
+            let order = Order { blocking: order.blocking || grown.is_some(), ..order };
+            grown.as_mut().unwrap_or(&mut self.store).add_marks(order)?;
+        }
+        Ok(Extension { grown, samples: self.len..len, is_marked })
+    }
+
+    /// Marks the newcomers, and returns their room in each column.
+    ///
+    /// # Safety
+    /// The extension was made for this batch and these newcomers, whose marks are valid memory.
+    pub(super) unsafe fn open_room(
+        &self,
+        site: &Site<'_>,
+        extension: &Extension,
+        newcomers: Newcomers<'_>,
+    ) -> Result<Vec<RawView>> {
+        let store = extension.grown.as_ref().unwrap_or(&self.store);
+        if extension.is_marked {
+            // SAFETY: the store has marks and room.
+            unsafe { self.mark(site, store, extension.samples.clone(), newcomers) }?;
+        }
+        store.columns.views(extension.samples.clone()).collect()
+    }
+
+    /// Takes in the samples that have been written there.
+    pub(super) fn commit_extension(&mut self, extension: Extension) {
+        let ghosts = if extension.is_marked { Ghosts::Anywhere } else { self.ghosts };
+        self.commit(extension.grown, extension.samples.end, ghosts);
     }
 
     /// Drops the samples beyond `len`, or appends zeroed ones. It refuses to drop an owned sample and keep a ghost.
@@ -150,21 +186,21 @@ impl Batch {
     }
 
     /// Another batch's samples, with the columns in the order of this one's.
-    pub(crate) fn matching(&self, other: &Self) -> Result<Samples> {
+    pub(crate) fn matching(&self, other: &Self, operation: &'static str) -> Result<Samples> {
         let find = || {
             other.columns.iter().try_for_each(|column| self.index_of(column.name()).map(drop))?;
             let all = other.store.columns.views(0..other.len).collect::<Result<Vec<_>>>()?;
             let columns = self.columns.iter().map(|column| other.index_of(column.name()).map(|index| all[index]));
             Ok(Samples { columns: columns.collect::<Result<_>>()?, marks: other.marks()?, count: other.len })
         };
-        find().map_err(self.blame("Batch::append"))
+        find().map_err(self.blame(operation))
     }
 
     /// Appends the samples of a batch on any device. It has columns of the same names and shapes, which are cast.
     /// Its ghosts stay ghosts.
     pub fn append(&mut self, other: &Self, order: Order<'_>) -> Result {
         // SAFETY: the other batch is borrowed; a queued order extends that by its own contract.
-        unsafe { self.append_samples(&self.matching(other)?, order) }
+        unsafe { self.append_samples(&self.matching(other, "Batch::append")?, order) }
     }
 
     /// # Safety

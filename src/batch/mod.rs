@@ -3,6 +3,7 @@
 //! The columns stay where they are until the capacity changes. A call checks and allocates before it writes
 //! a sample, which is how a failure leaves them as they were.
 
+mod chosen;
 mod columns;
 mod ghosts;
 mod grow;
@@ -20,6 +21,8 @@ use crate::interop::Buffer;
 use crate::record::check_names;
 use crate::storage::Item;
 use crate::view::{RawView, View, ViewMut};
+pub(crate) use chosen::Choice;
+pub use chosen::Chosen;
 use holdings::in_order_of_names;
 pub(crate) use holdings::{Column, Ghosts, Holdings};
 pub use reorder::SortKey;
@@ -124,6 +127,13 @@ impl Batch {
     pub(crate) fn raw_view(&self, name: &str) -> Result<RawView> {
         let index = self.index_of(name).map_err(self.blame("Batch::view"))?;
         self.store.columns.view(index, 0..self.len)
+    }
+
+    /// A column that serves as a list: of keys, say, or as a mask.
+    pub(crate) fn scalars(&self, name: &str) -> Result<RawView> {
+        let list = self.raw_view(name)?;
+        ensure!(list.rank == 1, InvalidArgument, "rank mismatch: column {name:?} must have one value for each sample");
+        Ok(list)
     }
 
     /// Names the operation in an error.

@@ -67,7 +67,7 @@ impl<'a> Reordering<'a> {
     fn order_by(&self, key: SortKey<'_>, lesser: Option<Held<'a>>) -> Result<Held<'a>> {
         let (SortKey::Ascending(name) | SortKey::Descending(name)) = key;
         let descending = matches!(key, SortKey::Descending(_));
-        let keys = self.batch.keys(name)?;
+        let keys = self.batch.scalars(name)?;
         // SAFETY: all memory is the batch's, or scratch.
         let order = unsafe {
             match lesser {
@@ -188,12 +188,6 @@ impl Batch {
         self.rearrange(mask.device, order, work).map_err(self.blame("Batch::keep"))
     }
 
-    fn keys(&self, name: &str) -> Result<RawView> {
-        let keys = self.raw_view(name)?;
-        ensure!(keys.rank == 1, InvalidArgument, "rank mismatch: column {name:?} must have one value for each sample");
-        Ok(keys)
-    }
-
     /// Sorts the samples by a column of integers or floats: stably, ascending, and with NaN last.
     pub fn sort_by(&mut self, name: &str, order: Order<'_>) -> Result {
         self.sort_by_keys(&[SortKey::Ascending(name)], order)
@@ -226,7 +220,7 @@ impl Batch {
     pub(crate) unsafe fn bin_by_raw(&mut self, name: &str, offsets: &RawView, order: Order<'_>) -> Result {
         // SAFETY: the batch is borrowed, and the offsets are the caller's valid view.
         let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
-            let keys = batch.keys(name)?;
+            let keys = batch.scalars(name)?;
             let is_integer = keys.dtype.numeric().is_some_and(|kind| kind.is_integer());
             ensure!(is_integer, Unsupported, "unsupported dtype: column {name:?} must be integers, not {}", keys.dtype);
             check_bins(offsets, batch.len)?;

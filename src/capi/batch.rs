@@ -6,7 +6,8 @@ use super::buffer::{aether_buffer, produce_buffer};
 use super::ffi::{boxed, free, guard, input, input_mut, list, order, produce, text};
 use super::record::{aether_field, aether_records, rows};
 use super::types::{aether_flags, aether_status, aether_stream};
-use crate::error::error;
+use crate::batch::Choice;
+use crate::error::{ensure, error};
 use crate::{Batch, Device, RawView, Result, SortKey};
 
 /// Named columns that share a length and a capacity, on one device. A call that fails leaves them all as they were.
@@ -35,6 +36,21 @@ pub struct aether_sort_key {
     pub name: *const c_char,
     /// Whether the greatest value comes first. Equal ones still keep their order, and NaN still comes last.
     pub descending: bool,
+}
+
+/// How a list chooses samples.
+pub type aether_choice = i32;
+/// It names them by their indices, in its own order.
+pub const AETHER_BY_INDICES: aether_choice = 1;
+/// It has an entry for each sample, which is not zero for the chosen ones.
+pub const AETHER_BY_MASK: aether_choice = 2;
+
+fn choice(how: aether_choice, list: &RawView) -> Result<Choice> {
+    match how {
+        AETHER_BY_INDICES => Ok(Choice::Indices(*list)),
+        AETHER_BY_MASK => Ok(Choice::Mask(*list)),
+        _ => Err(error!(InvalidArgument, "unknown choice {how}")),
+    }
 }
 
 /// Makes an empty batch in CPU, pinned or CUDA memory. The columns have distinct names.
@@ -239,8 +255,50 @@ pub unsafe extern "C" fn aether_batch_append(
     // SAFETY: the conventions.
     guard("aether_batch_append", || unsafe {
         let other = &input(other, "other")?.0;
-        let samples = input(batch, "batch")?.0.matching(other)?;
+        let samples = input(batch, "batch")?.0.matching(other, "Batch::append")?;
         input_mut(batch, "batch")?.0.append_samples(&samples, order(stream, flags)?)
+    })
+}
+
+/// Appends copies of chosen samples of `other`, as `aether_batch_append` does of all. An index may come more than once,
+/// and the list may be a column of either batch. It always blocks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_append_chosen(
+    batch: *mut aether_batch,
+    other: *const aether_batch,
+    how: aether_choice,
+    list: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_batch_append_chosen", || unsafe {
+        let samples = input(batch, "batch")?.0.matching(&input(other, "other")?.0, "Batch::append_chosen")?;
+        let choice = choice(how, input(list, "list")?)?;
+        input_mut(batch, "batch")?.0.append_choice(&samples, &choice, order(stream, flags)?)
+    })
+}
+
+/// Like `aether_batch_append_chosen`, and drops those samples from `other` as `aether_batch_keep` would. The batches are
+/// distinct, and no index may come twice. A failure changes neither batch.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_batch_move_chosen(
+    batch: *mut aether_batch,
+    other: *mut aether_batch,
+    how: aether_choice,
+    list: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions; the batches are found to be distinct before either is borrowed.
+    guard("aether_batch_move_chosen", || unsafe {
+        ensure!(
+            batch.is_null() || batch != other,
+            InvalidArgument,
+            "samples cannot move to the batch that they are in"
+        );
+        let choice = choice(how, input(list, "list")?)?;
+        input_mut(batch, "batch")?.0.move_choice(&mut input_mut(other, "other")?.0, &choice, order(stream, flags)?)
     })
 }
 

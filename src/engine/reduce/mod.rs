@@ -39,6 +39,18 @@ impl Site<'_> {
             })
         }
     }
+
+    /// The sum of a list of unsigned integers. The call blocks.
+    pub(crate) unsafe fn sum_of(&self, list: &RawView) -> Result<usize> {
+        let total = self.list(DType::U64, 1)?;
+        let mut sum = [0u64];
+        // SAFETY: the caller vouches for the list, and the total is new.
+        unsafe {
+            self.reduce(Reduce::Sum, &total.view, list, DType::U64)?;
+            self.download(&mut sum, total.view.data.cast())?;
+        }
+        Ok(sum[0] as usize)
+    }
 }
 
 impl RawView {
