@@ -131,7 +131,7 @@ impl Batch {
 
     /// A column that serves as a list: of keys, say, or as a mask.
     pub(crate) fn scalars(&self, name: &str) -> Result<RawView> {
-        let list = self.raw_view(name)?;
+        let list = self.store.columns.view(self.index_of(name)?, 0..self.len)?;
         ensure!(list.rank == 1, InvalidArgument, "rank mismatch: column {name:?} must have one value for each sample");
         Ok(list)
     }

@@ -168,6 +168,13 @@ impl Batch {
         unsafe { self.keep_raw(mask.raw(), order) }
     }
 
+    /// Like [`Self::keep`], with one of this batch's columns as the mask.
+    pub fn keep_by(&mut self, name: &str, order: Order<'_>) -> Result {
+        let mask = self.scalars(name).map_err(self.blame("Batch::keep_by"))?;
+        // SAFETY: the mask is a column of this batch.
+        unsafe { self.keep_raw(&mask, order) }
+    }
+
     /// # Safety
     /// The view is valid memory, which may be a column of this batch.
     pub(crate) unsafe fn keep_raw(&mut self, mask: &RawView, order: Order<'_>) -> Result {

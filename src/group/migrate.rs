@@ -111,6 +111,13 @@ impl Group {
         unsafe { self.migrate_raw(batch, destinations.raw(), order) }
     }
 
+    /// Like [`Self::migrate`], with one of the batch's columns as the destinations.
+    pub fn migrate_by(&self, batch: &mut Batch, name: &str, order: Order<'_>) -> Result {
+        let destinations = self.admit("Group::migrate", batch.scalars(name))?;
+        // SAFETY: the destinations are a column of the batch.
+        unsafe { self.migrate_raw(batch, &destinations, order) }
+    }
+
     /// # Safety
     /// The view is valid memory, which may be a column of the batch.
     pub(crate) unsafe fn migrate_raw(&self, batch: &mut Batch, destinations: &RawView, order: Order<'_>) -> Result {

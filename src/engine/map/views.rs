@@ -244,6 +244,19 @@ impl ViewMut<'_> {
         unsafe { self.raw().convert_from(src.raw(), scale, bias, rounding, order) }
     }
 
+    /// Like [`Self::round_from`], with this view as the source too.
+    pub fn convert_in_place(
+        &mut self,
+        scale: Option<View<'_>>,
+        bias: Option<View<'_>>,
+        rounding: Rounding,
+        order: Order<'_>,
+    ) -> Result {
+        let (scale, bias) = (scale.as_ref().map(View::raw), bias.as_ref().map(View::raw));
+        // SAFETY: as in `copy_from`.
+        unsafe { self.raw().convert_from(self.raw(), scale, bias, rounding, order) }
+    }
+
     /// Sets every element.
     pub fn fill<T: Element>(&mut self, value: T, order: Order<'_>) -> Result {
         let dtype = self.dtype();

@@ -96,11 +96,7 @@ pub(super) fn keeping_leaves_the_chosen_samples(tier: Tier) {
         let stays = |sample: usize| sample < untouched || scrambled(sample) % 100 < percent;
         let mask: Vec<i64> = (0..length).map(|sample| i64::from(stays(sample)) << (sample % 7)).collect();
         let wanted: Vec<_> = (0..length).filter(|&sample| stays(sample)).collect();
-        Scene::new(DType::U8, &mask, &items, 0)?.check(tier, &wanted, |batch| {
-            let own_column = batch.raw_view("key")?;
-            // SAFETY: the mask is a column of the batch.
-            unsafe { batch.keep_raw(&own_column, NOW) }
-        });
+        Scene::new(DType::U8, &mask, &items, 0)?.check(tier, &wanted, |batch| batch.keep_by("key", NOW));
     });
 }
 
