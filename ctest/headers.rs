@@ -48,7 +48,7 @@ const TYPES: [(&str, &str); 8] = [
     ("\n\n\n", "\n\n"),
 ];
 
-const CONSTANTS: [(&str, &str); 13] = [
+const CONSTANTS: [(&str, &str); 14] = [
     ("THREADS", "kThreads"),
     ("WARP", "kWarp"),
     ("WIDEST_NARROW", "kWidestNarrow"),
@@ -60,6 +60,7 @@ const CONSTANTS: [(&str, &str); 13] = [
     ("MAX_LANES", "kMaxLanes"),
     ("PATTERN_BYTES", "kPatternBytes"),
     ("PATTERN_WORDS", "kPatternWords"),
+    ("TILE_TERMS", "kTileTerms"),
     ("WINDOW_BYTES", "kWindowBytes"),
     ("WINDOW_MASKS", "kWindowMasks"),
 ];
@@ -70,7 +71,7 @@ fn the_kernels_header_is_current() {
     config.documentation = false;
     config.structure.rename_fields = RenameRule::CamelCase;
     config.header = Some("// cbindgen writes this file from src/engine/launch/arguments.rs, which explains it.".into());
-    let roots = "Fill Turn Tiled IndexedArgument ElectionArgument IndexCheck Window ReduceStage Listing";
+    let roots = "Fill Turn Tiled IndexedArgument ElectionArgument IndexCheck Window ReduceStage RowStage Listing";
     config.export.include = roots.split(' ').map(String::from).collect();
 
     let sources = ["view/raw", "engine/layout/nest", "engine/launch/arguments"].map(source_file);

@@ -15,6 +15,7 @@ constexpr u32 kMaxLoops = kMaxRank + 1;
 constexpr u32 kMaxLanes = 24;
 constexpr u32 kPatternBytes = 256;
 constexpr u32 kPatternWords = kPatternBytes / 4;
+constexpr u32 kTileTerms = 1024;
 constexpr u32 kWindowBytes = 128;
 constexpr u32 kWindowMasks = kWindowBytes / 32;
 
@@ -264,6 +265,27 @@ struct ReduceStage {
     u32 lanesFirst;
     Divisor innerThreads;
     Reduce op;
+};
+
+struct RowStage {
+    char *results;
+    char *input;
+    Walk outputRows;
+    Walk inputRows;
+    i64 outputStep;
+    i64 inputStep;
+    u64 length;
+    KernelFormula formula;
+    Type output;
+    Reduce op;
+    char *tileTotals;
+    u64 tiles;
+    char *offsets;
+    char *gate;
+    u64 segments;
+    u64 emptyEntry;
+    u32 offsetBytes;
+    u32 laneShift;
 };
 
 struct Listing {

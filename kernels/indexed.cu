@@ -1,4 +1,4 @@
-// Moves words by an index, and checks indices. src/engine/indexed/gpu.rs launches it.
+// Moves words by an index, and checks indices and offsets. src/engine/indexed/gpu.rs launches it.
 #include "indexed.h"
 
 INLINE void checkIndices(const IndexCheck& job)
@@ -16,6 +16,21 @@ INLINE void checkIndices(const IndexCheck& job)
         const bool isBad = greatest >= job.range.limit && first + threadIdx.x < job.count;
         noteFault(job.gate, job.range, greatest, isBad);
         noteFault(job.record, job.range, greatest, isBad);
+    }
+}
+
+// One that falls is blamed only if the one before it is in range.
+INLINE void checkOffsets(const IndexCheck& job)
+{
+    const u32 bytes = job.range.bytes;
+    const u64 threads = u64{gridDim.x} * blockDim.x;
+    for (u64 position = u64{blockIdx.x} * blockDim.x + threadIdx.x; position < job.count; position += threads) {
+        const char* const address = job.indices + position * bytes;
+        const u64 offset = loadSized<Space::Global, u64>(address, bytes, true);
+        const u64 before = loadSized<Space::Global, u64>(address - bytes, bytes, position > 0);
+        const bool isBad = offset >= job.range.limit || (offset < before && before < job.range.limit);
+        noteFault(job.gate, job.range, offset, isBad);
+        noteFault(job.record, job.range, offset, isBad);
     }
 }
 
@@ -56,6 +71,7 @@ INLINE void electLeaders(const ElectionArgument& job)
 }
 
 KERNEL(indices_check, IndexCheck, checkIndices)
+KERNEL(offsets_check, IndexCheck, checkOffsets)
 KERNEL(elect_leaders, ElectionArgument, electLeaders)
 KERNEL(take_indexed, IndexedArgument, carry<true>)
 KERNEL(put_indexed, IndexedArgument, carry<false>)

@@ -1,131 +1,15 @@
 // One stage of a reduction. src/engine/reduce/gpu.rs says how the threads are laid out.
 //
-// A thread has eight values at a time: terms of one result, or where a result has few terms, one term each of eight
-// results. Totals are 64 bits. For a sum they are doubles or integers; for an extreme they are keys, of which the least
-// wins. No step depends on timing, so a sum repeats from run to run.
-#include "block.h"
-#include "compute.h"
+// A thread's eight values are terms of one result, or where a result has few terms, one term each of eight results. No
+// step depends on timing, so a sum repeats from run to run.
+#include "reducer.h"
 
-constexpr u32 kAtOnce = 8;
-
-using Totals = Values<u64, kAtOnce>;
-
-// The outermost loop needs no division, so neither does the usual walk of one loop.
-INLINE i64 offsetOf(const Walk& walk, u64 number)
-{
-    i64 offset = 0;
-#pragma unroll 1
-    for (u32 level = 0; level + 1 < walk.rank; ++level) {
-        offset += static_cast<i64>(number % walk.extents[level]) * walk.strides[level];
-        number /= walk.extents[level];
-    }
-    return offset + static_cast<i64>(number) * walk.strides[walk.rank - 1];
-}
-
-// The iterations `first`, `first + spacing` and so on of a walk.
-struct Spread {
-    Values<i64, kAtOnce> offsets;
-    u32 spacing;
-    // The walk's iterations from the first on, as far as they matter.
-    u32 left;
-
-    INLINE Spread(const Walk& walk, u64 first, u32 apart) : spacing(apart)
-    {
-        left = first < walk.count ? static_cast<u32>(min(walk.count - first, u64{kAtOnce * kThreads})) : 0;
-        if (walk.rank == 1 || first % walk.extents[0] + (kAtOnce - 1) * spacing < walk.extents[0]) {
-            offsets.at[0] = offsetOf(walk, first);
-#pragma unroll
-            for (u32 each = 1; each < kAtOnce; ++each)
-                offsets.at[each] = offsets.at[each - 1] + spacing * walk.strides[0];
-        } else {
-#pragma unroll
-            for (u32 each = 0; each < kAtOnce; ++each) offsets.at[each] = offsetOf(walk, first + each * spacing);
-        }
-    }
-
-    INLINE bool has(u32 each) const { return each * spacing < left; }
-};
-
-template <bool kReal> struct Reducer {
-    static constexpr u64 kSign = u64{1} << 63;
-
-    const ReduceStage& job;
-
-    INLINE bool isSum() const { return job.op == Reduce::Sum || job.op == Reduce::SumSquares; }
-    INLINE u64 empty() const { return isSum() ? 0 : ~u64{0}; }
-
-    // Calls `use` with the function that joins two totals.
-    template <class Use> INLINE auto joining(Use use) const
-    {
-        if (!isSum()) return use([](u64 a, u64 b) { return min(a, b); });
-        return use([](u64 a, u64 b) { return kReal ? bitCast<u64>(bitCast<double>(a) + bitCast<double>(b)) : a + b; });
-    }
-
-    INLINE u64 joinTree(u64 total, const Totals& terms) const
-    {
-        return joining([&](auto join) {
-            const u64* const at = terms.at;
-            const u64 earlier = join(join(at[0], at[1]), join(at[2], at[3]));
-            const u64 later = join(join(at[4], at[5]), join(at[6], at[7]));
-            return join(total, join(earlier, later));
-        });
-    }
-
-    // From the bits of the input's elements.
-    INLINE Totals lift(const Totals& raw) const
-    {
-        using Numbers = std::conditional_t<kReal, Reals<u64, double>, Integers<u64>>;
-        using Work = typename Numbers::Work;
-        auto values = Numbers{{job.formula}}.decode(job.formula.types[1], raw);
-        if (job.op == Reduce::SumSquares) values = values.map([](Work value) { return value * value; });
-        if (isSum()) return values.map(bitCast<u64, Work>);
-        return values.map([&](Work value) { return keyOf(bitCast<u64>(value)); });
-    }
-
-    INLINE Totals read(const char* origin, const Spread& spread) const
-    {
-        Totals raw;
-        withWord<u64>(job.formula.types[1].size, [&](auto word) {
-#pragma unroll
-            for (u32 each = 0; each < kAtOnce; ++each)
-                raw.at[each] = load<Space::Global, decltype(word)>(origin + spread.offsets.at[each], spread.has(each));
-        });
-        return lift(raw);
-    }
-
-    // The bits of the output's elements.
-    template <int N> INLINE Values<u64, N> finish(Values<u64, N> totals) const
-    {
-        if (!isSum()) totals = totals.map([&](u64 key) { return valueOf(key); });
-        if constexpr (kReal)
-            return Reals<u64, double>{{job.formula}}.encode(job.output, totals.map(bitCast<double, u64>));
-        else
-            return Integers<u64>{{job.formula}}.encode(job.output, totals);
-    }
-
-private:
-    // These bits turn a value that is not a negative double into its key, and back.
-    INLINE u64 flipped() const
-    {
-        const u64 ascending = kReal || job.formula.work == NumberKind::Signed ? kSign : 0;
-        return job.op == Reduce::Min ? ascending : ~ascending;
-    }
-
-    // The magnitude of a negative double orders the other way round. A signed shift and a mask would be shorter, but
-    // nvcc 12.0 turns those two into an unsigned `bfe`.
-    static INLINE u64 mirrored(u64 bits) { return kReal && (bits & kSign) != 0 ? bits ^ ~kSign : bits; }
-
-    // NaNs lie beyond both infinities. This many more takes the high ones round to the low end, so that any NaN wins.
-    static constexpr u64 kNans = kReal ? (u64{1} << 52) - 1 : 0;
-
-    INLINE u64 keyOf(u64 bits) const { return (mirrored(bits) ^ flipped()) + kNans; }
-    INLINE u64 valueOf(u64 key) const { return mirrored((key - kNans) ^ flipped()); }
-};
+template <bool kReal> using StageReducer = Reducer<kReal, ReduceStage>;
 
 // Joins the rounds that are whole and evenly spaced, and returns their number. The loop is compiled for each size of
 // element, and has no bounds to check.
 template <bool kReal>
-INLINE u32 joinEvenRounds(const Reducer<kReal>& reducer, const char* origin, u64 first, u64 end, u64& total)
+INLINE u32 joinEvenRounds(const StageReducer<kReal>& reducer, const char* origin, u64 first, u64 end, u64& total)
 {
     const ReduceStage& job = reducer.job;
     const u32 left = job.terms.rank == 1 && first < end ? end - first : 0;
@@ -148,7 +32,7 @@ INLINE u32 joinEvenRounds(const Reducer<kReal>& reducer, const char* origin, u64
 }
 
 // Up to eight terms for each round: `first`, `first + lanes` and so on.
-template <bool kReal> INLINE u64 joinTerms(const Reducer<kReal>& reducer, const char* origin, u64 first)
+template <bool kReal> INLINE u64 joinTerms(const StageReducer<kReal>& reducer, const char* origin, u64 first)
 {
     const ReduceStage& job = reducer.job;
     u64 total = reducer.empty();
@@ -157,26 +41,13 @@ template <bool kReal> INLINE u64 joinTerms(const Reducer<kReal>& reducer, const 
 #pragma unroll 1
     for (; first < end; first += kAtOnce * job.lanes) {
         const Spread spread(job.terms, first, job.lanes);
-        Totals terms = reducer.read(origin, spread);
-#pragma unroll
-        for (u32 each = 0; each < kAtOnce; ++each) terms.at[each] = spread.has(each) ? terms.at[each] : reducer.empty();
-        total = reducer.joinTree(total, terms);
+        total = reducer.joinTree(total, reducer.readOrEmpty(origin, spread));
     }
     return total;
 }
 
-// Every lane of the warp gets its total.
-template <bool kReal> INLINE u64 joinWarp(const Reducer<kReal>& reducer, u64 total)
-{
-    return reducer.joining([&](auto join) {
-#pragma unroll
-        for (u32 distance = 1; distance < kWarp; distance *= 2) total = join(total, exchangeInWarp(total, distance));
-        return total;
-    });
-}
-
 // For lanes that are whole warps: each joins its own, and then all of their totals.
-template <bool kReal> INLINE u64 joinWarps(const Reducer<kReal>& reducer, u64 total, u32 lane, bool active)
+template <bool kReal> INLINE u64 joinWarps(const StageReducer<kReal>& reducer, u64 total, u32 lane, bool active)
 {
     const SharedList<u64> totals{sharedMemory()};
     total = joinWarp(reducer, total);
@@ -189,7 +60,7 @@ template <bool kReal> INLINE u64 joinWarps(const Reducer<kReal>& reducer, u64 to
 }
 
 // Lane 0 gets the total. Each step in shared memory leaves an eighth of the lanes' own.
-template <bool kReal> INLINE u64 joinLanes(const Reducer<kReal>& reducer, u64 total, u32 lane, bool active)
+template <bool kReal> INLINE u64 joinLanes(const StageReducer<kReal>& reducer, u64 total, u32 lane, bool active)
 {
     const ReduceStage& job = reducer.job;
     if (job.lanesFirst != 0 && job.lanes % kWarp == 0) return joinWarps(reducer, total, lane, active);
@@ -218,7 +89,7 @@ template <bool kReal> INLINE u64 joinLanes(const Reducer<kReal>& reducer, u64 to
 
 template <bool kReal> INLINE void reduceMany(const ReduceStage& job)
 {
-    const Reducer<kReal> reducer{job};
+    const StageReducer<kReal> reducer{job};
     u32 outer = threadIdx.x;
     const u32 inner = takeDigit(job.innerThreads, outer);
     const u32 column = job.lanesFirst != 0 ? outer : inner;
@@ -239,7 +110,7 @@ template <bool kReal> INLINE void reduceMany(const ReduceStage& job)
 template <bool kReal> INLINE void reduceFew(const ReduceStage& job)
 {
     constexpr u64 kPerBlock = kThreads * kAtOnce;
-    const Reducer<kReal> reducer{job};
+    const StageReducer<kReal> reducer{job};
     for (u64 first = blockIdx.x * kPerBlock + threadIdx.x; first < job.results.count; first += gridDim.x * kPerBlock) {
         const Spread results(job.results, first, kThreads);
         Totals totals = Totals::allOf(reducer.empty());
@@ -248,15 +119,7 @@ template <bool kReal> INLINE void reduceFew(const ReduceStage& job)
             const Totals terms = reducer.read(job.input + offsetOf(job.terms, term), results);
             totals = reducer.joining([&](auto join) { return totals.zip(terms, join); });
         }
-        totals = reducer.finish(totals);
-        const Spread outputs(job.outputs, first, kThreads);
-        withWord<u64>(job.output.size, [&](auto word) {
-#pragma unroll
-            for (u32 each = 0; each < kAtOnce; ++each) {
-                const auto bits = resize<decltype(word)>(totals.at[each]);
-                store<Space::Global>(job.totals + outputs.offsets.at[each], bits, outputs.has(each));
-            }
-        });
+        reducer.write(job.totals, Spread(job.outputs, first, kThreads), totals);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The range of a list of indices or keys, and how a value outside it becomes an error, also from a kernel.
+//! The range of a list of indices, keys or offsets, and how a value outside it becomes an error, also from a kernel.
 
 use crate::error::{Error, Result, error};
 
@@ -8,7 +8,16 @@ pub(crate) struct Bound {
     pub extent: usize,
     pub wide: bool,
     pub signed: bool,
-    pub of_keys: bool,
+    pub role: Role,
+}
+
+/// What the values of a list are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Index,
+    Key,
+    /// They must also never fall. The extent is one more than the number of terms.
+    Offset,
 }
 
 impl Bound {
@@ -20,15 +29,16 @@ impl Bound {
 
     /// What a kernel notes beside a bad value. It is never 0.
     pub(crate) fn tag(self) -> u64 {
-        (self.extent as u64) << 4
-            | u64::from(self.wide) << 3
-            | u64::from(self.signed) << 2
-            | u64::from(self.of_keys) << 1
-            | 1
+        (self.extent as u64) << 4 | u64::from(self.wide) << 3 | u64::from(self.signed) << 2 | (self.role as u64 + 1)
     }
 
     fn from_tag(tag: u64) -> Self {
-        Self { extent: (tag >> 4) as usize, wide: tag & 8 != 0, signed: tag & 4 != 0, of_keys: tag & 2 != 0 }
+        let role = match tag & 3 {
+            1 => Role::Index,
+            2 => Role::Key,
+            _ => Role::Offset,
+        };
+        Self { extent: (tag >> 4) as usize, wide: tag & 8 != 0, signed: tag & 4 != 0, role }
     }
 
     #[cold]
@@ -38,9 +48,13 @@ impl Bound {
             (true, false) => i128::from(bits as i32),
             (false, _) => i128::from(bits),
         };
-        match self.of_keys {
-            true => error!(InvalidArgument, "key {value} is out of range for {} bins", self.extent),
-            false => error!(InvalidArgument, "index {value} is out of range for extent {}", self.extent),
+        match self.role {
+            Role::Index => error!(InvalidArgument, "index {value} is out of range for extent {}", self.extent),
+            Role::Key => error!(InvalidArgument, "key {value} is out of range for {} bins", self.extent),
+            Role::Offset if bits < self.limit() => {
+                error!(InvalidArgument, "offset {value} is less than the one before it")
+            }
+            Role::Offset => error!(InvalidArgument, "offset {value} is out of range for extent {}", self.extent - 1),
         }
     }
 }

@@ -1398,6 +1398,29 @@ aether_status aether_view_reduce(const struct aether_view *dst,
                                  aether_stream stream,
                                  aether_flags flags);
 
+// Along one mode, entry `k` of `dst` becomes the reduction of `src[.., offsets[k] up to offsets[k + 1], ..]`, as for the
+// bins of `aether_batch_bin_by`. The working types and the promise on bits are those of `aether_view_reduce`.
+//
+// An empty segment's sum is 0. Its minimum is infinity and its maximum minus infinity, cast to the dtype of `dst`.
+// The offsets are integers that never fall, up to the extent of `src`. A bad one changes nothing, and is reported as an
+// index is by `aether_view_take`.
+aether_status aether_view_reduce_segments(const struct aether_view *dst,
+                                          aether_reduce op,
+                                          const struct aether_view *src,
+                                          int32_t mode,
+                                          const struct aether_view *offsets,
+                                          aether_stream stream,
+                                          aether_flags flags);
+
+// Along one mode, entry `k` of `dst` becomes the sum of the terms of `src` up to and including `k`. `dst` may be `src`.
+// If it has one entry more, it starts with 0, which turns counts into offsets. The working types and the promise on bits
+// are those of `aether_view_reduce`.
+aether_status aether_view_running_sum(const struct aether_view *dst,
+                                      const struct aether_view *src,
+                                      int32_t mode,
+                                      aether_stream stream,
+                                      aether_flags flags);
+
 // The version of the loaded library, such as "0.8.0".
 const char *aether_version(void);
 

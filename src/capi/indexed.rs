@@ -142,3 +142,43 @@ pub unsafe extern "C" fn aether_view_reduce(
         input(dst, "dst")?.reduce(Reduce::from_code(op)?, input(src, "src")?, order(stream, flags)?)
     })
 }
+
+/// Along one mode, entry `k` of `dst` becomes the reduction of `src[.., offsets[k] up to offsets[k + 1], ..]`, as for the
+/// bins of `aether_batch_bin_by`. The working types and the promise on bits are those of `aether_view_reduce`.
+///
+/// An empty segment's sum is 0. Its minimum is infinity and its maximum minus infinity, cast to the dtype of `dst`.
+/// The offsets are integers that never fall, up to the extent of `src`. A bad one changes nothing, and is reported as an
+/// index is by `aether_view_take`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_view_reduce_segments(
+    dst: *const RawView,
+    op: aether_reduce,
+    src: *const RawView,
+    mode: i32,
+    offsets: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_view_reduce_segments", || unsafe {
+        let (dst, src, offsets) = (input(dst, "dst")?, input(src, "src")?, input(offsets, "offsets")?);
+        dst.reduce_segments(Reduce::from_code(op)?, src, mode_index(mode)?, offsets, order(stream, flags)?)
+    })
+}
+
+/// Along one mode, entry `k` of `dst` becomes the sum of the terms of `src` up to and including `k`. `dst` may be `src`.
+/// If it has one entry more, it starts with 0, which turns counts into offsets. The working types and the promise on bits
+/// are those of `aether_view_reduce`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_view_running_sum(
+    dst: *const RawView,
+    src: *const RawView,
+    mode: i32,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_view_running_sum", || unsafe {
+        input(dst, "dst")?.running_sum(input(src, "src")?, mode_index(mode)?, order(stream, flags)?)
+    })
+}

@@ -25,11 +25,12 @@ pub(crate) enum Module {
     Deposit,
     Sort,
     Reduce,
+    Segments,
     Records,
 }
 
 impl Module {
-    pub(crate) const ALL: [Self; 10] = [
+    pub(crate) const ALL: [Self; 11] = [
         Self::Move,
         Self::Integer,
         Self::Single,
@@ -39,6 +40,7 @@ impl Module {
         Self::Deposit,
         Self::Sort,
         Self::Reduce,
+        Self::Segments,
         Self::Records,
     ];
 
@@ -55,6 +57,7 @@ impl Module {
             Self::Deposit => "deposit",
             Self::Sort => "sort",
             Self::Reduce => "reduce",
+            Self::Segments => "segments",
             Self::Records => "records",
         }
     }

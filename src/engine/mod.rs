@@ -1,7 +1,7 @@
 //! The one engine behind every job on views.
 //!
-//! `map`, `indexed`, `sort`, `reduce` and `records` are the kinds of job, each with its checks, its host kernels and its
-//! launches. `place` decides where any of them runs. The rest is what they share.
+//! `map`, `indexed`, `sort`, `reduce`, `segments` and `records` are the kinds of job, each with its checks, its host
+//! kernels and its launches. `place` decides where any of them runs. The rest is what they share.
 
 mod indexed;
 mod launch;
@@ -13,6 +13,7 @@ mod parts;
 mod place;
 mod records;
 mod reduce;
+mod segments;
 mod simd;
 mod site;
 mod sort;

@@ -15,6 +15,7 @@ use crate::device::{Device, DeviceKind};
 use crate::dtype::{DType, Element};
 use crate::error::{Result, checked_size, ensure};
 use crate::memory::Scratch;
+use crate::trace::{self, Span};
 use crate::view::{RawView, SelfOverlap};
 
 pub(crate) struct Site<'a> {
@@ -196,6 +197,11 @@ impl<'a> Site<'a> {
 }
 
 impl RawView {
+    /// Tells a tracer of a job that writes all of this view.
+    pub(super) fn span(&self, operation: &'static std::ffi::CStr, src: &Self) -> Option<trace::Open> {
+        trace::begin(|| Span { operation, dst: self.device, src: src.device, bytes: self.packed_bytes() })
+    }
+
     /// Checks a view that is to be written. Returns the number of its elements.
     pub(crate) fn validate_output(&self) -> Result<usize> {
         let footprint = self.validate()?;

@@ -17,6 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use half::{bf16, f16};
 
 use super::job::{Indexed, Indices, Movement};
+use crate::bound::Role;
 use crate::cuda::Order;
 use crate::dtype::Numeric;
 use crate::engine::layout::Cursor;
@@ -34,8 +35,18 @@ use crate::view::RawView;
 const GROUP: usize = 64;
 const MOST_ABREAST: usize = 3;
 
+/// The first that is beyond `last`, or less than the one before it.
+fn first_bad_offset<I: Position + Ord>(list: &[I], last: I) -> Option<I> {
+    let falls = list.iter().zip(&list[1..]).fold(false, |falls, (before, offset)| falls | (offset < before));
+    if !falls && list[list.len() - 1] <= last {
+        return None;
+    }
+    let is_bad = |&position: &usize| list[position] > last || list[position] < list[position.saturating_sub(1)];
+    (0..list.len()).find(is_bad).map(|position| list[position])
+}
+
 /// # Safety
-/// The list is in host memory.
+/// The list is in host memory, and is not empty.
 pub(crate) unsafe fn check_indices(indices: &Indices<'_>) -> Result {
     unsafe fn first_bad<I: Position + Ord>(indices: &Indices<'_>) -> Option<u64> {
         // SAFETY: the list is dense, of this width, and on the host.
@@ -43,6 +54,9 @@ pub(crate) unsafe fn check_indices(indices: &Indices<'_>) -> Result {
         let Some(last) = indices.bound.limit().checked_sub(1) else { return list.first().map(|&index| index.into()) };
         // Comparing in the list's own width fills the vectors.
         let last = I::new(last.min(I::new(usize::MAX).into()) as usize);
+        if indices.bound.role == Role::Offset {
+            return first_bad_offset(list, last).map(Into::into);
+        }
         let has_bad = |block: &&[I]| block.iter().fold(false, |bad, &index| bad | (index > last));
         let first_bad_of = |entries: Range<usize>| {
             list[entries]

@@ -2,7 +2,8 @@
 
 use std::ptr::null_mut;
 
-use super::job::{Election, Indexed, Indices, Movement, Trust};
+use super::job::{Election, Indexed, Indices, Movement};
+use crate::bound::Role;
 use crate::cuda::{Module, Queue};
 use crate::dtype::DType;
 use crate::engine::launch::{
@@ -27,10 +28,9 @@ impl IndexRange {
 pub(crate) unsafe fn check_indices(queue: Queue<'_>, indices: &Indices<'_>, gate: *mut u8, record: *mut u8) -> Result {
     let range = IndexRange::of(indices);
     let argument = IndexCheck { indices: indices.data(), gate, record, count: indices.len(), range };
+    let kernel = if indices.bound.role == Role::Offset { "offsets_check" } else { "indices_check" };
     // SAFETY: the kernel reads only the list, and writes only the two records.
-    unsafe {
-        queue.launch(launch_of(Module::Indexed, "indices_check", indices.len().div_ceil(WORDS_PER_BLOCK), 0), &argument)
-    }
+    unsafe { queue.launch(launch_of(Module::Indexed, kernel, indices.len().div_ceil(WORDS_PER_BLOCK), 0), &argument) }
 }
 
 /// # Safety
@@ -96,7 +96,7 @@ unsafe fn launch_moves(
     loops.sort_unstable_by_key(|each| nesting_key(each.strides[0]));
     layout.loops = loops;
 
-    let gate = if let Trust::Gated(gate) = &job.indices.trust { gate.data() } else { null_mut() };
+    let gate = job.indices.gate();
     for_each_part(&layout, &mut |part| {
         let argument =
             IndexedArgument { nest: KernelNest::new(part.origins, &part.loops), gate, step, range, word, total };

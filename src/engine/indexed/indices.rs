@@ -5,7 +5,7 @@
 
 use super::job::{Indexed, Indices, Movement, Trust};
 use super::{cpu, gpu};
-use crate::bound::{Bound, Fault, report};
+use crate::bound::{Bound, Fault, Role, report};
 use crate::dtype::DType;
 use crate::engine::site::{Form, Site};
 use crate::error::{Result, Tuple, ensure};
@@ -39,13 +39,13 @@ impl<'a> Site<'a> {
     /// Prepares a list of integers as indices below `extent`. They stay as they are while `outputs` are written.
     pub(crate) unsafe fn indices(&self, list: &RawView, extent: usize, outputs: &[&RawView]) -> Result<Indices<'a>> {
         let dtype = if list.dtype.size() < 4 { DType::I32 } else { list.dtype };
-        let bound = Bound { extent, wide: dtype.size() == 8, signed: dtype.code == DType::I32.code, of_keys: false };
+        let bound = Bound { extent, wide: dtype.size() == 8, signed: dtype.code == DType::I32.code, role: Role::Index };
         // SAFETY: the caller vouches for the list.
         let list = unsafe { self.input(list, dtype, Form::Dense, outputs) }?;
         Ok(Indices { list, bound, trust: Trust::Unchecked })
     }
 
-    /// Afterwards, work with these indices writes nothing if one of them is out of range.
+    /// Afterwards, work with these indices writes nothing if one of them is bad for its role.
     pub(crate) unsafe fn check(&self, indices: &mut Indices<'a>) -> Result {
         if indices.len() == 0 || !matches!(indices.trust, Trust::Unchecked) {
             return Ok(());

@@ -86,6 +86,11 @@ impl Indices<'_> {
         self.list.view.shape[0] as usize
     }
 
+    /// Null, or the record of a queued check. A kernel does nothing if that holds a fault.
+    pub(crate) fn gate(&self) -> *mut u8 {
+        if let Trust::Gated(gate) = &self.trust { gate.data() } else { std::ptr::null_mut() }
+    }
+
     /// For a list that the library has made, or has checked before.
     pub(crate) fn trusted(self) -> Self {
         Self { trust: Trust::Checked, ..self }

@@ -23,6 +23,8 @@ pub(crate) const PATTERN_WORDS: usize = PATTERN_BYTES / 4;
 pub(crate) const WINDOW_BYTES: usize = 128;
 pub(crate) const WINDOW_MASKS: usize = WINDOW_BYTES / 32;
 pub(crate) const MAX_LANES: usize = 24;
+/// The terms of a row that one warp reduces, or runs a sum through.
+pub(crate) const TILE_TERMS: usize = 1024;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -408,6 +410,36 @@ pub(crate) struct ReduceStage {
     /// Whichever of the two comes first.
     pub inner_threads: Divisor,
     pub op: Reduce,
+}
+
+#[repr(C)]
+pub(crate) struct RowStage {
+    pub results: *mut u8,
+    pub input: *mut u8,
+    pub output_rows: Walk,
+    pub input_rows: Walk,
+    /// Within a row.
+    pub output_step: isize,
+    pub input_step: isize,
+    /// The terms of one.
+    pub length: usize,
+    /// A cast of the input to the working type.
+    pub formula: KernelFormula,
+    pub output: Type,
+    pub op: Reduce,
+    /// For each row, one for each of its whole tiles.
+    pub tile_totals: *mut u8,
+    pub tiles: usize,
+    /// Null for a running sum, which needs nothing from here on.
+    pub offsets: *mut u8,
+    /// Null, or a record. If that holds a fault, the kernel does nothing.
+    pub gate: *mut u8,
+    pub segments: usize,
+    /// The bits that an empty segment gives.
+    pub empty_entry: u64,
+    pub offset_bytes: u32,
+    /// `1 << lane_shift` threads share a segment.
+    pub lane_shift: u32,
 }
 
 #[derive(Clone, Copy, Default)]

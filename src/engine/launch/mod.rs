@@ -7,8 +7,8 @@ use crate::cuda::{Launch, Module};
 pub(crate) use arguments::{
     BoxLoop, BoxSide, Conversion, Dense, Divisor, ElectionArgument, Fill, IndexCheck, IndexRange, IndexedArgument,
     KernelFormula, KernelNest, LaneArgument, Listing, MAX_LANES, NumberKind, PATTERN_BYTES, PATTERN_WORDS, ReduceStage,
-    RowLoop, THREAD_BYTES, THREADS, Tiled, Turn, TurnSide, Type, WARP, WIDEST_NARROW, WINDOW_BYTES, WORD_BYTES, Walk,
-    Window,
+    RowLoop, RowStage, THREAD_BYTES, THREADS, TILE_TERMS, Tiled, Turn, TurnSide, Type, WARP, WIDEST_NARROW,
+    WINDOW_BYTES, WORD_BYTES, Walk, Window,
 };
 pub(crate) use layout::{Layout, PACK_BYTES, alignment, for_each_part, padded, word_of};
 

@@ -1,7 +1,9 @@
 //! The kernels of a reduction. Each works on a fixed number of lanes whatever the tier, so all tiers give the same
 //! bits.
 
+use std::hint::select_unpredictable;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::job::Reduction;
@@ -13,8 +15,11 @@ use crate::engine::tuning::FOLD_AHEAD_BYTES;
 /// The most rows that one call folds across.
 pub(super) const ROWS: usize = 8;
 /// The most bytes that one call folds along, as totals: eight times [`ROWS`] rows of lanes.
-pub(super) const LEAF_BYTES: usize = 8 * ROWS * LANES_BYTES;
+pub(crate) const LEAF_BYTES: usize = 8 * ROWS * LANES_BYTES;
 const LANES_BYTES: usize = 128;
+/// The most terms of a segment that [`Folds::segments`] takes, and the lanes that it deals them to.
+pub(crate) const SHORT_SEGMENT: usize = 256;
+const SEGMENT_LANES: usize = 16;
 
 trait Fold {
     type In: Copy;
@@ -176,7 +181,7 @@ macro_rules! float_extremes {
 float_extremes!(f32 as i32, f64 as i64);
 
 /// Rows of `count` adjacent inputs, `step` bytes apart, and where their totals go.
-pub(super) struct FoldRows {
+pub(crate) struct FoldRows {
     pub totals: *mut u8,
     pub src: *const u8,
     pub step: isize,
@@ -311,6 +316,73 @@ impl<F: Fold, const N: usize> Kernel for Along<F, N> {
     }
 }
 
+/// Segments of a row of `length` adjacent inputs, and where their totals go.
+pub(crate) struct FoldSegments<'a> {
+    pub totals: *mut u8,
+    pub src: *const u8,
+    pub length: usize,
+    /// Where each starts, and then where the last ends.
+    pub bounds: &'a [usize],
+}
+
+/// The total of `count` inputs. The row has `readable` from there on, so the last vector may read beyond the segment.
+#[inline(always)]
+unsafe fn fold_segment<F: Fold>(mut src: *const F::In, mut count: usize, mut readable: usize) -> F::Total {
+    const N: usize = SEGMENT_LANES;
+    let mut lanes = [F::EMPTY; N];
+    let mut padded = MaybeUninit::<[F::In; N]>::uninit();
+    // SAFETY: each vector lies within the row, or is the padded copy of its end. Zero bits are a number.
+    let mut last = unsafe {
+        while count > N {
+            lanes = joined::<F, N>(lanes, lifted::<F, N>(src.cast()));
+            src = src.add(N);
+            count -= N;
+            readable -= N;
+            end_step();
+        }
+        if readable < N {
+            padded.as_mut_ptr().write_bytes(0, 1);
+            padded.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(src.cast(), count * size_of::<F::In>());
+            src = padded.as_ptr().cast();
+        }
+        lifted::<F, N>(src.cast())
+    };
+    for (lane, total) in last.iter_mut().enumerate() {
+        *total = select_unpredictable((lane as i64) < count as i64, *total, F::EMPTY);
+    }
+    lanes = joined::<F, N>(lanes, last);
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] = F::join(lanes[lane], lanes[lane + half]);
+        }
+    }
+    lanes[0]
+}
+
+/// Writes the total of each short segment, and an empty one for the others. Returns the length of the longest.
+unsafe fn fold_segments<F: Fold>(
+    &FoldSegments { totals, src, length, bounds }: &FoldSegments<'_>,
+    tier: Tier,
+) -> usize {
+    tier.run(
+        #[inline(always)]
+        move || {
+            let mut longest = 0;
+            for (number, pair) in bounds.windows(2).enumerate() {
+                let count = pair[1] - pair[0];
+                longest = longest.max(count);
+                let folded = if count <= SHORT_SEGMENT { count } else { 0 };
+                // SAFETY: the segment lies within the row, and has an aligned total.
+                unsafe {
+                    let total = fold_segment::<F>(src.cast::<F::In>().wrapping_add(pair[0]), folded, length - pair[0]);
+                    totals.cast::<F::Total>().add(number).write(total);
+                }
+            }
+            longest
+        },
+    )
+}
+
 unsafe fn join_into<F: Fold>(earlier: *mut u8, later: *const u8, count: usize) {
     for index in 0..count {
         // SAFETY: both sets have `count` aligned totals.
@@ -328,13 +400,14 @@ unsafe fn finish_all<F: Fold>(totals: *mut u8, count: usize) {
 }
 
 /// The kernels of one reduction. Totals are aligned, and inputs need not be.
-pub(super) struct Folds {
+pub(crate) struct Folds {
     /// What the kernels read.
     pub feed: DType,
     /// What a finished total is.
     pub result: DType,
     pub along: Instance<FoldRows>,
     pub across: Instance<FoldRows>,
+    pub segments: unsafe fn(&FoldSegments<'_>, Tier) -> usize,
     pub join: unsafe fn(earlier: *mut u8, later: *const u8, count: usize),
     pub finish: unsafe fn(totals: *mut u8, count: usize),
 }
@@ -343,15 +416,26 @@ impl Folds {
     fn of<F: Fold, const N: usize>(feed: DType, result: DType, tier: Tier) -> Self {
         const { assert!(N * size_of::<F::Total>() == LANES_BYTES) };
         let (along, across) = (tier.instance::<Along<F, N>>(), tier.instance::<Across<F, N>>());
-        Self { feed, result, along, across, join: join_into::<F>, finish: finish_all::<F> }
+        Self {
+            feed,
+            result,
+            along,
+            across,
+            segments: fold_segments::<F>,
+            join: join_into::<F>,
+            finish: finish_all::<F>,
+        }
     }
 
-    /// The common inputs have kernels of their own. The others are cast to the feed of one.
     pub(super) fn new(&Reduction { op, input, work, output, .. }: &Reduction, may_be_narrow: bool, tier: Tier) -> Self {
+        let is_narrow = may_be_narrow && op == Reduce::Sum && input == DType::F32 && output == input;
+        if is_narrow { Self::of::<NarrowSum, 16>(input, work, tier) } else { Self::wide(op, input, work, tier) }
+    }
+
+    /// Those that cannot overflow before the working type does. The common inputs have kernels of their own. The others
+    /// are cast to the feed of one.
+    pub(crate) fn wide(op: Reduce, input: DType, work: DType, tier: Tier) -> Self {
         match op {
-            Reduce::Sum if may_be_narrow && input == DType::F32 && output == input => {
-                Self::of::<NarrowSum, 16>(input, work, tier)
-            }
             Reduce::Min => Self::extreme::<false>(input, work, tier),
             Reduce::Max => Self::extreme::<true>(input, work, tier),
             Reduce::Sum if work != DType::F64 && input == DType::I32 => {

@@ -19,7 +19,7 @@ use crate::memory::Scratch;
 
 /// As in the kernel.
 const TERMS_AT_ONCE: usize = 8;
-const TOTAL_BYTES: usize = 8;
+pub(crate) const TOTAL_BYTES: usize = 8;
 /// A thread joins its rounds one after the other. It makes more of them as long as there are this many blocks, which
 /// about fill a large GPU once: memory idles while a block starts and ends.
 const ROUNDS: RangeInclusive<usize> = 8..=32;
@@ -30,7 +30,7 @@ const MOST_TASKS: usize = i32::MAX as usize;
 const FEW_TERMS: usize = 16;
 
 impl Walk {
-    fn new(loops: &Loops, operand: usize) -> Self {
+    pub(crate) fn new(loops: &Loops, operand: usize) -> Self {
         let level = |level: usize| loops.get(level).copied().unwrap_or(Loop::ONCE);
         let (extents, strides) = (from_fn(|each| level(each).extent), from_fn(|each| level(each).strides[operand]));
         Self { extents, strides, count: loops.iterations(), rank: loops.len().max(1) as u32 }
@@ -84,7 +84,7 @@ pub(crate) unsafe fn reduce(queue: Queue<'_>, job: &Reduction) -> Result {
     unsafe { launch(queue, job, &stage).and_then(|()| reduce(queue, &rest)) }
 }
 
-fn numeric(dtype: DType) -> Numeric {
+pub(crate) fn numeric(dtype: DType) -> Numeric {
     dtype.numeric().expect("a reduction's dtypes have been checked")
 }
 

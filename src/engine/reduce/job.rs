@@ -6,7 +6,7 @@ use crate::engine::number::Reduce;
 use crate::view::{MAX_RANK, RawView, nesting_key};
 
 /// One reduction, as loops that ascend in the input, the shortest step first. Operand 0 is the output.
-pub(super) struct Reduction {
+pub(crate) struct Reduction {
     pub op: Reduce,
     pub dst: *mut u8,
     pub src: *mut u8,
@@ -17,12 +17,12 @@ pub(super) struct Reduction {
     pub reduced: Loops,
 }
 
-pub(super) const DST: usize = 0;
+pub(crate) const DST: usize = 0;
 
-pub(super) const SRC: usize = 1;
+pub(crate) const SRC: usize = 1;
 
 /// The modes that move, in the order of the input's memory. Those along which it repeats come last.
-fn modes_in_memory_order(src: &RawView) -> impl Iterator<Item = usize> {
+pub(crate) fn modes_in_memory_order(src: &RawView) -> impl Iterator<Item = usize> {
     let mut modes: [usize; MAX_RANK] = std::array::from_fn(|mode| mode);
     modes[..src.rank()].sort_unstable_by_key(|&mode| (nesting_key(src.strides[mode] as isize), mode));
     modes.into_iter().take(src.rank()).filter(|&mode| src.shape[mode] > 1)

@@ -1,9 +1,9 @@
 //! Sums, minima and maxima over some modes of a view.
 
 mod cpu;
-mod folds;
-mod gpu;
-mod job;
+pub(super) mod folds;
+pub(super) mod gpu;
+pub(super) mod job;
 
 use super::number::{Formula, Reduce};
 use super::site::{Form, Site};
@@ -11,12 +11,11 @@ use crate::cuda::Order;
 use crate::device::Path;
 use crate::dtype::DType;
 use crate::error::{Result, Tuple, ensure};
-use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
 use job::Reduction;
 
 impl Site<'_> {
-    unsafe fn reduce(&self, op: Reduce, dst: &RawView, src: &RawView, work: DType) -> Result {
+    pub(super) unsafe fn reduce(&self, op: Reduce, dst: &RawView, src: &RawView, work: DType) -> Result {
         // SAFETY: the views have been checked, and an output that overlaps gets a stand-in.
         unsafe {
             if src.is_empty() {
@@ -74,12 +73,7 @@ impl RawView {
                 return Ok(());
             }
             ensure!(op.is_sum() || !src.is_empty(), InvalidArgument, "the {op:?} of no values is undefined");
-            let _span = trace::begin(|| Span {
-                operation: c"reduce",
-                dst: self.device,
-                src: src.device,
-                bytes: self.packed_bytes(),
-            });
+            let _span = self.span(c"reduce", src);
             // SAFETY: the views have just been checked, and the caller vouches for their memory.
             Site::run(&[src.device, self.device], order, |site| unsafe { site.reduce(op, self, src, work) })
         };

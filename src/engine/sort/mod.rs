@@ -20,10 +20,10 @@ use super::number::Formula;
 use super::parts::{Row, values};
 use super::site::{Form, Held, Site};
 use super::tuning::{Settings, is_enough};
+use crate::bound::Role;
 use crate::cuda::Order;
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
-use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
 use binning::Binning;
 use mask::Census;
@@ -64,7 +64,7 @@ impl<'a> Site<'a> {
         // SAFETY: the lists have been checked, and keys that overlap an output are saved first.
         unsafe {
             let mut keys = self.indices(keys, bins, &[order, offsets])?;
-            keys.bound.of_keys = true;
+            keys.bound.role = Role::Key;
             if self.queue.is_some() {
                 self.check(&mut keys)?;
             }
@@ -246,10 +246,6 @@ pub(crate) fn check_bins(offsets: &RawView, keys: usize) -> Result {
 }
 
 impl RawView {
-    fn span(&self, operation: &'static std::ffi::CStr, src: &Self) -> Option<trace::Open> {
-        trace::begin(|| Span { operation, dst: self.device, src: src.device, bytes: self.packed_bytes() })
-    }
-
     /// # Safety
     /// As for the functions of a [`Site`].
     pub(crate) unsafe fn bin(&self, offsets: &Self, keys: &Self, order: Order<'_>) -> Result {
