@@ -35,8 +35,8 @@ use crate::view::RawView;
 const GROUP: usize = 64;
 const MOST_ABREAST: usize = 3;
 
-/// The first that is beyond `last`, or less than the one before it.
-fn first_bad_offset<I: Position + Ord>(list: &[I], last: I) -> Option<I> {
+/// The first that is beyond `last`, or less than the one before it. The list is not empty.
+pub(crate) fn first_bad_offset<I: Copy + Ord>(list: &[I], last: I) -> Option<I> {
     let falls = list.iter().zip(&list[1..]).fold(false, |falls, (before, offset)| falls | (offset < before));
     if !falls && list[list.len() - 1] <= last {
         return None;

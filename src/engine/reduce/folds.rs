@@ -1,15 +1,13 @@
 //! The kernels of a reduction. Each works on a fixed number of lanes whatever the tier, so all tiers give the same
 //! bits.
 
-use std::hint::select_unpredictable;
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::job::Reduction;
 use crate::dtype::DType;
 use crate::engine::number::{Arithmetic, Number, Reduce};
-use crate::engine::simd::{CACHE_LINE, Instance, Kernel, Tier, Vector, prefetch};
+use crate::engine::simd::{Aligned, CACHE_LINE, Instance, Kernel, Tier, Vector, prefetch};
 use crate::engine::tuning::FOLD_AHEAD_BYTES;
 
 /// The most rows that one call folds across.
@@ -18,12 +16,39 @@ pub(super) const ROWS: usize = 8;
 pub(crate) const LEAF_BYTES: usize = 8 * ROWS * LANES_BYTES;
 const LANES_BYTES: usize = 128;
 /// The most terms of a segment that [`Folds::segments`] takes, and the lanes that it deals them to.
-pub(crate) const SHORT_SEGMENT: usize = 256;
-const SEGMENT_LANES: usize = 16;
+pub(crate) const SHORT_SEGMENT: usize = 1024;
+const SEGMENT_LANES: usize = 8;
+const SEGMENT_BYTES: usize = SEGMENT_LANES * size_of::<u64>();
+
+/// A choice that the compiler cannot turn into a branch.
+trait Blend: Copy {
+    /// The bits of `self` where the mask has ones, and those of `other` elsewhere.
+    fn blend(self, other: Self, mask: Self) -> Self;
+}
+
+macro_rules! integer_blends {
+    ($($type:ty),+) => {$(
+        impl Blend for $type {
+            #[inline(always)]
+            fn blend(self, other: Self, mask: Self) -> Self {
+                (self & mask) | (other & !mask)
+            }
+        }
+    )+};
+}
+
+integer_blends!(u8, i32, u32, i64, u64);
+
+impl Blend for f64 {
+    #[inline(always)]
+    fn blend(self, other: Self, mask: Self) -> Self {
+        Self::from_bits(self.to_bits().blend(other.to_bits(), mask.to_bits()))
+    }
+}
 
 trait Fold {
     type In: Copy;
-    type Total: Copy;
+    type Total: Blend;
     const EMPTY: Self::Total;
 
     fn lift(value: Self::In) -> Self::Total;
@@ -49,7 +74,7 @@ trait Fold {
     }
 }
 
-trait Zero: Number + Arithmetic {
+trait Zero: Number + Arithmetic + Blend {
     const ZERO: Self;
 }
 
@@ -325,38 +350,48 @@ pub(crate) struct FoldSegments<'a> {
     pub bounds: &'a [usize],
 }
 
+/// Copies the end of a row to the start of a vector, and zeroes the rest.
+#[cold]
+unsafe fn pad(vector: &mut Aligned<SEGMENT_BYTES>, src: *const u8, bytes: usize) -> *const u8 {
+    let padded = vector.data();
+    // SAFETY: the caller has so many bytes, which fit the vector.
+    unsafe {
+        padded.write_bytes(0, SEGMENT_BYTES);
+        padded.copy_from_nonoverlapping(src, bytes);
+    }
+    padded
+}
+
 /// The total of `count` inputs. The row has `readable` from there on, so the last vector may read beyond the segment.
 #[inline(always)]
-unsafe fn fold_segment<F: Fold>(mut src: *const F::In, mut count: usize, mut readable: usize) -> F::Total {
+unsafe fn fold_segment<F: Fold>(src: *const F::In, count: usize, readable: usize) -> F::Total {
     const N: usize = SEGMENT_LANES;
+    /// A mask for the first lanes starts so many of them before the middle.
+    static MASKS: [[u8; SEGMENT_BYTES]; 2] = [[u8::MAX; _], [0; _]];
+    let whole = count.saturating_sub(1) / N * N;
+    let rest = count - whole;
+    let mut padded = Aligned::NEW;
     let mut lanes = [F::EMPTY; N];
-    let mut padded = MaybeUninit::<[F::In; N]>::uninit();
-    // SAFETY: each vector lies within the row, or is the padded copy of its end. Zero bits are a number.
-    let mut last = unsafe {
-        while count > N {
-            lanes = joined::<F, N>(lanes, lifted::<F, N>(src.cast()));
-            src = src.add(N);
-            count -= N;
-            readable -= N;
+    // SAFETY: each vector lies within the row, or is the padded copy of its end. The rest is at most `N`.
+    unsafe {
+        let mut last = src.wrapping_add(whole).cast();
+        if readable - whole < N {
+            last = pad(&mut padded, last, rest * size_of::<F::In>());
+        }
+        for vector in 0..whole / N {
+            lanes = joined::<F, N>(lanes, lifted::<F, N>(src.add(vector * N).cast()));
             end_step();
         }
-        if readable < N {
-            padded.as_mut_ptr().write_bytes(0, 1);
-            padded.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(src.cast(), count * size_of::<F::In>());
-            src = padded.as_ptr().cast();
-        }
-        lifted::<F, N>(src.cast())
-    };
-    for (lane, total) in last.iter_mut().enumerate() {
-        *total = select_unpredictable((lane as i64) < count as i64, *total, F::EMPTY);
-    }
-    lanes = joined::<F, N>(lanes, last);
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] = F::join(lanes[lane], lanes[lane + half]);
+        let mask = MASKS.as_ptr().add(1).cast::<F::Total>().sub(rest).cast::<[F::Total; N]>().read_unaligned();
+        let terms = lifted::<F, N>(last);
+        for lane in 0..N {
+            lanes[lane] = F::join(lanes[lane], terms[lane].blend(F::EMPTY, mask[lane]));
         }
     }
-    lanes[0]
+    // Without this store of four, the compiler would use vectors of two throughout.
+    let pair = |lane: usize| F::join(lanes[lane], lanes[lane + N / 2]);
+    let [a, b, c, d] = std::hint::black_box([pair(0), pair(1), pair(2), pair(3)]);
+    F::join(F::join(a, c), F::join(b, d))
 }
 
 /// Writes the total of each short segment, and an empty one for the others. Returns the length of the longest.

@@ -6,42 +6,48 @@
 //!
 //! The threads take whole segments. They cut the rows by *cost*, which counts both terms and segments.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::job::{RowJob, RowPair};
-use crate::engine::indexed::job::Indices;
 use crate::engine::number::Conveyor;
 use crate::engine::parts::values;
 use crate::engine::reduce::folds::{FoldRows, FoldSegments, Folds, LEAF_BYTES, SHORT_SEGMENT};
+use crate::engine::simd::Aligned;
 use crate::engine::tuning::Settings;
 use crate::error::{Result, checked_size};
 use crate::threads::{DefaultFloatMode, Shared, split};
+use crate::view::RawView;
 
 /// A segment's leaves are joined one after the other, so more of them would cost accuracy.
-const HUGE_SEGMENT: usize = 1 << 16;
+pub(super) const HUGE_SEGMENT: usize = 1 << 16;
 /// A segment costs about as much as this many terms.
 const COST_OF_SEGMENT: usize = 32;
 /// The segments of one call of the kernel.
 const BLOCK: usize = 256;
 
-/// A list of offsets that has been checked.
 #[derive(Clone, Copy)]
-enum Offsets<'a> {
+pub(super) enum Offsets<'a> {
     Narrow(&'a [u32]),
     Wide(&'a [usize]),
 }
 
 impl<'a> Offsets<'a> {
     /// # Safety
-    /// The list is on the host.
-    unsafe fn new(list: &'a Indices<'_>) -> Self {
-        // SAFETY: the list is dense, and of this width.
+    /// It is a dense, aligned list of 32- or 64-bit integers on the host.
+    pub(super) unsafe fn new(list: &'a RawView) -> Self {
+        let (data, count) = (list.data.cast(), list.shape[0] as usize);
+        // SAFETY: each is read in its own width.
         unsafe {
-            match list.bound.wide {
-                true => Self::Wide(values(list.data(), list.len())),
-                false => Self::Narrow(values(list.data(), list.len())),
-            }
+            if list.dtype.size() == 8 { Self::Wide(values(data, count)) } else { Self::Narrow(values(data, count)) }
+        }
+    }
+
+    fn segments(self) -> usize {
+        match self {
+            Self::Narrow(list) => list.len() - 1,
+            Self::Wide(list) => list.len() - 1,
         }
     }
 
@@ -56,17 +62,19 @@ impl<'a> Offsets<'a> {
         self.at(segment)..self.at(segment + 1)
     }
 
-    /// The offsets from `first` on, as many as fit the room. Narrow ones are widened there.
-    fn widened<'b>(self, first: usize, room: &'b mut [usize]) -> &'b [usize]
+    /// Some of the offsets, which fit the room. Narrow ones are widened there.
+    fn widened<'b>(self, some: Range<usize>, room: &'b mut [MaybeUninit<usize>; BLOCK + 1]) -> &'b [usize]
     where
         'a: 'b,
     {
         match self {
             Self::Narrow(list) => {
-                room.iter_mut().zip(&list[first..]).for_each(|(wide, &narrow)| *wide = narrow as usize);
-                room
+                let room = &mut room[..some.len()];
+                room.iter_mut().zip(&list[some]).for_each(|(wide, &narrow)| _ = wide.write(narrow as usize));
+                // SAFETY: they have just been written.
+                unsafe { values(room.as_ptr().cast(), room.len()) }
             }
-            Self::Wide(list) => &list[first..][..room.len()],
+            Self::Wide(list) => &list[some],
         }
     }
 
@@ -75,9 +83,9 @@ impl<'a> Offsets<'a> {
         self.at(segment) - self.at(0) + segment * COST_OF_SEGMENT
     }
 
-    /// The first of so many segments that starts at this cost or later.
-    fn first_from(self, cost: usize, segments: usize) -> usize {
-        let mut candidates = 0..segments;
+    /// The first segment that starts at this cost or later.
+    fn first_from(self, cost: usize) -> usize {
+        let mut candidates = 0..self.segments();
         while !candidates.is_empty() {
             let middle = candidates.start.midpoint(candidates.end);
             if self.cost_before(middle) < cost {
@@ -95,7 +103,7 @@ struct SegmentPlan<'a> {
     folds: &'a Folds,
     offsets: Offsets<'a>,
     settings: Settings,
-    store: Conveyor,
+    store: &'a Conveyor,
     /// The bits of an empty segment's entry, unless the kernel's total casts to them.
     empty_entry: Option<u64>,
     has_huge: AtomicBool,
@@ -158,13 +166,13 @@ impl SegmentPlan<'_> {
     }
 
     unsafe fn fold_row(&self, row: RowPair, segments: Range<usize>) {
-        let mut room = [0; BLOCK + 1];
-        let mut totals = [0u64; BLOCK];
+        let mut room = [MaybeUninit::uninit(); BLOCK + 1];
+        let mut totals = Aligned::<{ BLOCK * size_of::<u64>() }>::NEW;
         for first in segments.clone().step_by(BLOCK) {
             let count = BLOCK.min(segments.end - first);
-            let bounds = self.offsets.widened(first, &mut room[..=count]);
+            let bounds = self.offsets.widened(first..first + count + 1, &mut room);
             // SAFETY: no total has more than eight bytes.
-            unsafe { self.fold_block(row, first, bounds, totals.as_mut_ptr().cast()) };
+            unsafe { self.fold_block(row, first, bounds, totals.data()) };
         }
     }
 }
@@ -178,20 +186,19 @@ pub(super) struct HugeSegment {
 /// # Safety
 /// The job's memory is valid and on the host, and its output is apart from all else and from itself. Its rows are dense,
 /// and of the folds' feed. The offsets have been checked.
-pub(super) unsafe fn reduce_segments(job: &RowJob, folds: &Folds, offsets: &Indices<'_>) -> Result<Vec<HugeSegment>> {
-    let segments = offsets.len() - 1;
-    // SAFETY: the site has brought the list here.
-    let offsets = unsafe { Offsets::new(offsets) };
+pub(super) unsafe fn reduce_segments(job: &RowJob, folds: &Folds, offsets: Offsets<'_>) -> Result<Vec<HugeSegment>> {
+    let segments = offsets.segments();
     let row_cost = offsets.cost_before(segments);
     let cost = checked_size(&[job.rows.iterations(), row_cost])?;
     let settings = Settings::for_traffic(cost.saturating_mul(job.input.size()), false);
     let _mode = DefaultFloatMode::enter();
+    let store = job.storer(folds.result, settings.tier)?;
     let plan = SegmentPlan {
         job,
         folds,
         offsets,
         settings,
-        store: job.storer(folds.result, settings.tier)?,
+        store: &store,
         empty_entry: if job.op.is_sum() { None } else { Some(job.empty_entry()?) },
         has_huge: AtomicBool::new(false),
     };
@@ -200,9 +207,11 @@ pub(super) unsafe fn reduce_segments(job: &RowJob, folds: &Folds, offsets: &Indi
     split(cost, settings.crew(cost), &|_, share| {
         let plan = shared.get();
         for row in share.start / row_cost..share.end.div_ceil(row_cost) {
-            let first_from = |cost: usize| offsets.first_from(cost.saturating_sub(row * row_cost), segments);
+            let start = row * row_cost;
+            let first = if share.start <= start { 0 } else { offsets.first_from(share.start - start) };
+            let end = if share.end >= start + row_cost { segments } else { offsets.first_from(share.end - start) };
             // SAFETY: a segment belongs to the one share in which it starts.
-            unsafe { plan.fold_row(plan.job.row(row), first_from(share.start)..first_from(share.end)) };
+            unsafe { plan.fold_row(plan.job.row(row), first..end) };
         }
     });
 

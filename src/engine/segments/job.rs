@@ -42,11 +42,7 @@ impl RowJob {
             extent: src.shape[mode] as usize,
             strides: [step_of(dst, mode), step_of(src, mode), 0, 0],
         };
-        let mut rows = Loops::default();
-        for other in modes_in_memory_order(src).filter(|&other| other != mode) {
-            rows.push_merged(loop_over(other));
-        }
-        Self {
+        let mut job = Self {
             op,
             dst: dst.data.cast(),
             src: src.data.cast(),
@@ -54,8 +50,13 @@ impl RowJob {
             input: src.dtype,
             work,
             along: loop_over(mode),
-            rows,
+            rows: Loops::default(),
+        };
+        if src.rank > 1 {
+            let others = modes_in_memory_order(src).filter(|&other| other != mode);
+            others.for_each(|other| job.rows.push_merged(loop_over(other)));
         }
+        job
     }
 
     pub(super) fn row(&self, number: usize) -> RowPair {

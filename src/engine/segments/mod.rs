@@ -4,9 +4,9 @@ mod cpu;
 mod gpu;
 mod job;
 mod running;
+mod small;
 
 use super::indexed::indices::check_index_list;
-use super::indexed::job::Indices;
 use super::number::{Formula, Reduce};
 use super::reduce::folds::Folds;
 use super::site::{Form, Held, Site};
@@ -17,6 +17,7 @@ use crate::device::Path;
 use crate::dtype::DType;
 use crate::error::{Result, Tuple, ensure};
 use crate::view::{RawView, View, ViewMut};
+use cpu::Offsets;
 use job::RowJob;
 
 /// The operands of a reduction by segment, which have been checked.
@@ -45,7 +46,7 @@ impl<'a> Site<'a> {
         }
     }
 
-    unsafe fn reduce_segments_on_host(&self, operands: Segmented<'_>, offsets: &Indices<'_>) -> Result {
+    unsafe fn reduce_segments_on_host(&self, operands: Segmented<'_>, offsets: &RawView) -> Result {
         let Segmented { op, dst, src, mode, work } = operands;
         let tier = Settings::for_traffic(src.packed_bytes(), false).tier;
         let folds = Folds::wide(op, src.dtype, work, tier);
@@ -53,8 +54,9 @@ impl<'a> Site<'a> {
         unsafe {
             let source = self.dense_along(src, folds.feed, mode)?;
             let src = &source.view;
-            self.output(dst, dst.dtype, Form::Strided, &[src, &offsets.list.view], |dst| {
-                for huge in cpu::reduce_segments(&RowJob::new(op, dst, src, mode, work), &folds, offsets)? {
+            self.output(dst, dst.dtype, Form::Strided, &[src, offsets], |dst| {
+                let job = RowJob::new(op, dst, src, mode, work);
+                for huge in cpu::reduce_segments(&job, &folds, Offsets::new(offsets))? {
                     let entries = dst.narrow(mode, huge.number..huge.number + 1)?;
                     self.reduce(op, &entries, &src.narrow(mode, huge.terms)?, work)?;
                 }
@@ -75,7 +77,7 @@ impl<'a> Site<'a> {
                 return Ok(());
             }
             let Some(queue) = self.queue else {
-                return self.reduce_segments_on_host(operands, &offsets);
+                return self.reduce_segments_on_host(operands, &offsets.list.view);
             };
             let source = self.input(src, src.dtype, Form::Strided, &[dst])?;
             let launch =
@@ -98,10 +100,11 @@ impl<'a> Site<'a> {
             let is_in_place = dst.data == src.data && dst.dtype == src.dtype && dst.strides() == src.strides();
             let overlapping = (!is_in_place).then_some(src);
             self.output(dst, dst.dtype, Form::Strided, overlapping.as_slice(), |dst| {
-                let job = RowJob::new(Reduce::Sum, dst, src, mode, work);
+                // Sums that will be cut to 32 bits may as well wrap on the way.
+                let host_work = if work != DType::F64 && dst.dtype.size() == 4 { dst.dtype } else { work };
                 match self.queue {
-                    Some(queue) => gpu::running_sum(queue, &job),
-                    None => running::running_sum(&job),
+                    Some(queue) => gpu::running_sum(queue, &RowJob::new(Reduce::Sum, dst, src, mode, work)),
+                    None => running::running_sum(&RowJob::new(Reduce::Sum, dst, src, mode, host_work)),
                 }
             })
         }
@@ -133,6 +136,10 @@ impl RawView {
         offsets: &Self,
         order: Order<'_>,
     ) -> Result {
+        // SAFETY: the caller vouches for the memory.
+        if unsafe { small::reduce_segments(op, [self, src, offsets], mode, order) }.is_some() {
+            return Ok(());
+        }
         let run = || {
             let work = self.check_along(op, src, mode)?;
             let entries = check_index_list(offsets, "offsets")?;
