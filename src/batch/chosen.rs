@@ -5,64 +5,17 @@
 //! succeeded does the target take them in. So a failure at any step changes neither batch.
 
 use super::Batch;
+use super::criteria::{Choice, Chosen};
 use super::ghosts::Newcomers;
 use super::grow::{Extension, Samples};
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::dtype::DType;
-use crate::engine::{Held, Indices, Movement, Site, check_cast, check_index_list, check_list, position_dtype};
-use crate::error::{Error, Result, ensure, error};
+use crate::engine::{Held, Indices, Movement, Site, check_cast, position_dtype};
+use crate::error::{Error, Result, error};
 use crate::memory::Chunk;
 use crate::trace::{self, Span};
 use crate::view::{RawView, View};
-
-/// Some of a batch's samples.
-#[derive(Clone, Copy, Debug)]
-pub enum Chosen<'a> {
-    /// Those that a list of integers names, in its order.
-    Indices(View<'a>),
-    /// Those whose entry of a mask is not zero, in their order.
-    Mask(View<'a>),
-    /// The same, with this column of the batch as the mask.
-    Column(&'a str),
-}
-
-/// [`Chosen`] samples, with no borrow.
-#[derive(Clone, Copy)]
-pub(crate) enum Choice {
-    Indices(RawView),
-    Mask(RawView),
-}
-
-impl Choice {
-    fn of(chosen: Chosen<'_>, batch: &Batch) -> Result<Self> {
-        match chosen {
-            Chosen::Indices(list) => Ok(Self::Indices(*list.raw())),
-            Chosen::Mask(mask) => Ok(Self::Mask(*mask.raw())),
-            Chosen::Column(name) => batch.scalars(name).map(Self::Mask),
-        }
-    }
-
-    fn list(&self) -> &RawView {
-        let (Self::Indices(list) | Self::Mask(list)) = self;
-        list
-    }
-
-    fn check(&self, samples: usize) -> Result {
-        match self {
-            Self::Indices(list) => check_index_list(list, "indices").map(drop),
-            Self::Mask(mask) => {
-                let entries = check_list(mask, "mask")?;
-                ensure!(
-                    entries == samples,
-                    InvalidArgument,
-                    "shape mismatch: `mask` has {entries} entries for {samples} samples"
-                );
-                Ok(())
-            }
-        }
-    }
-}
 
 /// The checked indices of a choice.
 struct Picks<'a> {
@@ -136,11 +89,19 @@ fn name_duplicate(list: View<'_>, order: Order<'_>) -> Result<Error> {
 }
 
 impl Batch {
+    fn choice_of(&self, chosen: Chosen<'_>) -> Result<Choice> {
+        match chosen {
+            Chosen::Indices(list) => Ok(Choice::Indices(*list.raw())),
+            Chosen::Mask(mask) => Ok(Choice::Mask(*mask.raw())),
+            Chosen::Column(name) => self.scalars(name).map(Choice::Mask),
+        }
+    }
+
     /// Appends copies of chosen samples of a batch on any device, as [`Self::append`] does of all. An index may come
     /// more than once. It always blocks.
     pub fn append_chosen(&mut self, other: &Self, chosen: Chosen<'_>, order: Order<'_>) -> Result {
         let samples = self.matching(other, "Batch::append_chosen")?;
-        let choice = Choice::of(chosen, other).map_err(self.blame("Batch::append_chosen"))?;
+        let choice = other.choice_of(chosen).map_err(self.blame("Batch::append_chosen"))?;
         // SAFETY: the other batch and the list are borrowed.
         unsafe { self.append_choice(&samples, &choice, order) }
     }
@@ -160,7 +121,7 @@ impl Batch {
     /// Like [`Self::append_chosen`], and drops those samples from the other batch as [`Self::keep`] would. No index may
     /// come twice. A failure changes neither batch.
     pub fn move_chosen(&mut self, other: &mut Self, chosen: Chosen<'_>, order: Order<'_>) -> Result {
-        let choice = Choice::of(chosen, other).map_err(self.blame("Batch::move_chosen"))?;
+        let choice = other.choice_of(chosen).map_err(self.blame("Batch::move_chosen"))?;
         // SAFETY: the list is borrowed, or is a column of the other batch.
         unsafe { self.move_choice(other, &choice, order) }
     }

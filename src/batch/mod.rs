@@ -5,6 +5,7 @@
 
 mod chosen;
 mod columns;
+mod criteria;
 mod ghosts;
 mod grow;
 mod holdings;
@@ -21,11 +22,10 @@ use crate::interop::Buffer;
 use crate::record::check_names;
 use crate::storage::Item;
 use crate::view::{RawView, View, ViewMut};
-pub(crate) use chosen::Choice;
-pub use chosen::Chosen;
+pub(crate) use criteria::Choice;
+pub use criteria::{Chosen, SortKey};
 use holdings::in_order_of_names;
 pub(crate) use holdings::{Column, Ghosts, Holdings};
-pub use reorder::SortKey;
 
 /// Samples with members of different types, as a column for each, on one device.
 ///

@@ -9,6 +9,7 @@
 //!
 //! A batch with an export takes the second way, and keeps the new store.
 
+use super::criteria::SortKey;
 use super::{Batch, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
@@ -18,15 +19,6 @@ use crate::engine::{
 use crate::error::{Result, ensure, error};
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
-
-/// A column to sort by, and the direction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SortKey<'a> {
-    /// The least value first.
-    Ascending(&'a str),
-    /// The greatest value first. Equal ones still keep their order, and NaN still comes last.
-    Descending(&'a str),
-}
 
 /// Takes the indexed samples of each view to its counterpart.
 ///
