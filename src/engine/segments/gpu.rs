@@ -20,8 +20,8 @@ use crate::engine::reduce::job::{DST, SRC};
 use crate::error::{Result, checked_size};
 use crate::memory::Scratch;
 
-/// A segment of the mean length gets a lane for every so many terms.
-const TERMS_PER_LANE: usize = 4;
+/// A segment of the mean length gets a lane for every so many terms, which that reads at once.
+const TERMS_PER_LANE: usize = 8;
 
 /// The names of one kernel, for integers and for doubles.
 struct Kernels {
@@ -88,7 +88,7 @@ impl<'a> Launches<'a> {
 /// The output is apart from the inputs. The offsets have been checked, or have a gate.
 pub(super) unsafe fn reduce_segments(queue: Queue<'_>, job: &RowJob, offsets: &Indices<'_>) -> Result {
     let segments = offsets.len() - 1;
-    let lanes = (job.along.extent / segments / TERMS_PER_LANE).next_power_of_two().min(WARP);
+    let lanes = (job.along.extent / segments).div_ceil(TERMS_PER_LANE).next_power_of_two().min(WARP);
     let mut launches = Launches::new(queue, job)?;
     launches.stage = RowStage {
         offsets: offsets.data(),
