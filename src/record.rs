@@ -1,12 +1,16 @@
 //! Record layouts: the one description of packed, padded and foreign-endian data.
 
+use std::collections::BTreeSet;
+use std::ffi::{CStr, CString};
 use std::ops::Range;
+use std::sync::Mutex;
 
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::dtype::DType;
 use crate::engine::{Direction, Pairing, Site, swapped_bytes};
 use crate::error::{Result, checked_size, ensure, error};
+use crate::fork::{hold_across_fork, lock};
 use crate::storage::Item;
 use crate::trace::{self, Span};
 use crate::view::{RawView, View, ViewMut};
@@ -63,12 +67,24 @@ pub struct RecordLayout {
 
 /// Fails if a name is empty or comes twice.
 pub(crate) fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result {
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = BTreeSet::new();
     for name in names {
         ensure!(!name.is_empty() && !name.contains('\0'), InvalidArgument, "the name {name:?} is empty or holds a NUL");
         ensure!(seen.insert(name), InvalidArgument, "the name {name:?} comes twice");
     }
     Ok(())
+}
+
+/// A copy of a name that lasts as long as the process. Equal names share one.
+pub(crate) fn intern_name(name: &str) -> &'static CStr {
+    static NAMES: Mutex<BTreeSet<&CStr>> = Mutex::new(BTreeSet::new());
+    hold_across_fork!(NAMES: BTreeSet<&'static CStr>, |_| {});
+    let name = CString::new(name).unwrap_or_default();
+    let mut names = lock(&NAMES);
+    let known = names.get(name.as_c_str()).copied();
+    let lasting = known.unwrap_or_else(|| Box::leak(name.into_boxed_c_str()));
+    names.insert(lasting);
+    lasting
 }
 
 impl RecordLayout {

@@ -2,17 +2,19 @@
 // which calls invalidate a column's view.
 #pragma once
 
+#include "aether/batch/Names.h"
 #include "aether/batch/RecordLayout.h"
 #include "aether/view/Indexed.h"
+#include "aether/view/Segments.h"
 
 #include <span>
 
 namespace aether {
 
 // A column that no record has, as in column<double, 3>("force").
-template <class T, size_t... Es> aether_field column(const char* name)
+template <class T, size_t... Es> aether_field column(const detail::Name& name)
 {
-    return {name, detail::itemOf<T>(extents<Es...>{}), 0, false};
+    return {name.lasting(), detail::itemOf<T>(extents<Es...>{}), 0, false};
 }
 
 inline namespace AETHER_MODE_ {
@@ -52,22 +54,31 @@ public:
     Device device() const { return detail::fromC(info().device); }
 
     // A typed view of a column, as in view<double, 3>("position"), for expressions and kernels.
-    template <class T, size_t... Es> View<T, extents<Es..., dyn>, layout_stride> view(const char* name)
+    template <class T, size_t... Es> View<T, extents<Es..., dyn>, layout_stride> view(const detail::Name& name)
     {
-        const auto described = detail::get<aether_view>(aether_batch_view, handle(), name);
+        const auto described = detail::get<aether_view>(aether_batch_view, handle(), name.data());
         return detail::promote<View<T, extents<Es..., dyn>, layout_stride>, backend_enabled<kDLCUDA>>(
-            described, "Batch::view", name);
+            described, "Batch::view", name.data());
     }
-    template <class T, size_t... Es> View<const T, extents<Es..., dyn>, layout_stride> view(const char* name) const
+    template <class T, size_t... Es>
+    View<const T, extents<Es..., dyn>, layout_stride> view(const detail::Name& name) const
     {
         return const_cast<Batch*>(this)->view<const T, Es...>(name);
     }
 
     // A column's current samples, kept alive, for example for DLPack.
-    Tensor share(const char* name)
+    Tensor share(const detail::Name& name)
     {
-        return Tensor(detail::get<aether_buffer*>(aether_buffer_from_batch, handle(), name));
+        return Tensor(detail::get<aether_buffer*>(aether_buffer_from_batch, handle(), name.data()));
     }
+
+    // As in addColumn<double, 3>("force"). It is zeroed, and the views of the others stay valid.
+    template <class T, size_t... Es> void addColumn(const detail::Name& name, When when = {})
+    {
+        addColumn({name.data(), detail::itemOf<T>(extents<Es...>{}), 0, false}, when);
+    }
+    void addColumn(const aether_field& added, When when = {}) { call(aether_batch_add_column, when, &added); }
+    void dropColumn(const detail::Name& name) { detail::check(aether_batch_drop_column(handle(), name.data())); }
 
     Batch copyTo(Device place, When when = {}) const
     {
@@ -80,6 +91,24 @@ public:
     // New samples are zeroed.
     void resize(size_t count, When when = {}) { call(aether_batch_resize, when, count); }
     void append(const Batch& other, When when = {}) { call(aether_batch_append, when, other.handle()); }
+
+    // Append the samples of another batch that a list names, or that a mask chooses. A move drops them there.
+    void appendFrom(const Batch& other, const detail::Described& indices, When when = {})
+    {
+        call(aether_batch_append_chosen, when, other.handle(), AETHER_BY_INDICES, &indices.view);
+    }
+    void appendWhere(const Batch& other, const detail::Described& mask, When when = {})
+    {
+        call(aether_batch_append_chosen, when, other.handle(), AETHER_BY_MASK, &mask.view);
+    }
+    void moveFrom(Batch& other, const detail::Described& indices, When when = {})
+    {
+        call(aether_batch_move_chosen, when, other.handle(), AETHER_BY_INDICES, &indices.view);
+    }
+    void moveWhere(Batch& other, const detail::Described& mask, When when = {})
+    {
+        call(aether_batch_move_chosen, when, other.handle(), AETHER_BY_MASK, &mask.view);
+    }
 
     // `place` is where the records are.
     template <class Record>
@@ -107,11 +136,18 @@ public:
         keep(detail::evaluated(mask, detail::blocking(when)).view(), when);
     }
     void dropGhosts(When when = {}) { call(aether_batch_drop_ghosts, when); }
-    void sortBy(const char* name, When when = {}) { call(aether_batch_sort_by, when, name); }
-    template <detail::Writable Offsets> void binBy(const char* name, const Offsets& offsets, When when = {})
+    // By one key or several, as in sortBy("id") and sortBy({"cell", descending("energy")}).
+    void sortBy(const detail::OneOrMore<SortKey>& keys, When when = {})
+    {
+        std::vector<aether_sort_key> described;
+        described.reserve(keys.entries.size());
+        for (const SortKey& key : keys.entries) described.push_back({key.name.data(), key.isDescending});
+        call(aether_batch_sort_by_keys, when, described.data(), described.size());
+    }
+    template <detail::Writable Offsets> void binBy(const detail::Name& name, const Offsets& offsets, When when = {})
     {
         const aether_view described = detail::toC(offsets);
-        call(aether_batch_bin_by, when, name, &described);
+        call(aether_batch_bin_by, when, name.data(), &described);
     }
 
     // For the C API. It stays this batch's, and is null after a move.

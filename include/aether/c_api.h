@@ -1616,6 +1616,10 @@ aether_status aether_partition_exchange(struct aether_partition *partition,
                                         aether_stream stream,
                                         aether_flags flags);
 
+// Gives a copy of a name that lasts as long as the process, for a field that outlives its own. Equal names share one.
+// Batches and layouts copy their names, and do not need it.
+aether_status aether_name_intern(const char *name, const char **out);
+
 // Describes records of `size` bytes. The fields have distinct names, and lie within the record. If some
 // overlap, as in a union, the records can only be read.
 aether_status aether_record_layout_create(size_t size,

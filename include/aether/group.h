@@ -95,15 +95,23 @@ public:
     View<const int32_t, extents<dyn>, layout_stride> ranks() const { return listOf<int32_t>(info().ranks); }
     View<const int64_t, extents<dyn>, layout_stride> labels() const { return listOf<int64_t>(info().labels); }
 
+    // With literals, as in {"x", "v"}, these allocate nothing.
     void startUpdate(const Batch& batch, Columns columns, When when = {})
     {
-        detail::check(aether_halo_start_update(handle(), batch.handle(), columns.begin(), columns.size(), when.stream,
-                                               when.flags));
+        start(aether_halo_start_update, batch, {columns.begin(), columns.size()}, when);
     }
     void startReverse(const Batch& batch, Columns columns, When when = {})
     {
-        detail::check(aether_halo_start_reverse(handle(), batch.handle(), columns.begin(), columns.size(), when.stream,
-                                                when.flags));
+        start(aether_halo_start_reverse, batch, {columns.begin(), columns.size()}, when);
+    }
+    // For columns that are chosen at run time, as in a std::vector<std::string>.
+    void startUpdate(const Batch& batch, const detail::OneOrMore<detail::Name>& columns, When when = {})
+    {
+        start(aether_halo_start_update, batch, textsOf(columns.entries), when);
+    }
+    void startReverse(const Batch& batch, const detail::OneOrMore<detail::Name>& columns, When when = {})
+    {
+        start(aether_halo_start_reverse, batch, textsOf(columns.entries), when);
     }
     void finish(Batch& batch, When when = {})
     {
@@ -119,6 +127,20 @@ private:
         : handle_(detail::get<aether_halo*>(aether_halo_create, group.handle(), batch.handle(), samples, destinations,
                                             labels, when.stream, when.flags))
     {
+    }
+
+    static std::vector<const char*> textsOf(const std::vector<detail::Name>& names)
+    {
+        std::vector<const char*> texts;
+        texts.reserve(names.size());
+        for (const detail::Name& name : names) texts.push_back(name.data());
+        return texts;
+    }
+
+    template <class Function>
+    void start(Function function, const Batch& batch, std::span<const char* const> columns, When when)
+    {
+        detail::check(function(handle(), batch.handle(), columns.data(), columns.size(), when.stream, when.flags));
     }
 
     aether_halo_info info() const { return detail::get<aether_halo_info>(aether_halo_get_info, handle()); }

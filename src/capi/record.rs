@@ -5,6 +5,7 @@ use std::ffi::{c_char, c_void};
 use super::ffi::{boxed, free, guard, input, list, order, produce, text};
 use super::types::{aether_flags, aether_status, aether_stream};
 use crate::engine::Direction;
+use crate::record::intern_name;
 use crate::{Device, Field, Item, RawView, RecordLayout, Result};
 
 /// A member of a record, or a column of a batch. One that is filled in by hand must start zeroed.
@@ -48,6 +49,14 @@ pub(super) unsafe fn rows<'a>(records: *const aether_records) -> Result<(&'a Rec
         let layout = &input(layout, "records.layout")?.0;
         Ok((layout, layout.rows(data.cast(), device, count)?))
     }
+}
+
+/// Gives a copy of a name that lasts as long as the process, for a field that outlives its own. Equal names share one.
+/// Batches and layouts copy their names, and do not need it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_name_intern(name: *const c_char, out: *mut *const c_char) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe { produce("aether_name_intern", out, || Ok(intern_name(text(name, "")?).as_ptr())) }
 }
 
 /// Describes records of `size` bytes. The fields have distinct names, and lie within the record. If some

@@ -1,6 +1,7 @@
 // The layout of a struct, from its members.
 #pragma once
 
+#include "aether/batch/Names.h"
 #include "aether/detail/Describe.h"
 
 #include <array>
@@ -23,8 +24,8 @@ struct Member<Item<T, Inner...>, Es...> : Member<T, Es..., Inner...> {};
 // A named member of `Record`, as in {"position", &Atom::position}.
 template <class Record> struct Field : aether_field {
     template <class T>
-    Field(const char* called, T Record::*member, bool bigEndian = false)
-        : aether_field{called, detail::Member<std::remove_cv_t<T>>::item(), offsetOf(member), bigEndian}
+    Field(const detail::Name& called, T Record::*member, bool bigEndian = false)
+        : aether_field{called.lasting(), detail::Member<std::remove_cv_t<T>>::item(), offsetOf(member), bigEndian}
     {
     }
 
@@ -43,7 +44,6 @@ template <class Record> class RecordLayout {
     static_assert(std::is_trivially_copyable_v<Record>, "a record must survive a byte copy");
 
 public:
-    // The names must outlive the layout.
     RecordLayout(std::initializer_list<Field<Record>> fields)
         : fields_(fields.begin(), fields.end()),
           handle_(detail::get<aether_record_layout*>(aether_record_layout_create, sizeof(Record), fields_.data(),
