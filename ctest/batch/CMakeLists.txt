@@ -1,5 +1,6 @@
-aether_suite(batch_test DRIVER SOURCES batch_test.cpp conversion_test.cpp indexed_test.cpp ordering_test.cpp
-                                       records_test.cpp reduce_test.cpp traffic_test.cpp)
+aether_suite(batch_test DRIVER SOURCES batch_test.cpp conversion_test.cpp editing_test.cpp face_test.cpp
+                                       indexed_test.cpp ordering_test.cpp records_test.cpp reduce_test.cpp
+                                       segments_test.cpp traffic_test.cpp)
 
 # The run above has the best tier. These have the others, and three threads.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT AETHER_SANITIZE)

@@ -118,3 +118,26 @@ TEST_F(Budgets, OfReductions)
         expectWithin(budget, TRAFFIC(aether_view_reduce(&to, each.first, &from, nullptr, 0)));
     }
 }
+
+TEST_F(Budgets, OfSegmentsAndRunningSums)
+{
+    const Elements doubles{AETHER_F64, {}};
+    const aether_view terms = operand({kItems}, doubles);
+    const aether_view sums = operand({kItems}, doubles);
+    const Budget running{"running sum f64", {}, doubles, doubles, 7.5, 60};
+    expectWithin(running, TRAFFIC(aether_view_running_sum(&sums, &terms, 0, nullptr, 0)));
+
+    const std::pair<int64_t, Budget> budgets[] = {
+        {16, {"sums of segments of 16, f64", {}, doubles, doubles, 8.2, 60}},
+        {kItems / 2, {"sums of two segments, f64", {}, doubles, doubles, 3.5, 60}},
+    };
+    for (const auto& each : budgets) {
+        const int64_t segments = kItems / each.first;
+        const aether_view totals = operand({segments}, doubles);
+        const aether_view offsets = operand({segments + 1}, {AETHER_I32, {}});
+        count(offsets);
+        ASSERT_OK(aether_view_eval(&offsets, AETHER_OP_SCALE, &offsets, nullptr, {0, each.first}, nullptr, 0));
+        expectWithin(each.second,
+                     TRAFFIC(aether_view_reduce_segments(&totals, AETHER_REDUCE_SUM, &terms, 0, &offsets, nullptr, 0)));
+    }
+}

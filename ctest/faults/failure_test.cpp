@@ -34,6 +34,7 @@ struct World {
     Ids keys = Ids(kSamples, 1), order = Ids(kSamples), bins = Ids(6);
     aether_view keyList = listOf(keys), orderList = listOf(order), offsets = listOf(bins);
     aether_view gpuRow = view(source, AETHER_F64, {kSamples}), total = view(scratch.data(), AETHER_F64, {1, 1});
+    aether_view cellTotals = view(scratch.data(), AETHER_F64, {2, 5});
     Layout layout = particleLayout();
     std::vector<Particle> rows = std::vector<Particle>(kSamples);
     aether_records records{layout, rows.data(), kSamples, AETHER_CPU};
@@ -125,6 +126,19 @@ aether_status keepingSamples(const Batch& batch, const std::function<aether_stat
 
 #define CHANGING(batch, ...) OPERATION(keepingSamples(w.batch, [&](aether_batch* b) { return __VA_ARGS__; }))
 
+// A failed move must leave both batches as they were.
+aether_status movingSamples(const Batch& to, const Batch& from, aether_choice how, const aether_view& list)
+{
+    return keepingSamples(to, [&](aether_batch* target) {
+        return keepingSamples(from, [&](aether_batch* source) {
+            return aether_batch_move_chosen(target, source, how, &list, nullptr, 0);
+        });
+    });
+}
+
+const aether_field kForce{"force", vectors(3), 0, false};
+const aether_sort_key kSortKeys[] = {{"kind", true}, {"weight", false}};
+
 const std::vector<Operation> kOperations{
     OPERATION(briefly(aether_chunk_free, aether_chunk_allocate, AETHER_CPU, 100, 256, nullptr, 0)),
     OPERATION(briefly(aether_chunk_free, aether_chunk_allocate, AETHER_CPU, 4 << 20, 256, nullptr, 0)),
@@ -186,6 +200,15 @@ const std::vector<Operation> kOperations{
     CHANGING(hostBatch, aether_batch_keep(b, &w.gpuRow, nullptr, 0)),
     CHANGING(hostBatch, aether_batch_bin_by(b, "kind", &w.offsets, nullptr, 0)),
     CHANGING(hostBatch, aether_batch_resize(b, 1000, nullptr, 0)),
+    CHANGING(hostBatch, aether_batch_add_column(b, &kForce, nullptr, 0)),
+    CHANGING(gpuBatch, aether_batch_add_column(b, &kForce, nullptr, 0)),
+    CHANGING(hostBatch, aether_batch_sort_by_keys(b, kSortKeys, 2, nullptr, 0)),
+    CHANGING(hostBatch, aether_batch_append_chosen(b, b, AETHER_BY_INDICES, &w.keyList, nullptr, 0)),
+    OPERATION(movingSamples(w.hostBatch, w.gpuBatch, AETHER_BY_MASK, w.gpuRow)),
+    OPERATION(movingSamples(w.gpuBatch, w.hostBatch, AETHER_BY_MASK, w.gpuRow)),
+    OPERATION(
+        aether_view_reduce_segments(&w.cellTotals, AETHER_REDUCE_MIN, &w.onGpu, 1, &w.offsets, w.stream, AETHER_ASYNC)),
+    OPERATION(aether_view_running_sum(&w.hostTarget, &w.onGpu, 1, nullptr, 0)),
     OPERATION(importOnce(w)),
     OPERATION(exportOnce(w)),
 };

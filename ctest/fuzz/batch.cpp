@@ -2,6 +2,7 @@
 #include "model.h"
 
 #include <cstddef>
+#include <set>
 
 using namespace fuzz;
 
@@ -59,7 +60,7 @@ public:
 
     void step()
     {
-        switch (input_.below(8)) {
+        switch (input_.below(12)) {
         case 0: append(); break;
         case 1: resize(); break;
         case 2: reorder(); break;
@@ -67,6 +68,10 @@ public:
         case 4: sortOrBin(); break;
         case 5: moveKeys(); break;
         case 6: sumKeys(); break;
+        case 7: copyOrMoveChosen(); break;
+        case 8: replaceKeys(); break;
+        case 9: sortDescending(); break;
+        case 10: sumSegments(); break;
         default: describeRecords();
         }
         Records found(model_.size());
@@ -171,6 +176,69 @@ private:
         REQUIRE(result.memory[0] == static_cast<int64_t>(sum));
         REQUIRE(accepted(aether_view_reduce(&total, AETHER_REDUCE_MAX, &column, nullptr, 0)) == !model_.empty());
         REQUIRE(model_.empty() || result.memory[0] == std::ranges::max(model_, {}, &Record::key).key);
+    }
+
+    // Takes some samples out to a second batch, and appends that.
+    void copyOrMoveChosen()
+    {
+        List chosen = anyIndices();
+        chosen.entries.resize(input_.below(1 + std::min(static_cast<int>(chosen.entries.size()), 9)));
+        const aether_view view = chosen.view();
+        const std::set<int64_t> distinct(chosen.entries.begin(), chosen.entries.end());
+        const bool moves = input_.ConsumeBool();
+        const bool valid = chosen.isBelow(model_.size()) && (!moves || distinct.size() == chosen.entries.size());
+        aether_batch* other = nullptr;
+        REQUIRE(accepted(aether_batch_create(kFields, 3, AETHER_CPU, &other)));
+        const aether_status status =
+            moves ? aether_batch_move_chosen(other, batch_, AETHER_BY_INDICES, &view, nullptr, 0)
+                  : aether_batch_append_chosen(other, batch_, AETHER_BY_INDICES, &view, nullptr, 0);
+        REQUIRE(accepted(status) == valid && accepted(aether_batch_append(batch_, other, nullptr, 0)));
+        aether_batch_free(other);
+        if (!valid) return;
+        const Records before = model_;
+        if (moves) std::erase_if(model_, [&, k = 0](const Record&) mutable { return distinct.contains(k++); });
+        for (const int64_t index : chosen.entries) model_.push_back(before[index]);
+    }
+
+    // The new column gets the running sums of the ids.
+    void replaceKeys()
+    {
+        REQUIRE(accepted(aether_batch_drop_column(batch_, "key")));
+        REQUIRE(accepted(aether_batch_add_column(batch_, kFields, nullptr, 0)));
+        aether_view ids;
+        REQUIRE(accepted(aether_batch_view(batch_, "id", &ids)));
+        const aether_view column = keys();
+        REQUIRE(accepted(aether_view_running_sum(&column, &ids, 0, nullptr, 0)));
+        int64_t sum = 0;
+        for (Record& record : model_) record.key = sum += record.id;
+    }
+
+    void sortDescending()
+    {
+        const aether_sort_key both[] = {{"key", true}, {"id", true}};
+        REQUIRE(accepted(aether_batch_sort_by_keys(batch_, both, 2, nullptr, 0)));
+        std::ranges::stable_sort(model_, std::greater(),
+                                 [](const Record& each) { return std::pair(each.key, each.id); });
+    }
+
+    void sumSegments()
+    {
+        List offsets = anyIndices();
+        offsets.entries.push_back(std::ssize(model_));
+        if (input_.below(4) > 0) std::ranges::sort(offsets.entries);
+        List sums{Shape(offsets.entries.size() - 1), {}, 1 + input_.below(2)};
+        const aether_view bounds = offsets.view();
+        const aether_view totals = sums.view();
+        const aether_view column = keys();
+        const bool valid = offsets.isBelow(model_.size() + 1) && std::ranges::is_sorted(offsets.entries);
+        REQUIRE(accepted(aether_view_reduce_segments(&totals, AETHER_REDUCE_SUM, &column, 0, &bounds, nullptr, 0)) ==
+                valid);
+        for (size_t segment = 0; segment < sums.entries.size(); ++segment) {
+            uint64_t sum = 0;
+            for (int64_t k = offsets.entries[segment]; valid && k < offsets.entries[segment + 1]; ++k)
+                sum += model_[k].key;
+            REQUIRE(sums.memory[segment * sums.stride] == static_cast<int64_t>(sum));
+        }
     }
 
     // Any layout that is accepted keeps its field inside the record.

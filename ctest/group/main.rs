@@ -84,6 +84,24 @@ fn messages_and_memory_depend_on_the_neighbours_alone() -> Result {
     Ok(())
 }
 
+/// Each process has a sample for each other, and one to drop.
+fn send_samples_home(group: &Group) -> Result {
+    let mut batch = Batch::new(&[("home", Item::new(DType::I32, &[])?)], Device::CPU)?;
+    batch.resize(4, ORDER)?;
+    batch.view_mut("home")?.copy_from(list(&[2, -1, 0, 1])?, ORDER)?;
+    let name = if group.rank() == 1 { "hove" } else { "home" };
+    let message = group.migrate_by(&mut batch, name, ORDER).expect_err("one has no such column").to_string();
+    assert!(message.contains("rank 1") && message.contains("no column \"hove\""), "{message}");
+    group.migrate_by(&mut batch, "home", ORDER)?;
+    assert_eq!(homes(&batch)?, [group.rank() as i32; 3]);
+    Ok(())
+}
+
+#[test]
+fn a_batch_migrates_by_its_own_column() -> Result {
+    threads::run(3, send_samples_home).map(drop)
+}
+
 /// A batch of one sample, with a ghost of it on process 0.
 fn batch_with_halo(group: &Group, home: i32) -> Result<(Batch, Halo)> {
     let mut batch = Batch::new(&[("home", Item::new(DType::I32, &[])?)], Device::CPU)?;

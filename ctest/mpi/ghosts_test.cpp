@@ -125,3 +125,34 @@ TEST(GhostsInAGraph, AreKnownAfterTheReplayOfASort)
     EXPECT_EQ(idsOf(batch), idsFrom(1, 4));
     driver("cuGraphExecDestroy", graph);
 }
+
+TEST_P(Ghosts, StayGhostsWhenTheyAreCopiedOrMoved)
+{
+    const Batch other = particles(AETHER_CPU);
+    const Ids ownedOnly{2}, mixed{0, 4};
+    const aether_view first = listOf(ownedOnly), second = listOf(mixed);
+    ASSERT_OK(aether_batch_append_chosen(other, batch, AETHER_BY_INDICES, &first, nullptr, 0));
+    ASSERT_OK(aether_batch_move_chosen(other, batch, AETHER_BY_INDICES, &second, nullptr, 0));
+    EXPECT_EQ(info(other).samples, 3U);
+    ASSERT_OK(aether_batch_append_chosen(batch, other, AETHER_BY_INDICES, &first, nullptr, 0));
+    EXPECT_EQ(info(batch).samples, 5U);
+    EXPECT_EQ(ownedIds(other), (Ids{own[1], own[3]}));
+    EXPECT_EQ(ownedIds(batch), own);
+}
+
+TEST_P(Ghosts, OutlastAChangeOfColumnsWhichAHaloDoesNot)
+{
+    const aether_field force{"force", vectors(3), 0, false};
+    const Halo beforeAdding = makeHalo(group, batch, {1}, {rank});
+    ASSERT_OK(aether_batch_add_column(batch, &force, nullptr, 0));
+    EXPECT_REFUSED(runHalo(aether_halo_start_update, beforeAdding, batch, {"id"}), INVALID_ARGUMENT, "its columns");
+
+    const Halo beforeDropping = makeHalo(group, batch, {1}, {rank});
+    count(column(batch, "force"));
+    ASSERT_OK(runHalo(aether_halo_start_update, beforeDropping, batch, {"force"}));
+    EXPECT_EQ(values(column(batch, "force"))[7], 1);
+    ASSERT_OK(aether_halo_start_update(beforeDropping, batch, &force.name, 1, nullptr, 0));
+    ASSERT_OK(aether_batch_drop_column(batch, "force"));
+    EXPECT_REFUSED(aether_halo_finish(beforeDropping, batch, nullptr, 0), INVALID_ARGUMENT, "its columns");
+    EXPECT_EQ(ownedIds(batch), own);
+}

@@ -195,3 +195,40 @@ TEST(Halo, TheCppFaceMigratesAndLabelsGhosts)
     batch.resize(2);
     EXPECT_THROW(group.migrate(batch, list(0)), aether::Error);
 }
+
+TEST(Halo, TheCppFaceTakesColumnsThatAreChosenAtRunTime)
+{
+    const aether::mpi::Group group(MPI_COMM_WORLD);
+    aether::Batch batch({aether::column<int32_t>("x"), aether::column<int32_t>("v"), aether::column<int32_t>("f")});
+    batch.resize(1);
+    const auto list = [](const int32_t& value) { return aether::make_view<const int32_t, aether::dyn>(&value, {}, 1); };
+    aether::mpi::Halo halo(group, batch, list(0), list(rank));
+    // Finishes a round, and says which columns it has changed in this sample.
+    const auto changedIn = [&](size_t sample) {
+        halo.finish(batch);
+        std::string changed;
+        for (const char* const name : {"x", "v", "f"}) {
+            const auto column = batch.view<int32_t>(name);
+            if (column(sample) != static_cast<int32_t>(sample)) changed += name;
+            column(0) = 0;
+            column(1) = 1;
+        }
+        return changed;
+    };
+    for (const char* const name : {"x", "v", "f"}) batch.view<int32_t>(name)(1) = 1;
+    const std::string force = "f";
+    halo.startUpdate(batch, {});
+    EXPECT_EQ(changedIn(1), "");
+    halo.startUpdate(batch, {"x", "v"});
+    EXPECT_EQ(changedIn(1), "xv");
+    halo.startUpdate(batch, {"x", force});
+    EXPECT_EQ(changedIn(1), "xf");
+    halo.startUpdate(batch, std::vector<std::string>{"v", force});
+    EXPECT_EQ(changedIn(1), "vf");
+    halo.startUpdate(batch, std::vector<const char*>{});
+    EXPECT_EQ(changedIn(1), "");
+    halo.startReverse(batch, force);
+    EXPECT_EQ(changedIn(0), "f");
+    halo.startReverse(batch, std::array<std::string_view, 2>{"x", "v"});
+    EXPECT_EQ(changedIn(0), "xv");
+}

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "simulator")]
 pub(crate) mod cuda;
+mod editing;
 mod typed;
 
 use std::sync::Arc;

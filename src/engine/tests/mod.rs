@@ -5,6 +5,7 @@ mod case;
 mod flows;
 mod plans;
 mod reference;
+mod segments;
 mod siblings;
 mod usual;
 
@@ -23,6 +24,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use reference::{ARITHMETIC, Value, castable, is_complex};
+use segments::{running_sums_have_the_same_bits_for_any_threads, segments_have_the_same_bits_for_any_threads};
 use siblings::{
     a_batch_is_right_with_stores_that_bypass_the_cache, a_mask_fills_its_list_and_no_more,
     a_sum_has_the_same_bits_for_any_threads, an_extreme_sees_every_zero_and_nan,
@@ -84,6 +86,8 @@ on_each_tier!(
     reordering_takes_any_samples,
     a_bad_index_anywhere_changes_nothing,
     keys_of_any_spread_are_ordered_stably,
+    segments_have_the_same_bits_for_any_threads,
+    running_sums_have_the_same_bits_for_any_threads,
 );
 
 /// A complex input needs a complex output.
