@@ -68,6 +68,8 @@ fn trade_in_a_ring(group: &Group) -> Result<Costs> {
 #[test]
 fn messages_and_memory_depend_on_the_neighbours_alone() -> Result {
     meter::watch_the_librarys_memory()?;
+    // The first block that is freed has the cache read its limit, which would be charged to whichever rank freed it.
+    threads::run(8, trade_in_a_ring)?;
     let few = threads::run(8, trade_in_a_ring)?;
     let many = threads::run(512, trade_in_a_ring)?;
     for (rank, costs) in many.iter().enumerate() {
