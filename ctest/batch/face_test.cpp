@@ -8,8 +8,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-template <class T> auto viewOf(std::vector<T>& list) { return make_view<T, dyn>(list.data(), {}, list.size()); }
-
 test::Values valuesOf(const Batch& batch, const char* name)
 {
     return test::values(test::get<aether_view>(aether_batch_view, batch.handle(), name));
@@ -44,10 +42,10 @@ TEST(CppEditing, ChangesColumnsAndOrderAndMovesSamples)
     EXPECT_EQ(valuesOf(atoms, "id"), (test::Values{3, 1, 2}));
 
     escaped.dropColumn("outside");
-    std::vector<int32_t> middle{1};
-    escaped.appendFrom(atoms, viewOf(middle));
+    const std::vector<int32_t> middle{1};
+    escaped.appendFrom(atoms, middle);
     escaped.appendWhere(atoms, atoms.view<double>("energy"));
-    escaped.moveFrom(atoms, viewOf(middle));
+    escaped.moveFrom(atoms, middle);
     EXPECT_EQ(valuesOf(escaped, "id"), (test::Values{0, 1, 3, 2, 1}));
     EXPECT_EQ(valuesOf(atoms, "id"), (test::Values{3, 2}));
 }
@@ -85,7 +83,7 @@ TEST(CppNames, OutliveTheStringsThatTheyWereMadeFrom)
     Batch batch(layout, {}, further);
     batch.append(layout, std::vector<Row>{{2.5}});
     std::vector<int32_t> offsets(2);
-    batch.binBy(nameOf(3), viewOf(offsets));
+    batch.binBy(nameOf(3), offsets);
     EXPECT_EQ(offsets.back(), 1);
     EXPECT_EQ(std::as_const(batch).view<double>(nameOf(0))(0), 2.5);
     EXPECT_EQ(reduce<double>(Reduce::Max, batch.share(std::string_view(nameOf(0)))), 2.5);
@@ -102,9 +100,8 @@ TEST(CppNames, OneWithANulNamesNoColumn)
 TEST(CppSegments, SumEachCellOfABinnedBatch)
 {
     Batch atoms = someAtoms();
-    std::vector<int32_t> starts(4);
+    std::vector<int32_t> offsets(4);
     test::Values sums(6);
-    const auto offsets = viewOf(starts);
     const auto perCell = make_view<double, 2, dyn>(sums.data(), {}, 3);
     atoms.binBy("cell", offsets);
     reduceSegments(perCell, Reduce::Sum, atoms.view<double, 2>("v"), 1, offsets);

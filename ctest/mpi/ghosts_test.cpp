@@ -156,3 +156,31 @@ TEST_P(Ghosts, OutlastAChangeOfColumnsWhichAHaloDoesNot)
     EXPECT_REFUSED(aether_halo_finish(beforeDropping, batch, nullptr, 0), INVALID_ARGUMENT, "its columns");
     EXPECT_EQ(ownedIds(batch), own);
 }
+
+TEST(GhostsInALoop, AreApartFromTheOwnedSamplesAlsoAfterASort)
+{
+    const aether::mpi::Group group(MPI_COMM_WORLD);
+    aether::Batch batch({aether::column<int32_t>("id")});
+    batch.resize(4);
+    aether::assign(batch.view<int32_t>("id"), Ids{1, 3, 5, 7});
+    const aether::mpi::Halo halo(group, batch, Ids{0, 2}, Ids{rank, rank});
+    const auto id = batch.view<int32_t>("id");
+    const auto sumOf = [&](const aether::SampleRange& range) {
+        return aether::sumOver(range, [=](aether::SampleIndex i) { return id[i]; });
+    };
+    aether::forEach(batch.ghosts(), [=](aether::SampleIndex i) { id[i] += 1; });
+    EXPECT_EQ(sumOf(batch.owned()), 16);
+    EXPECT_EQ(sumOf(batch.ghosts()), 8);
+
+    batch.sortBy("id");
+    aether::forEach(batch.owned(), [=](aether::SampleIndex i) { id[i] *= 10; });
+    EXPECT_EQ(sumOf(batch.owned()), 160);
+    EXPECT_EQ(aether::maxOver(batch.ghosts(), [=](aether::SampleIndex i) { return id[i]; }), 6);
+    std::vector<size_t> ghosts;
+    for (const aether::SampleIndex i : batch.ghosts()) ghosts.push_back(i.global());
+    EXPECT_EQ(ghosts, (std::vector<size_t>{1, 4}));
+
+    Ids all(6 * static_cast<size_t>(processes));
+    group.gather(all, id, aether::mpi::kAll);
+    EXPECT_EQ(Ids(all.end() - 6, all.end()), (Ids{10, 2, 30, 50, 6, 70}));
+}

@@ -144,10 +144,9 @@ public:
         for (const SortKey& key : keys.entries) described.push_back({key.name.data(), key.isDescending});
         call(aether_batch_sort_by_keys, when, described.data(), described.size());
     }
-    template <detail::Writable Offsets> void binBy(const detail::Name& name, const Offsets& offsets, When when = {})
+    void binBy(const detail::Name& name, const detail::Output& offsets, When when = {})
     {
-        const aether_view described = detail::toC(offsets);
-        call(aether_batch_bin_by, when, name.data(), &described);
+        call(aether_batch_bin_by, when, name.data(), &offsets.view);
     }
 
     // For the C API. It stays this batch's, and is null after a move.

@@ -30,17 +30,13 @@ public:
     }
 
     // Each process's own view says by its shape how many samples are its. Only the root's other view is used.
-    template <detail::Writable Dst>
-    void scatter(const Dst& dst, const detail::Described& src, int root = 0, When when = {}) const
+    void scatter(const detail::Output& dst, const detail::Described& src, int root = 0, When when = {}) const
     {
-        const aether_view part = detail::toC(dst);
-        call(aether_group_scatter, when, &part, &src.view, root);
+        call(aether_group_scatter, when, &dst.view, &src.view, root);
     }
-    template <detail::Writable Dst>
-    void gather(const Dst& dst, const detail::Described& src, int root = 0, When when = {}) const
+    void gather(const detail::Output& dst, const detail::Described& src, int root = 0, When when = {}) const
     {
-        const aether_view whole = detail::toC(dst);
-        call(aether_group_gather, when, &whole, &src.view, root);
+        call(aether_group_gather, when, &dst.view, &src.view, root);
     }
 
     // The root has a count for each process. `dst` and `src` may be one batch.

@@ -8,20 +8,17 @@ namespace aether {
 inline namespace AETHER_MODE_ {
 
 // dst[.., k, ..] = op(src[.., offsets[k] up to offsets[k + 1], ..])
-template <detail::Writable Dst>
-void reduceSegments(const Dst& dst, Reduce op, const detail::Described& src, int mode, const detail::Described& offsets,
-                    When when = {})
+inline void reduceSegments(const detail::Output& dst, Reduce op, const detail::Described& src, int mode,
+                           const detail::Described& offsets, When when = {})
 {
-    const aether_view results = detail::toC(dst);
     const auto code = static_cast<aether_reduce>(op);
-    detail::check(aether_view_reduce_segments(&results, code, &src.view, mode, &offsets.view, when.stream, when.flags));
+    detail::check(aether_view_reduce_segments(dst, code, src, mode, offsets, when.stream, when.flags));
 }
 
 // dst[.., k, ..] = src[.., 0, ..] + ... + src[.., k, ..]. If `dst` has one entry more, it starts with 0.
-template <detail::Writable Dst> void runningSum(const Dst& dst, const detail::Described& src, int mode, When when = {})
+inline void runningSum(const detail::Output& dst, const detail::Described& src, int mode, When when = {})
 {
-    const aether_view sums = detail::toC(dst);
-    detail::check(aether_view_running_sum(&sums, &src.view, mode, when.stream, when.flags));
+    detail::check(aether_view_running_sum(dst, src, mode, when.stream, when.flags));
 }
 
 } // namespace AETHER_MODE_
