@@ -12,7 +12,8 @@
 namespace aether::detail {
 inline namespace AETHER_LOOPS_ {
 
-inline constexpr offset_t kLanes = 128;
+// So few fit in the host's registers.
+inline constexpr offset_t kLanes = 16;
 inline constexpr offset_t kTile = 1024;
 
 // Each kind of reduction has the type that it works in, its neutral value and its step.
@@ -109,14 +110,23 @@ template <class Kind, class Body> struct FoldOnHost {
         for (auto& row : lanes)
             for (auto& lane : row) lane = F::kNeutral;
 
+        const auto take = [&](size_t lane, offset_t k) {
+            const Partial value = F::valueAt(body, {k, k});
+            for (size_t c = 0; c < Partial::Size; ++c) lanes[c][lane] = Kind::step(lanes[c][lane], value.data()[c]);
+        };
+#ifndef __clang__
+        // In this form GCC keeps the lanes in registers, and Clang would gather the elements one by one. The second
+        // condition follows from the first, and tells the compiler that no index wraps round.
+        for (; end - first >= kLanes && first <= offset_max - kLanes; first += kLanes) {
+            AETHER_INDEPENDENT_
+            for (offset_t lane = 0; lane < kLanes; ++lane) take(lane, first + lane);
+        }
+#endif
         while (first < end) {
             const offset_t rowEnd = end - first > kLanes ? first + kLanes : end;
             size_t lane = 0;
             AETHER_INDEPENDENT_
-            for (offset_t k = first; k < rowEnd; ++k, ++lane) {
-                const Partial value = F::valueAt(body, {k, k});
-                for (size_t c = 0; c < Partial::Size; ++c) lanes[c][lane] = Kind::step(lanes[c][lane], value.data()[c]);
-            }
+            for (offset_t k = first; k < rowEnd; ++k, ++lane) take(lane, k);
             first = rowEnd;
         }
 
@@ -138,31 +148,41 @@ template <class Kind, class Body> struct FoldOnHost {
 };
 
 #ifdef AETHER_KERNELS_
-// A block takes a tile, and each of its threads is a lane.
+// A block takes a tile, in passes. In each, every thread finds one value, and the first threads, as the lanes, take them.
 template <class Kind, class Body>
 __global__ void foldKernel(Body body, offset_t first, offset_t count, typename Folding<Kind, Body>::Partial* partials)
 {
     using F = Folding<Kind, Body>;
     using Partial = typename F::Partial;
     using Total = typename F::Total;
-    const offset_t lane = threadIdx.x;
+    const offset_t thread = threadIdx.x;
     const offset_t tileStart = static_cast<offset_t>(blockIdx.x) * kTile;
     const offset_t inTile = count - tileStart < kTile ? count - tileStart : kTile;
+    __shared__ Total values[kBlockThreads];
 
     Partial own = Partial::filled(Total{F::kNeutral});
-    for (offset_t k = lane; k < inTile; k += kLanes) {
-        const Partial value = F::valueAt(body, {first + tileStart + k, lane});
-        for (size_t c = 0; c < Partial::Size; ++c) own.data()[c] = Kind::step(own.data()[c], value.data()[c]);
+    for (offset_t passStart = 0; passStart < inTile; passStart += kBlockThreads) {
+        const offset_t k = passStart + thread;
+        Partial value = Partial::filled(Total{F::kNeutral});
+        if (k < inTile) value = F::valueAt(body, {first + tileStart + k, thread});
+        for (size_t c = 0; c < Partial::Size; ++c) {
+            values[thread] = value.data()[c];
+            __syncthreads();
+            if (thread < kLanes) {
+                for (offset_t row = 0; row < kBlockThreads; row += kLanes)
+                    own.data()[c] = Kind::step(own.data()[c], values[row + thread]);
+            }
+            __syncthreads();
+        }
     }
 
-    __shared__ Total lanes[kLanes];
     for (size_t c = 0; c < Partial::Size; ++c) {
-        lanes[lane] = own.data()[c];
+        values[thread] = own.data()[c];
         for (offset_t half = kLanes / 2; half > 0; half /= 2) {
             __syncthreads();
-            if (lane < half) lanes[lane] = Kind::step(lanes[lane], lanes[lane + half]);
+            if (thread < half) values[thread] = Kind::step(values[thread], values[thread + half]);
         }
-        if (lane == 0) partials[blockIdx.x].data()[c] = lanes[0];
+        if (thread == 0) partials[blockIdx.x].data()[c] = values[0];
         __syncthreads();
     }
 }
@@ -198,7 +218,7 @@ auto foldOn([[maybe_unused]] Device place, offset_t first, offset_t end, const B
             when = detail::blocking(when);
             const size_t bytes = tiles * sizeof(Partial);
             const Chunk onGpu = detail::scratchOn(place, bytes, when);
-            detail::launchKernel(place, when, foldKernel<Kind, Body>, tiles, kLanes, body, first, end - first,
+            detail::launchKernel(place, when, foldKernel<Kind, Body>, tiles, kBlockThreads, body, first, end - first,
                                  reinterpret_cast<Partial*>(onGpu.data()));
             detail::download(partials, onGpu, when);
             return detail::foldPartials<Kind>(partials, tiles);
