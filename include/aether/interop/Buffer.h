@@ -102,7 +102,11 @@ inline void* retain(const std::shared_ptr<void>& owner)
 {
     return owner.use_count() > 0 ? new std::shared_ptr<void>(owner) : nullptr;
 }
-inline void releaseShare(void* share) { delete static_cast<std::shared_ptr<void>*>(share); }
+inline void releaseShare(void* retained) { delete static_cast<std::shared_ptr<void>*>(retained); }
+
+// Owners of every kind are shared through this one type, since each further one slows the compilation of aether.h.
+inline std::shared_ptr<void> share(void* owned, void (*deleter)(void*)) { return {owned, deleter}; }
+inline void deleteOwner(void* owner) { delete static_cast<interop::DLPackOwner*>(owner); }
 
 template <class Managed> interop::BufferView trackedImport(Managed* tensor, std::string&& producer)
 {
@@ -121,7 +125,7 @@ template <class Managed> interop::BufferView trackedImport(Managed* tensor, std:
             false,
             interop::kExternalOwner,
             std::move(producer),
-            std::make_shared<interop::DLPackOwner>(std::move(owner))};
+            share(new interop::DLPackOwner(std::move(owner)), deleteOwner)};
 }
 
 template <class Managed> Managed* trackedExport(const interop::BufferView& buffer, const char* operation)

@@ -13,20 +13,20 @@ public:
     static DLPackOwner fromLegacy(DLManagedTensor* tensor) { return DLPackOwner(tensor); }
     static DLPackOwner fromVersioned(DLManagedTensorVersioned* tensor) { return DLPackOwner(tensor); }
 
-    void release() { tensor_.reset(); }
-    bool owns() const { return tensor_ != nullptr; }
+    void release() { *this = {}; }
+    bool owns() const { return legacy_ || versioned_; }
 
 private:
-    template <class Managed>
-    explicit DLPackOwner(Managed* tensor)
-        : tensor_(tensor, [](void* erased) {
-              if (auto* const managed = static_cast<Managed*>(erased); managed->deleter != nullptr)
-                  managed->deleter(managed);
-          })
+    explicit DLPackOwner(DLManagedTensor* tensor) : legacy_(tensor) {}
+    explicit DLPackOwner(DLManagedTensorVersioned* tensor) : versioned_(tensor) {}
+
+    template <class Managed> static void consume(Managed* tensor)
     {
+        if (tensor->deleter != nullptr) tensor->deleter(tensor);
     }
 
-    std::unique_ptr<void, void (*)(void*)> tensor_{nullptr, nullptr};
+    detail::Handle<DLManagedTensor, consume<DLManagedTensor>> legacy_;
+    detail::Handle<DLManagedTensorVersioned, consume<DLManagedTensorVersioned>> versioned_;
 };
 
 struct DLPackImport {

@@ -16,7 +16,8 @@ public:
 
     // Takes a handle of the C API over.
     explicit Tensor(aether_buffer* handle)
-        : handle_(handle, aether_buffer_free), info_(detail::get<aether_buffer_info>(aether_buffer_get_info, handle))
+        : handle_(detail::share(handle, freeBuffer)),
+          info_(detail::get<aether_buffer_info>(aether_buffer_get_info, handle))
     {
     }
 
@@ -137,7 +138,7 @@ public:
 
     // For the C API. They stay this tensor's.
     const aether_view& view() const { return info_.view; }
-    const aether_buffer* handle() const { return handle_.get(); }
+    const aether_buffer* handle() const { return static_cast<const aether_buffer*>(handle_.get()); }
 
     // There is no move, so that no tensor is ever without its memory.
     Tensor(const Tensor&) = default;
@@ -160,7 +161,9 @@ private:
         return make(aether_buffer_with_view, handle(), &result);
     }
 
-    std::shared_ptr<aether_buffer> handle_;
+    static void freeBuffer(void* buffer) { aether_buffer_free(static_cast<aether_buffer*>(buffer)); }
+
+    std::shared_ptr<void> handle_;
     aether_buffer_info info_;
 };
 

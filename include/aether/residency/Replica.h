@@ -17,7 +17,7 @@ public:
     ReplicaSet(ReplicaSet&&) = default;
     ReplicaSet& operator=(ReplicaSet&& other) noexcept
     {
-        chunks_ = std::exchange(other.chunks_, {});
+        if (this != &other) chunks_ = std::move(other.chunks_);
         return *this;
     }
 

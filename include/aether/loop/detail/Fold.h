@@ -148,7 +148,8 @@ template <class Kind, class Body> struct FoldOnHost {
 };
 
 #ifdef AETHER_KERNELS_
-// A block takes a tile, in passes. In each, every thread finds one value, and the first threads, as the lanes, take them.
+// A block takes a tile, in passes. In each, every thread finds one value, and the first threads, as the lanes, take
+// them.
 template <class Kind, class Body>
 __global__ void foldKernel(Body body, offset_t first, offset_t count, typename Folding<Kind, Body>::Partial* partials)
 {
