@@ -10,6 +10,10 @@
 #include <random>
 #include <set>
 
+// LLVM's OpenMP loses a block when a team changes its size.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer's name
+extern "C" const char* __lsan_default_suppressions() { return "leak:libomp.so"; }
+
 using namespace aether;
 
 namespace {

@@ -206,8 +206,9 @@ const std::vector<Operation> kOperations{
     CHANGING(hostBatch, aether_batch_append_chosen(b, b, AETHER_BY_INDICES, &w.keyList, nullptr, 0)),
     OPERATION(movingSamples(w.hostBatch, w.gpuBatch, AETHER_BY_MASK, w.gpuRow)),
     OPERATION(movingSamples(w.gpuBatch, w.hostBatch, AETHER_BY_MASK, w.gpuRow)),
+    // On the default stream, since the library keeps a record for each handle that has had a queued check.
     OPERATION(
-        aether_view_reduce_segments(&w.cellTotals, AETHER_REDUCE_MIN, &w.onGpu, 1, &w.offsets, w.stream, AETHER_ASYNC)),
+        aether_view_reduce_segments(&w.cellTotals, AETHER_REDUCE_MIN, &w.onGpu, 1, &w.offsets, nullptr, AETHER_ASYNC)),
     OPERATION(aether_view_running_sum(&w.hostTarget, &w.onGpu, 1, nullptr, 0)),
     OPERATION(importOnce(w)),
     OPERATION(exportOnce(w)),
