@@ -11,7 +11,7 @@ use super::grow::{Extension, Samples};
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::dtype::DType;
-use crate::engine::{Held, Indices, Movement, Site, check_cast, position_dtype};
+use crate::engine::{Held, Indices, Movement, Site, check_cast};
 use crate::error::{Error, Result, error};
 use crate::memory::Chunk;
 use crate::trace::{self, Span};
@@ -20,8 +20,6 @@ use crate::view::{RawView, View};
 /// The checked indices of a choice.
 struct Picks<'a> {
     indices: Indices<'a>,
-    /// Those of a mask lie here.
-    _found: Option<Held<'a>>,
 }
 
 // Each function has the condition of a site's.
@@ -34,14 +32,9 @@ impl<'a> Picks<'a> {
                 Choice::Indices(list) => {
                     let mut indices = site.indices(list, samples, outputs)?;
                     site.check(&mut indices)?;
-                    Ok(Self { indices, _found: None })
+                    Ok(Self { indices })
                 }
-                Choice::Mask(mask) => {
-                    let found = site.list(position_dtype(samples), samples)?;
-                    let count = site.nonzero(&found.view, mask)?;
-                    let indices = site.indices(&found.view.narrow(0, 0..count)?, samples, &[])?.trusted();
-                    Ok(Self { indices, _found: Some(found) })
-                }
+                Choice::Mask(mask) => Ok(Self { indices: site.true_entries(mask)? }),
             }
         }
     }

@@ -41,15 +41,17 @@ impl Choice {
     pub(super) fn check(&self, samples: usize) -> Result {
         match self {
             Self::Indices(list) => check_index_list(list, "indices").map(drop),
-            Self::Mask(mask) => {
-                let entries = check_list(mask, "mask")?;
-                ensure!(
-                    entries == samples,
-                    InvalidArgument,
-                    "shape mismatch: `mask` has {entries} entries for {samples} samples"
-                );
-                Ok(())
-            }
+            Self::Mask(mask) => check_entries(check_list(mask, "mask")?, "mask", samples),
         }
     }
+}
+
+/// Fails unless a list has an entry for each sample.
+pub(crate) fn check_entries(entries: usize, name: &str, samples: usize) -> Result {
+    ensure!(
+        entries == samples,
+        InvalidArgument,
+        "shape mismatch: `{name}` has {entries} entries for {samples} samples"
+    );
+    Ok(())
 }

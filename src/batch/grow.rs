@@ -7,7 +7,7 @@ use super::{Batch, Ghosts, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::engine::Site;
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, error};
 use crate::memory::Chunk;
 use crate::view::RawView;
 
@@ -216,16 +216,5 @@ impl Batch {
             Ok(())
         };
         self.extend(*count, sources[0].device, newcomers, order, copy).map_err(self.blame("Batch::append"))
-    }
-
-    /// Fails unless a list has an entry for each sample.
-    pub(crate) fn check_entries(&self, entries: usize, name: &str) -> Result {
-        ensure!(
-            entries == self.len,
-            InvalidArgument,
-            "shape mismatch: `{name}` has {entries} entries for {} samples",
-            self.len
-        );
-        Ok(())
     }
 }

@@ -22,7 +22,7 @@ use crate::interop::Buffer;
 use crate::record::check_names;
 use crate::storage::Item;
 use crate::view::{RawView, View, ViewMut};
-pub(crate) use criteria::Choice;
+pub(crate) use criteria::{Choice, check_entries};
 pub use criteria::{Chosen, SortKey};
 use holdings::in_order_of_names;
 pub(crate) use holdings::{Column, Ghosts, Holdings};

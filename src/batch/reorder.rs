@@ -9,7 +9,7 @@
 //!
 //! A batch with an export takes the second way, and keeps the new store.
 
-use super::criteria::SortKey;
+use super::criteria::{SortKey, check_entries};
 use super::{Batch, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
@@ -147,7 +147,7 @@ impl Batch {
     pub(crate) unsafe fn reorder_raw(&mut self, list: &RawView, order: Order<'_>) -> Result {
         // SAFETY: the batch is borrowed, and the list is the caller's valid view.
         let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
-            batch.check_entries(check_index_list(list, "indices")?, "indices")?;
+            check_entries(check_index_list(list, "indices")?, "indices", batch.len)?;
             let own_block = batch.store.block_under(list)?;
             call.take(site.indices(list, batch.len, own_block.as_ref().as_slice())?)
         };
@@ -173,16 +173,13 @@ impl Batch {
         let order = Order { blocking: true, ..order };
         // SAFETY: the batch is borrowed, and the mask is the caller's valid view.
         let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
-            batch.check_entries(check_list(mask, "mask")?, "mask")?;
+            check_entries(check_list(mask, "mask")?, "mask", batch.len)?;
             if call.is_in_place_on_host {
                 let survivors = site.survivors(mask, batch.sample_bytes())?;
                 Compaction::new(&survivors, &call.rows())?.run();
                 return Ok(Reordered { store: None, len: survivors.kept });
             }
-            let list = call.positions()?;
-            let kept = site.nonzero(&list.view, mask)?;
-            let indices = site.indices(&list.view.narrow(0, 0..kept)?, batch.len, &[])?.trusted();
-            call.take(indices)
+            call.take(site.true_entries(mask)?)
         };
         self.rearrange(mask.device, order, work).map_err(self.blame("Batch::keep"))
     }

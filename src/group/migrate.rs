@@ -11,7 +11,7 @@ use super::parcels::{Manifest, Parcels, Picks};
 use super::routes::{HostList, Integers, Share, Sorter, check_countable, total};
 use super::tags::DATA_TAG;
 use super::{Group, settle};
-use crate::batch::{Batch, Ghosts};
+use crate::batch::{Batch, Ghosts, check_entries};
 use crate::cuda::Order;
 use crate::engine::{Compaction, Site, Survivors, shift_rows};
 use crate::error::{Result, ensure};
@@ -139,7 +139,7 @@ impl Group {
             Some(marks) => dropping_ghosts(&destinations, &unsafe { Integers::read(&marks, "marks", order) }?)?,
             None => destinations,
         };
-        batch.check_entries(destinations.len(), "destinations")?;
+        check_entries(destinations.len(), "destinations", batch.len())?;
 
         let (rank, sample_bytes) = (self.rank() as i32, batch.sample_bytes());
         let survivors = match &destinations {

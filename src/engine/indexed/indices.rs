@@ -45,6 +45,18 @@ impl<'a> Site<'a> {
         Ok(Indices { list, bound, trust: Trust::Unchecked })
     }
 
+    /// The indices of a mask's entries that are not zero, in scratch memory. The call blocks.
+    pub(crate) unsafe fn true_entries(&self, mask: &RawView) -> Result<Indices<'a>> {
+        let entries = mask.shape[0] as usize;
+        let mut list = self.list(position_dtype(entries), entries)?;
+        // SAFETY: the caller vouches for the mask. The list is new, and then holds positions in that.
+        unsafe {
+            list.view = list.view.narrow(0, 0..self.nonzero(&list.view, mask)?)?;
+            let indices = self.indices(&list.view, entries, &[])?.trusted();
+            Ok(Indices { list, ..indices })
+        }
+    }
+
     /// Afterwards, work with these indices writes nothing if one of them is bad for its role.
     pub(crate) unsafe fn check(&self, indices: &mut Indices<'a>) -> Result {
         if indices.len() == 0 || !matches!(indices.trust, Trust::Unchecked) {
