@@ -139,6 +139,13 @@ impl RawView {
         self.shape().contains(&0)
     }
 
+    /// The bytes from one index of a mode to the next; 0 where the stride means nothing. The view has been validated.
+    #[inline]
+    pub(crate) fn step_along(&self, mode: usize) -> isize {
+        let moves = self.shape[mode] > 1 && !self.is_empty();
+        if moves { self.strides[mode] as isize * self.dtype.size() as isize } else { 0 }
+    }
+
     pub(crate) fn is_read_only(&self) -> bool {
         self.flags & READ_ONLY != 0
     }

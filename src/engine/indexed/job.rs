@@ -44,9 +44,6 @@ impl<'a> Indexed<'a> {
         if plain.is_empty() || indexed.is_empty() {
             return Ok(None);
         }
-        let step = |view: &RawView| {
-            if view.shape[mode] > 1 { view.strides[mode] as isize * view.dtype.size() as isize } else { 0 }
-        };
         let nest = Nest::of(&[&plain.select(mode, 0)?, &indexed.select(mode, 0)?], movement != Movement::PutAdd);
         let [plain_origin, indexed_origin, ..] =
             shifted([plain, indexed, plain, plain].map(|view| view.data.cast()), nest.starts);
@@ -56,7 +53,7 @@ impl<'a> Indexed<'a> {
             plain_dtype: plain.dtype,
             plain: plain_origin,
             indexed: indexed_origin,
-            axis: Loop { extent: indices.len(), strides: [step(plain), step(indexed), 0, 0] },
+            axis: Loop { extent: indices.len(), strides: [plain.step_along(mode), indexed.step_along(mode), 0, 0] },
             nest,
             indices,
         }))

@@ -30,17 +30,12 @@ pub(super) struct RowPair {
     pub src: *mut u8,
 }
 
-/// The bytes from one index of a mode to the next; 0 where the stride means nothing.
-fn step_of(view: &RawView, mode: usize) -> isize {
-    if view.shape[mode] > 1 && !view.is_empty() { view.strides[mode] as isize * view.dtype.size() as isize } else { 0 }
-}
-
 impl RowJob {
     /// The views differ in shape only along the mode, and the output is not empty.
     pub(super) fn new(op: Reduce, dst: &RawView, src: &RawView, mode: usize, work: DType) -> Self {
         let loop_over = |mode: usize| Loop {
             extent: src.shape[mode] as usize,
-            strides: [step_of(dst, mode), step_of(src, mode), 0, 0],
+            strides: [dst.step_along(mode), src.step_along(mode), 0, 0],
         };
         let mut job = Self {
             op,
