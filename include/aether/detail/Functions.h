@@ -130,14 +130,14 @@ AETHER_SHARED_UNARY_(AETHER_OF_MATH_) AETHER_SHARED_BINARY_(AETHER_OF_MATH_) AET
 AETHER_LIBM_UNARY_(AETHER_OF_LIBM_) AETHER_OF_LIBM_(nextafter) AETHER_OF_LIBM_(remainder) AETHER_OF_MATH_(fma)
 AETHER_CALLING_(flooredRemainder, math::remainder, false)
 AETHER_CALLING_(fmin, math::fmin, true) AETHER_CALLING_(fmax, math::fmax, true)
-// clang-format on
 
 #undef AETHER_OF_LIBM_
 #undef AETHER_OF_MATH_
 #undef AETHER_CALLING_
 #undef AETHER_LIBM_
 
-                struct abs {
+struct abs {
+    // clang-format on
     static constexpr bool takesIntegers = true;
     template <class T> AETHER_INLINE_ static constexpr T apply(T a)
     {
@@ -172,10 +172,10 @@ template <Integer T> AETHER_INLINE_ constexpr bool isNegative([[maybe_unused]] T
 // clang-format off
 AETHER_COMPARISON_(Less, <) AETHER_COMPARISON_(AtMost, <=) AETHER_COMPARISON_(Equal, ==)
 AETHER_COMPARISON_(Greater, >) AETHER_COMPARISON_(AtLeast, >=) AETHER_COMPARISON_(Unequal, !=)
-// clang-format on
 #undef AETHER_COMPARISON_
 
-        struct Not {
+struct Not {
+    // clang-format on
     AETHER_INLINE_ static constexpr bool apply(bool a) { return !a; }
 };
 
