@@ -146,6 +146,25 @@ TEST(Halo, TwoMayBeUnderWayInAnyOrder)
     }
 }
 
+TEST(Halo, ABatchMayHaveTwo)
+{
+    const Group group = world();
+    const Ids next{(rank + 1) % processes};
+    const Batch batch = particles(AETHER_CPU, {1, 2});
+    const Halo first = makeHalo(group, batch, {0}, next);
+    const Halo second = makeHalo(group, batch, Ids(100, 1), Ids(100, next[0]));
+    count(column(batch, "weight"), 10);
+    const char* const name = "weight";
+    for (const Halo* halo : {&first, &second}) ASSERT_OK(aether_halo_start_update(*halo, batch, &name, 1, nullptr, 0));
+    for (const Halo* halo : {&second, &first}) ASSERT_OK(aether_halo_finish(*halo, batch, nullptr, 0));
+    std::vector<double> weights(103, 11);
+    weights[0] = weights[2] = 10;
+    EXPECT_EQ(values(column(batch, "weight")), weights);
+
+    ASSERT_OK(aether_batch_drop_ghosts(batch, nullptr, 0));
+    EXPECT_REFUSED(runHalo(aether_halo_start_update, first, batch, {name}), INVALID_ARGUMENT, "have changed");
+}
+
 TEST(Halo, OnAGpuItTakesNoMemoryOfAnyKind)
 {
     for (const Group& group : {world(), cudaAwareWorld()}) {

@@ -148,9 +148,9 @@ typedef struct aether_group aether_group;
 
 // A plan for a batch's ghosts: copies of samples of other processes, or of its own.
 //
-// It holds until the batch's columns, or the number or the order of its samples, change. Running it allocates nothing,
-// and involves only the neighbours. They start the same direction with the same columns, and then finish it; the batch
-// may be used in between.
+// It holds until the batch's columns, or the number or the order of its samples, change other than by a further halo.
+// Running it allocates nothing, and involves only the neighbours. They start the same direction with the same columns,
+// and then finish it; the batch may be used in between.
 typedef struct aether_halo aether_halo;
 
 // Samples split over the processes of a group by the formula of `aether_partition_locate`. Each holds only its own

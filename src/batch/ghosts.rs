@@ -81,10 +81,13 @@ impl Batch {
         Ok(grown)
     }
 
+    /// The earlier samples stay as they are, and so does the stamp: an earlier halo still holds.
     pub(crate) fn commit_ghosts(&mut self, grown: Option<Holdings>, count: usize) {
         let ghosts = if count > 0 && !self.may_have_ghosts() { Ghosts::From(self.len) } else { self.ghosts };
         let may_move = grown.is_none() && self.store.is_in_graph;
+        let stamp = self.stamp;
         self.commit(grown, self.len + count, if may_move { ghosts.mixed() } else { ghosts });
+        self.stamp = stamp;
     }
 
     /// The number of owned samples among the first `count`.

@@ -50,7 +50,8 @@ pub struct Batch {
     pub(crate) store: Holdings,
     len: usize,
     ghosts: Ghosts,
-    /// No other batch has it, and it changes whenever the columns, or the number or the order of the samples, may have.
+    /// No other batch has it. It changes whenever the columns, or the number or the order of the samples, may have, except
+    /// that a halo appends ghosts.
     pub(crate) stamp: u64,
 }
 

@@ -11,10 +11,10 @@ use crate::{Halo, RawView};
 
 /// A plan for a batch's ghosts: copies of samples of other processes, or of its own.
 ///
-/// It holds until the batch's columns, or the number or the order of its samples, change. Running it allocates nothing,
-/// and involves only the neighbours. They start the same direction with the same columns, and then finish it; the batch
-/// may be used in between.
-pub struct aether_halo(Halo);
+/// It holds until the batch's columns, or the number or the order of its samples, change other than by a further halo.
+/// Running it allocates nothing, and involves only the neighbours. They start the same direction with the same columns,
+/// and then finish it; the batch may be used in between.
+pub struct aether_halo(pub(super) Halo);
 
 /// What `aether_halo_get_info` reports. The views are read-only, on the batch's device, and last as long as the halo.
 #[repr(C)]

@@ -23,9 +23,9 @@ use crate::view::View;
 
 /// A plan for a batch's ghosts: copies of samples of other processes, or of its own.
 ///
-/// It holds until the batch's columns, or the number or the order of its samples, change. Running it allocates nothing,
-/// and involves only the neighbours. They start the same direction with the same columns, and then finish it; the batch
-/// may be used in between.
+/// It holds until the batch's columns, or the number or the order of its samples, change other than by a further halo.
+/// Running it allocates nothing, and involves only the neighbours. They start the same direction with the same columns,
+/// and then finish it; the batch may be used in between.
 pub struct Halo {
     // This comes first, so that it is waited for before the parcels are freed.
     messages: Messages,
@@ -99,7 +99,6 @@ impl Group {
         let filled = started.and(halo.messages.wait()).and_then(|()| halo.write_ghosts(batch, store, order));
         self.agree(operation, filled)?;
         batch.commit_ghosts(grown, halo.ghosts());
-        halo.stamp = batch.stamp;
         Ok(halo)
     }
 }
