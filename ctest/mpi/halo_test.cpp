@@ -165,6 +165,25 @@ TEST(Halo, ABatchMayHaveTwo)
     EXPECT_REFUSED(runHalo(aether_halo_start_update, first, batch, {name}), INVALID_ARGUMENT, "have changed");
 }
 
+TEST(Halo, ProgressCompletesTheMessagesAndLeavesTheRestToTheFinish)
+{
+    const Group group = world();
+    const Batch batch = particles(AETHER_CPU, idsFrom(0, 9000));
+    const Halo halo = makeHalo(group, batch, idsFrom(0, 9000), Ids(9000, (rank + 1) % processes));
+    const auto isDone = [&] { return get<bool>(aether_halo_progress, static_cast<aether_halo*>(halo)); };
+    EXPECT_TRUE(isDone());
+    for (const bool fails : {false, true}) {
+        count(column(batch, "weight"));
+        const char* const name = fails && isLast() ? "mass" : "weight";
+        EXPECT_EQ(aether_halo_start_update(halo, batch, &name, 1, nullptr, 0) != AETHER_OK, fails && isLast());
+        while (rank == 0 && !isDone()) sched_yield();
+        EXPECT_EQ(values(column(batch, "weight")).back(), 17999);
+        const aether_status status = aether_halo_finish(halo, batch, nullptr, 0);
+        EXPECT_EQ(status != AETHER_OK, fails && (rank == 0 || isLast()));
+        EXPECT_EQ(values(column(batch, "weight")).back(), status == AETHER_OK ? 8999 : 17999);
+    }
+}
+
 TEST(Halo, OnAGpuItTakesNoMemoryOfAnyKind)
 {
     for (const Group& group : {world(), cudaAwareWorld()}) {

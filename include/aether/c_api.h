@@ -1326,6 +1326,13 @@ aether_status aether_halo_start_reverse(struct aether_halo *halo,
                                         aether_stream stream,
                                         aether_flags flags);
 
+// Lets the messages of a start move on, and tells whether all have arrived and left, unless `done` is null. It does not wait.
+//
+// MPI moves a large message only while both ends are in one of its calls. So call this now and then during long work
+// before the finish, or the neighbours wait for that work. A failure of the round is the finish's to report.
+aether_status aether_halo_progress(struct aether_halo *halo,
+                                   bool *done);
+
 // Waits for the neighbours, and writes or adds what they sent. It always blocks. If one of them failed, or chose
 // another direction or other columns, it fails and changes nothing.
 aether_status aether_halo_finish(struct aether_halo *halo,

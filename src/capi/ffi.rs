@@ -163,6 +163,17 @@ pub(super) unsafe fn order<'a>(stream: *mut c_void, flags: aether_flags) -> Resu
     Ok(Order { stream, blocking: flags & AETHER_ASYNC == 0, host_only: flags & AETHER_HOST_ONLY != 0 })
 }
 
+/// For an output that may be null.
+///
+/// # Safety
+/// The conventions.
+pub(super) unsafe fn write_if_wanted<T>(out: *mut T, value: T) {
+    if !out.is_null() {
+        // SAFETY: by the conventions, it can be written.
+        unsafe { out.write(value) };
+    }
+}
+
 #[test]
 fn a_panic_becomes_a_status_and_a_message() {
     let status = guard("aether_example", || panic!("broken {}", "invariant"));

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use super::batch::aether_batch;
-use super::ffi::{boxed, free, guard, input, input_mut, list, order, produce, text, writable};
+use super::ffi::{boxed, free, guard, input, input_mut, list, order, produce, text, writable, write_if_wanted};
 use super::group::{aether_group, collective};
 use super::types::{aether_flags, aether_status, aether_stream};
 use crate::group::{PairLists, Way};
@@ -128,6 +128,18 @@ pub unsafe extern "C" fn aether_halo_start_reverse(
     // SAFETY: the conventions.
     guard("aether_halo_start_reverse", || unsafe {
         start(Way::AddToOwners, halo, batch, columns, count, stream, flags)
+    })
+}
+
+/// Lets the messages of a start move on, and tells whether all have arrived and left, unless `done` is null. It does not wait.
+///
+/// MPI moves a large message only while both ends are in one of its calls. So call this now and then during long work
+/// before the finish, or the neighbours wait for that work. A failure of the round is the finish's to report.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_halo_progress(halo: *mut aether_halo, done: *mut bool) -> aether_status {
+    // SAFETY: the conventions.
+    guard("aether_halo_progress", || unsafe {
+        input_mut(halo, "halo").map(|halo| write_if_wanted(done, halo.0.progress()))
     })
 }
 

@@ -203,6 +203,14 @@ impl Halo {
         outcome.map_err(|error| error.during("Halo::start"))
     }
 
+    /// Lets the messages of a start move on, and returns whether all have arrived and left. It does not wait.
+    ///
+    /// MPI moves a large message only while both ends are in one of its calls. So call this now and then during long
+    /// work before the finish, or the neighbours wait for that work. A failure is the finish's to report.
+    pub fn progress(&mut self) -> bool {
+        self.messages.advance(false)
+    }
+
     /// Waits for the neighbours, and writes or adds what they sent. If one of them failed, or chose another direction
     /// or other columns, it fails and changes nothing.
     pub fn finish(&mut self, batch: &mut Batch, order: Order<'_>) -> Result {

@@ -26,6 +26,8 @@ pub(super) struct Messages {
     tag: u16,
     sends: Vec<Ticket>,
     receives: Vec<Awaited>,
+    /// The first failure among those that have ended since the last wait.
+    verdict: Result,
     /// Whose context the communicator needs.
     gpu: Option<Gpu>,
 }
@@ -72,7 +74,7 @@ impl Group {
 
 impl Messages {
     pub(super) fn new(group: &Group, tag: u16) -> Self {
-        Self { group: group.clone(), tag, sends: Vec::new(), receives: Vec::new(), gpu: None }
+        Self { group: group.clone(), tag, sends: Vec::new(), receives: Vec::new(), verdict: Ok(()), gpu: None }
     }
 
     /// Afterwards, sending and receiving all of these regions allocates nothing.
@@ -122,23 +124,42 @@ impl Messages {
 
     /// Waits for all of them, even after one has failed.
     pub(super) fn wait(&mut self) -> Result {
-        if self.sends.is_empty() && self.receives.is_empty() {
-            return Ok(());
-        }
-        in_context(self.gpu, || self.complete_all())
+        self.advance(true);
+        std::mem::replace(&mut self.verdict, Ok(()))
     }
 
-    fn complete_all(&mut self) -> Result {
-        // SAFETY: each request was started here, and leaves its list.
-        let complete = |request| unsafe { self.group.communicator().complete(request, true) };
-        let check = |Awaited { request, from, bytes }| {
-            let got = complete(request)?.unwrap_or(0);
+    /// Ends those that have completed, or with `wait` all. Returns whether none is left.
+    pub(super) fn advance(&mut self, wait: bool) -> bool {
+        if !self.is_idle() {
+            _ = in_context(self.gpu, || {
+                self.end_completed(wait);
+                Ok(())
+            });
+        }
+        self.is_idle()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.sends.is_empty() && self.receives.is_empty()
+    }
+
+    fn end_completed(&mut self, wait: bool) {
+        // SAFETY: each request was started here, and leaves its list when it has completed or failed.
+        let complete = |request| unsafe { self.group.communicator().complete(request, wait) };
+        let check = |&Awaited { request, from, bytes }: &Awaited| {
+            let Some(got) = complete(request)?.or(wait.then_some(0)) else { return Ok(false) };
             ensure!(got == bytes, Transport, "rank {from} sent {got} bytes instead of {bytes}: its call failed");
-            Ok(())
+            Ok(true)
         };
-        let received = self.receives.drain(..).map(check);
-        let sent = self.sends.drain(..).map(|request| complete(request).map(drop));
-        received.chain(sent).fold(Ok(()), Result::and)
+        let mut goes_on = |has_ended: Result<bool>| match has_ended {
+            Ok(has_ended) => !has_ended,
+            Err(error) => {
+                self.verdict = std::mem::replace(&mut self.verdict, Ok(())).and(Err(error));
+                false
+            }
+        };
+        self.receives.retain(|awaited| goes_on(check(awaited)));
+        self.sends.retain(|&request| goes_on(complete(request).map(|bytes| wait || bytes.is_some())));
     }
 }
 
