@@ -5,6 +5,7 @@
 //! Both have room for the larger share, and both travel even if empty. So the messages match, and fit, whatever each
 //! neighbour has chosen, and a disagreement is found afterwards.
 
+use std::ffi::CStr;
 use std::fmt;
 
 use super::Group;
@@ -19,6 +20,7 @@ use crate::batch::{Batch, Holdings};
 use crate::cuda::Order;
 use crate::engine::{Movement, Op, Site, check_dtypes, is_narrow_float};
 use crate::error::{Result, ensure, error};
+use crate::trace::{self, Span};
 use crate::view::View;
 
 /// A plan for a batch's ghosts: copies of samples of other processes, or of its own.
@@ -180,6 +182,7 @@ impl Halo {
         columns: impl Iterator<Item = Result<&'a str>>,
         order: Result<Order<'_>>,
     ) -> Result {
+        let _span = self.span(c"halo_start");
         // Each start is one round of messages, whatever became of the last, so the neighbours stay in step.
         _ = self.messages.wait();
         let prepare = || {
@@ -219,6 +222,7 @@ impl Halo {
 
     /// The arguments may be errors, which end the round all the same.
     pub(crate) fn end_round(&mut self, batch: Result<&mut Batch>, order: Result<Order<'_>>) -> Result {
+        let _span = self.span(c"halo_finish");
         let started = self.started.take();
         let arrived = self.messages.wait();
         let unpack = || {
@@ -234,6 +238,11 @@ impl Halo {
             }
         };
         unpack().map_err(|error| error.during("Halo::finish"))
+    }
+
+    fn span(&self, operation: &'static CStr) -> Option<trace::Open> {
+        let device = self.exports.device();
+        trace::begin(|| Span { operation, dst: device, src: device, bytes: 0 })
     }
 
     fn check_batch(&self, batch: &Batch) -> Result {
