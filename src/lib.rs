@@ -95,7 +95,7 @@ pub use device::{Device, DeviceKind};
 pub use dtype::{DType, Element};
 pub use engine::{Op, Reduce, Rounding, Scalar, broadcast, vector_tier};
 pub use error::{Error, ErrorKind, Result};
-pub use group::{Communicator, Group, Halo, Ticket};
+pub use group::{Communicator, Group, Halo, Offset, Ticket};
 pub use half::{bf16, f16};
 pub use interop::{
     Access, ArrayInterface, Buffer, DLManagedTensor, DLManagedTensorVersioned, Handoff, Managed, Requirements,

@@ -41,13 +41,6 @@ inline Chunk chunkOf(Bytes bytes, aether_device device)
     return chunk;
 }
 
-// Sets the elements of a view on any device, in row-major order.
-inline void assign(const aether_view& to, Values values)
-{
-    const aether_view from = view(values.data(), AETHER_F64, shapeOf(to));
-    EXPECT_OK(aether_view_copy(&to, &from, nullptr, 0));
-}
-
 // Elements among gaps that hold a known byte. It converts to the address of its view.
 class Operand {
 public:

@@ -3,7 +3,7 @@ if(NOT TARGET aether::mpi)
   return()
 endif()
 
-add_executable(mpi_test main.cpp exchange_test.cpp ghosts_test.cpp halo_test.cpp partition_test.cpp uneven_test.cpp)
+add_executable(mpi_test main.cpp exchange_test.cpp ghosts_test.cpp halo_test.cpp partition_test.cpp reduce_test.cpp uneven_test.cpp)
 add_executable(mpi_large_test EXCLUDE_FROM_ALL main.cpp large_test.cpp)
 target_compile_definitions(mpi_large_test PRIVATE AETHER_TEST_LARGE)
 foreach(name mpi_test mpi_large_test)

@@ -129,12 +129,17 @@ inline std::vector<double> values(const aether_view& of, aether_stream stream = 
     return out;
 }
 
+// The reverse.
+inline void assign(const aether_view& to, std::vector<double> values)
+{
+    const aether_view from = view(values.data(), AETHER_F64, shapeOf(to));
+    EXPECT_OK(aether_view_copy(&to, &from, nullptr, 0));
+}
+
 // Sets the elements of a view on any device to first, first + 1, ... in row-major order.
 inline void count(const aether_view& into, double first = 0)
 {
-    auto in = counting(get<aether_view_info>(aether_view_get_info, &into).count, first);
-    const aether_view from = view(in.data(), AETHER_F64, shapeOf(into));
-    EXPECT_OK(aether_view_copy(&into, &from, nullptr, AETHER_BLOCKING));
+    assign(into, counting(get<aether_view_info>(aether_view_get_info, &into).count, first));
 }
 
 inline aether_item vectors(size_t components, aether_dtype dtype = AETHER_F64) { return {dtype, 1, {components}, 0}; }

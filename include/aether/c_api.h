@@ -461,6 +461,25 @@ typedef struct aether_communicator {
   aether_deleter deleter;
 } aether_communicator;
 
+// What `aether_group_get_info` reports.
+typedef struct aether_group_info {
+  // This process's number, from 0.
+  int32_t rank;
+  // The number of processes.
+  int32_t size;
+} aether_group_info;
+
+// Where a process's samples lie among those of all, by rank.
+typedef struct aether_offset {
+  // The sum of the counts of the lower ranks.
+  uint64_t first;
+  // The sum of all counts.
+  uint64_t total;
+} aether_offset;
+
+// How many values become one.
+typedef int32_t aether_reduce;
+
 // What `aether_halo_get_info` reports. The views are read-only, on the batch's device, and last as long as the halo.
 typedef struct aether_halo_info {
   // The number of samples that the batch had before. All are owned, unless it had ghosts.
@@ -472,9 +491,6 @@ typedef struct aether_halo_info {
   // For each ghost, its pair's label as an int64.
   struct aether_view labels;
 } aether_halo_info;
-
-// How many values become one.
-typedef int32_t aether_reduce;
 
 // Which samples of a batch are owned, and which are ghosts.
 typedef struct aether_ownership {
@@ -1219,7 +1235,13 @@ void aether_texture_free(struct aether_texture *texture);
 // Makes a group over a table of functions, which it copies. It is collective.
 aether_status aether_group_create(const struct aether_communicator *communicator, struct aether_group **out);
 
-// Frees the group. Its communicator lives on while a halo or a partition has it.
+// Makes a group of this process by itself, which needs no MPI.
+aether_status aether_group_create_alone(struct aether_group **out);
+
+// Tells this process's rank, and the number of processes. It is not collective.
+aether_status aether_group_get_info(const struct aether_group *group, struct aether_group_info *out);
+
+// Frees the group. Its communicator lives on while a domain, a halo or a partition has it.
 void aether_group_free(struct aether_group *group);
 
 // Copies the root's chunk to every other process's, which has the same size and may be on any device.
@@ -1287,6 +1309,27 @@ aether_status aether_group_migrate(const struct aether_group *group,
                                    const struct aether_view *destinations,
                                    aether_stream stream,
                                    aether_flags flags);
+
+// Finds where this process's `count` samples lie among those of all. Numbering them from there gives distinct ids.
+aether_status aether_group_offset(const struct aether_group *group, size_t count, struct aether_offset *out);
+
+// Like `aether_view_reduce`, over the `src` of all processes. Each gets the same bits in its `dst`, which has the same
+// shape and dtype on all. Some may have no values.
+aether_status aether_group_reduce(const struct aether_group *group,
+                                  const struct aether_view *dst,
+                                  aether_reduce op,
+                                  const struct aether_view *src,
+                                  aether_stream stream,
+                                  aether_flags flags);
+
+// The same for the owned samples of a column, whose view would have the ghosts too.
+aether_status aether_group_reduce_column(const struct aether_group *group,
+                                         const struct aether_view *dst,
+                                         aether_reduce op,
+                                         const struct aether_batch *batch,
+                                         const char *name,
+                                         aether_stream stream,
+                                         aether_flags flags);
 
 // Gives process `destinations[k]` a ghost of sample `samples[k]`, for each `k`. It is collective.
 //

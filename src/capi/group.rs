@@ -1,12 +1,15 @@
 //! Groups of processes, and what they do together.
 
+use std::ffi::c_char;
+
 use super::batch::aether_batch;
 use super::chunk::{aether_chunk, from_handle};
 use super::communicator::{aether_communicator, group_over};
-use super::ffi::{boxed, free, guard, input, input_mut, list, order, writable};
+use super::ffi::{boxed, free, guard, input, input_mut, list, order, produce, text, writable};
+use super::indexed::aether_reduce;
 use super::types::{aether_flags, aether_status, aether_stream};
 use crate::group::Flow;
-use crate::{Group, RawView, Result};
+use crate::{Group, Offset, RawView, Reduce, Result};
 
 /// As `cbindgen.toml` defines it.
 const AETHER_MPI_ALL: i32 = -1;
@@ -18,6 +21,15 @@ const AETHER_MPI_ALL: i32 = -1;
 /// of a call have the same columns in the same order, on any devices. Only their owned samples take part, and a
 /// batch that is written has no ghosts afterwards.
 pub struct aether_group(pub(super) Group);
+
+/// What `aether_group_get_info` reports.
+#[repr(C)]
+pub struct aether_group_info {
+    /// This process's number, from 0.
+    pub rank: i32,
+    /// The number of processes.
+    pub size: i32,
+}
 
 /// A negative number becomes one that no process has.
 pub(super) fn rank_of(rank: i32) -> usize {
@@ -60,7 +72,29 @@ pub unsafe extern "C" fn aether_group_create(
     })
 }
 
-/// Frees the group. Its communicator lives on while a halo or a partition has it.
+/// Makes a group of this process by itself, which needs no MPI.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_group_create_alone(out: *mut *mut aether_group) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe { produce("aether_group_create_alone", out, || Ok(boxed(aether_group(Group::alone()?)))) }
+}
+
+/// Tells this process's rank, and the number of processes. It is not collective.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_group_get_info(
+    group: *const aether_group,
+    out: *mut aether_group_info,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe {
+        produce("aether_group_get_info", out, || {
+            let group = &input(group, "group")?.0;
+            Ok(aether_group_info { rank: group.rank() as i32, size: group.size() as i32 })
+        })
+    }
+}
+
+/// Frees the group. Its communicator lives on while a domain, a halo or a partition has it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_group_free(group: *mut aether_group) {
     // SAFETY: the conventions; the handle is given up.
@@ -213,6 +247,67 @@ pub unsafe extern "C" fn aether_group_migrate(
             || Ok((input_mut(batch, "batch")?, input(destinations, "destinations")?, order(stream, flags)?));
         collective("aether_group_migrate", group, arguments, |group, (batch, destinations, order)| {
             group.migrate_raw(&mut batch.0, destinations, order)
+        })
+    }
+}
+
+/// Finds where this process's `count` samples lie among those of all. Numbering them from there gives distinct ids.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_group_offset(
+    group: *const aether_group,
+    count: usize,
+    out: *mut Offset,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe {
+        collective(
+            "aether_group_offset",
+            group,
+            || writable(out),
+            |group, ()| group.offset(count).map(|offset| out.write(offset)),
+        )
+    }
+}
+
+/// Like `aether_view_reduce`, over the `src` of all processes. Each gets the same bits in its `dst`, which has the same
+/// shape and dtype on all. Some may have no values.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_group_reduce(
+    group: *const aether_group,
+    dst: *const RawView,
+    op: aether_reduce,
+    src: *const RawView,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe {
+        let arguments = || Ok((input(dst, "dst")?, Reduce::from_code(op)?, input(src, "src")?, order(stream, flags)?));
+        collective("aether_group_reduce", group, arguments, |group, (dst, op, src, order)| {
+            group.reduce_raw(dst, op, src, order)
+        })
+    }
+}
+
+/// The same for the owned samples of a column, whose view would have the ghosts too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_group_reduce_column(
+    group: *const aether_group,
+    dst: *const RawView,
+    op: aether_reduce,
+    batch: *const aether_batch,
+    name: *const c_char,
+    stream: aether_stream,
+    flags: aether_flags,
+) -> aether_status {
+    // SAFETY: the conventions.
+    unsafe {
+        let arguments = || {
+            let column = (input(batch, "batch")?, text(name, "")?);
+            Ok((input(dst, "dst")?, Reduce::from_code(op)?, column, order(stream, flags)?))
+        };
+        collective("aether_group_reduce_column", group, arguments, |group, (dst, op, (batch, name), order)| {
+            group.reduce_column_raw(dst, op, &batch.0, name, order)
         })
     }
 }

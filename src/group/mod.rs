@@ -6,6 +6,7 @@
 //! received.
 
 mod agree;
+mod alone;
 mod batches;
 mod communicator;
 mod discover;
@@ -16,6 +17,7 @@ mod migrate;
 mod pairs;
 mod parcels;
 mod partitioned;
+mod reduce;
 mod relay;
 mod routes;
 mod stage;
@@ -33,6 +35,7 @@ pub use halo::Halo;
 pub(crate) use halo::Way;
 pub(crate) use pairs::PairLists;
 pub(crate) use partitioned::DistributedArray;
+pub use reduce::Offset;
 pub(crate) use views::Flow;
 
 use crate::cuda::{Gpu, Order};
