@@ -46,6 +46,15 @@ private:
     std::string text_;
 };
 
+// They last as long as the names.
+inline std::vector<const char*> textsOf(const std::vector<Name>& names)
+{
+    std::vector<const char*> texts;
+    texts.reserve(names.size());
+    for (const Name& name : names) texts.push_back(name.data());
+    return texts;
+}
+
 // One entry, several in braces, or any container of them.
 template <class Entry> struct OneOrMore {
     OneOrMore(std::initializer_list<Entry> several) : entries(several) {}
