@@ -48,7 +48,7 @@ const TYPES: [(&str, &str); 8] = [
     ("\n\n\n", "\n\n"),
 ];
 
-const CONSTANTS: [(&str, &str); 14] = [
+const CONSTANTS: [(&str, &str); 16] = [
     ("THREADS", "kThreads"),
     ("WARP", "kWarp"),
     ("WIDEST_NARROW", "kWidestNarrow"),
@@ -57,6 +57,8 @@ const CONSTANTS: [(&str, &str); 14] = [
     ("MAX_OPERANDS", "kOperands"),
     ("MAX_RANK", "kMaxRank"),
     ("MAX_LOOPS", "kMaxLoops"),
+    ("MAX_AXES", "kMaxAxes"),
+    ("OUTER_CELLS", "kOuterCells"),
     ("MAX_LANES", "kMaxLanes"),
     ("PATTERN_BYTES", "kPatternBytes"),
     ("PATTERN_WORDS", "kPatternWords"),
@@ -71,7 +73,8 @@ fn the_kernels_header_is_current() {
     config.documentation = false;
     config.structure.rename_fields = RenameRule::CamelCase;
     config.header = Some("// cbindgen writes this file from src/engine/launch/arguments.rs, which explains it.".into());
-    let roots = "Fill Turn Tiled IndexedArgument ElectionArgument IndexCheck Window ReduceStage RowStage Listing";
+    let roots = "Fill Turn Tiled IndexedArgument ElectionArgument IndexCheck Window ReduceStage RowStage Listing \
+                 Straying Keying Imaging";
     config.export.include = roots.split(' ').map(String::from).collect();
 
     let sources = ["view/raw", "engine/layout/nest", "engine/launch/arguments"].map(source_file);

@@ -12,6 +12,8 @@ constexpr u32 kWordBytes = 4;
 constexpr u32 kOperands = 4;
 constexpr u32 kMaxRank = 8;
 constexpr u32 kMaxLoops = kMaxRank + 1;
+constexpr u32 kMaxAxes = 3;
+constexpr u32 kOuterCells = 2;
 constexpr u32 kMaxLanes = 24;
 constexpr u32 kPatternBytes = 256;
 constexpr u32 kPatternWords = kPatternBytes / 4;
@@ -302,4 +304,45 @@ struct Listing {
     u32 outputBytes;
     NumberKind kind;
     u64 toggled;
+};
+
+struct Coordinates {
+    char *data;
+    u64 pitch;
+    u64 count;
+    u32 axes;
+    u32 isDouble;
+};
+
+struct Interval {
+    double lower;
+    double limit;
+};
+
+struct Straying {
+    Coordinates positions;
+    Interval bounds[kMaxAxes];
+    char *mask;
+};
+
+struct CellAxis {
+    Interval inner;
+    double cellsPerLength;
+    double last;
+    u64 stride;
+};
+
+struct Keying {
+    Coordinates positions;
+    CellAxis axes[kMaxAxes];
+    char *keys;
+    char *buckets;
+    u32 shift;
+};
+
+struct Imaging {
+    Coordinates dst;
+    Coordinates src;
+    char *images;
+    double periods[kMaxAxes];
 };

@@ -27,10 +27,11 @@ pub(crate) enum Module {
     Reduce,
     Segments,
     Records,
+    Positions,
 }
 
 impl Module {
-    pub(crate) const ALL: [Self; 11] = [
+    pub(crate) const ALL: [Self; 12] = [
         Self::Move,
         Self::Integer,
         Self::Single,
@@ -42,6 +43,7 @@ impl Module {
         Self::Reduce,
         Self::Segments,
         Self::Records,
+        Self::Positions,
     ];
 
     /// The name of its file for a GPU of this compute capability, as in 90.
@@ -59,6 +61,7 @@ impl Module {
             Self::Reduce => "reduce",
             Self::Segments => "segments",
             Self::Records => "records",
+            Self::Positions => "positions",
         }
     }
 }

@@ -25,6 +25,11 @@ pub(crate) const WINDOW_MASKS: usize = WINDOW_BYTES / 32;
 pub(crate) const MAX_LANES: usize = 24;
 /// The terms of a row that one warp reduces, or runs a sum through.
 pub(crate) const TILE_TERMS: usize = 1024;
+/// The most coordinates of a position.
+pub(crate) const MAX_AXES: usize = 3;
+/// The cells beyond each end of an axis. The nearer has all that is outside, and the other is empty, so that every sample's
+/// cell has neighbours on all sides.
+pub(crate) const OUTER_CELLS: usize = 2;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -465,4 +470,64 @@ pub(crate) struct Listing {
     pub kind: NumberKind,
     /// The bits of each key that are changed before it is ranked.
     pub toggled: u64,
+}
+
+/// A row of adjacent floats or doubles for each axis.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Coordinates {
+    pub data: *mut u8,
+    /// The bytes from one row to the next.
+    pub pitch: usize,
+    pub count: usize,
+    pub axes: u32,
+    pub is_double: u32,
+}
+
+/// From `lower` up to, but without, `limit`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub(crate) struct Interval {
+    pub lower: f64,
+    pub limit: f64,
+}
+
+#[repr(C)]
+pub(crate) struct Straying {
+    pub positions: Coordinates,
+    pub bounds: [Interval; MAX_AXES],
+    /// A byte for each position, which says whether it is out of bounds.
+    pub mask: *mut u8,
+}
+
+/// An interval that is cut into cells.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct CellAxis {
+    pub inner: Interval,
+    pub cells_per_length: f64,
+    /// The number of the last of those, from 0.
+    pub last: f64,
+    /// What a step along it adds to a key.
+    pub stride: u64,
+}
+
+#[repr(C)]
+pub(crate) struct Keying {
+    pub positions: Coordinates,
+    pub axes: [CellAxis; MAX_AXES],
+    /// 64 bits for each position.
+    pub keys: *mut u8,
+    /// 32 bits for each: its key without the lowest `shift`.
+    pub buckets: *mut u8,
+    pub shift: u32,
+}
+
+#[repr(C)]
+pub(crate) struct Imaging {
+    pub dst: Coordinates,
+    pub src: Coordinates,
+    /// 64 bits for each position, of which each axis has 16 that count periods, with a sign.
+    pub images: *mut u8,
+    pub periods: [f64; MAX_AXES],
 }

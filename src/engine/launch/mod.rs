@@ -5,10 +5,11 @@ pub(super) mod layout;
 
 use crate::cuda::{Launch, Module};
 pub(crate) use arguments::{
-    BoxLoop, BoxSide, Conversion, Dense, Divisor, ElectionArgument, Fill, IndexCheck, IndexRange, IndexedArgument,
-    KernelFormula, KernelNest, LaneArgument, Listing, MAX_LANES, NumberKind, PATTERN_BYTES, PATTERN_WORDS, ReduceStage,
-    RowLoop, RowStage, THREAD_BYTES, THREADS, TILE_TERMS, Tiled, Turn, TurnSide, Type, WARP, WIDEST_NARROW,
-    WINDOW_BYTES, WORD_BYTES, Walk, Window,
+    BoxLoop, BoxSide, CellAxis, Conversion, Coordinates, Dense, Divisor, ElectionArgument, Fill, Imaging, IndexCheck,
+    IndexRange, IndexedArgument, Interval, KernelFormula, KernelNest, Keying, LaneArgument, Listing, MAX_AXES,
+    MAX_LANES, NumberKind, OUTER_CELLS, PATTERN_BYTES, PATTERN_WORDS, ReduceStage, RowLoop, RowStage, Straying,
+    THREAD_BYTES, THREADS, TILE_TERMS, Tiled, Turn, TurnSide, Type, WARP, WIDEST_NARROW, WINDOW_BYTES, WORD_BYTES,
+    Walk, Window,
 };
 pub(crate) use layout::{Layout, PACK_BYTES, alignment, for_each_part, padded, word_of};
 
