@@ -14,12 +14,12 @@ pub(super) const REPORT_BYTES: usize = 512;
 
 impl Group {
     /// Returns this process's outcome if all succeeded, and otherwise the error of the lowest rank that failed.
-    pub(super) fn agree<T>(&self, operation: &str, outcome: Result<T>) -> Result<T> {
+    pub(crate) fn agree<T>(&self, operation: &str, outcome: Result<T>) -> Result<T> {
         self.agree_on(operation, (), outcome)
     }
 
     /// Like [`Self::agree`]. It also fails if the operation or the facts differ between processes.
-    pub(super) fn agree_on<T>(&self, operation: &str, facts: impl Hash, outcome: Result<T>) -> Result<T> {
+    pub(crate) fn agree_on<T>(&self, operation: &str, facts: impl Hash, outcome: Result<T>) -> Result<T> {
         let mut hasher = DefaultHasher::new();
         operation.hash(&mut hasher);
         facts.hash(&mut hasher);

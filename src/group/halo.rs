@@ -7,18 +7,19 @@
 
 use std::ffi::CStr;
 use std::fmt;
+use std::hash::Hash;
 
 use super::Group;
 use super::intents::{Intent, Intents};
 use super::messages::Messages;
 use super::pairs::{PairLists, Pairs};
-use super::parcels::{Manifest, Parcels, Picks};
+use super::parcels::{Manifest, OwnParcel, Parcels, Picks};
 use super::routes::{DeviceList, HostList, Share, among, placed, total, widest};
 use super::tags::Lease;
 use super::totals::Totals;
 use crate::batch::{Batch, Holdings};
 use crate::cuda::Order;
-use crate::engine::{Movement, Op, Site, check_dtypes, is_narrow_float};
+use crate::engine::{Movement, Op, Periods, Site, check_dtypes, is_narrow_float};
 use crate::error::{Result, ensure, error};
 use crate::trace::{self, Span};
 use crate::view::View;
@@ -46,8 +47,43 @@ pub struct Halo {
     imports: Parcels,
     ranks: DeviceList,
     labels: DeviceList,
+    shifted: Option<Shifted>,
     owned: usize,
     stamp: u64,
+}
+
+/// A column of positions that are moved to the periodic image which each ghost's label names.
+#[derive(Clone, Copy)]
+struct Shifted {
+    column: usize,
+    periods: Periods,
+}
+
+/// What ghosts are made with.
+pub(crate) struct Cargo {
+    manifest: Manifest,
+    shifted: Option<Shifted>,
+}
+
+impl Cargo {
+    fn of_all(batch: &Batch) -> Self {
+        Self { manifest: Manifest::of_all(&batch.columns), shifted: None }
+    }
+
+    /// The positions, which are shifted, and these columns or else all. The pairs' labels must be images, in order for
+    /// each destination.
+    pub(crate) fn of_images(batch: &Batch, positions: &str, periods: Periods, names: Option<&[&str]>) -> Result<Self> {
+        let mut manifest = Manifest::of_all(&batch.columns);
+        if let Some(names) = names {
+            manifest.choose(batch, names.iter().copied().chain([positions]).map(Ok))?;
+        }
+        Ok(Self { manifest, shifted: Some(Shifted { column: batch.index_of(positions)?, periods }) })
+    }
+
+    /// What the processes must agree on.
+    pub(crate) fn facts(&self) -> impl Hash {
+        (&self.manifest, self.shifted.map(|shifted| shifted.column))
+    }
 }
 
 /// Which way the values go.
@@ -83,15 +119,28 @@ impl Group {
         let operation = "Group::halo";
         let order = Order { blocking: true, ..order };
         // SAFETY: the caller vouches for the lists.
-        let mut pairs = self.agree_on(operation, &batch.columns, unsafe { Pairs::sort(self, batch, lists, order) })?;
-        let lease = self.lease_tag().map_err(|error| error.during(operation))?;
+        let pairs = self.agree_on(operation, &batch.columns, unsafe { Pairs::sort(self, batch, lists, order) })?;
+        self.make_ghosts(operation, batch, pairs, Cargo::of_all(batch), order)
+    }
 
+    /// The processes have just agreed on the cargo, and the order blocks. The columns that do not travel are zeroed.
+    pub(crate) fn make_ghosts(
+        &self,
+        operation: &str,
+        batch: &mut Batch,
+        mut pairs: Pairs,
+        cargo: Cargo,
+        order: Order<'_>,
+    ) -> Result<Halo> {
+        let lease = self.lease_tag().map_err(|error| error.during(operation))?;
         let senders = self.discover(&pairs.shares).map_err(|error| error.during(operation))?;
         let mut labels = self.agree(operation, HostList::zeroed(total(&senders)))?;
         let planned = pairs.trade_labels(self, &senders, &mut labels).and_then(|()| {
             let grown = batch.room_for_ghosts(labels.len(), order)?;
-            let halo = Halo::new(self, lease, batch, pairs, senders, labels, order)?;
+            let arrivals = Arrivals { senders, labels };
+            let halo = Halo::new(self, lease, batch, pairs, arrivals, cargo, order)?;
             halo.pack(batch, Way::ToGhosts, order)?;
+            halo.zero_the_rest(batch, grown.as_ref().unwrap_or(&batch.store), order)?;
             Ok((halo, grown))
         });
         let (mut halo, grown) = self.agree(operation, planned)?;
@@ -105,14 +154,20 @@ impl Group {
     }
 }
 
+/// The ghosts that a process is to get.
+struct Arrivals {
+    senders: Vec<Share>,
+    labels: HostList<i64>,
+}
+
 impl Halo {
     fn new(
         group: &Group,
         lease: Lease,
         batch: &Batch,
         pairs: Pairs,
-        senders: Vec<Share>,
-        labels: HostList<i64>,
+        Arrivals { senders, labels }: Arrivals,
+        cargo: Cargo,
         order: Order<'_>,
     ) -> Result<Self> {
         let mut ranks = HostList::<i32>::zeroed(labels.len())?;
@@ -120,16 +175,18 @@ impl Halo {
             ranks[ghosts].fill(peer as i32);
         }
         let rooms = widest(&pairs.shares, &senders);
-        let exports = Parcels::with_rooms(group, batch, among(&rooms, &pairs.shares), &rooms, order)?;
-        let imports = Parcels::with_rooms(group, batch, among(&rooms, &senders), &rooms, order)?;
-        let mut intents = Intents::new(rooms.iter().map(|room| room.peer).collect());
+        let own = OwnParcel::new(group, batch, &rooms, order)?;
+        let exports = Parcels::with_rooms(group, batch, among(&rooms, &pairs.shares), &rooms, own.as_ref(), order)?;
+        let imports = Parcels::with_rooms(group, batch, among(&rooms, &senders), &rooms, own.as_ref(), order)?;
+        let others = rooms.iter().map(|room| room.peer).filter(|&peer| peer != group.rank());
+        let mut intents = Intents::new(others.collect());
         let mut messages = Messages::new(group, lease.tag);
         messages.reserve_for(exports.regions().chain(intents.regions()));
         Ok(Self {
             messages,
             _lease: lease,
             started: None,
-            manifest: Manifest::of_all(&batch.columns),
+            manifest: cargo.manifest,
             intents,
             exports,
             totals: Totals::new(batch, &pairs.samples, order)?,
@@ -137,6 +194,7 @@ impl Halo {
             imports,
             ranks: ranks.place_for(batch.device(), order)?,
             labels: labels.place_for(batch.device(), order)?,
+            shifted: cargo.shifted,
             owned: batch.len(),
             stamp: batch.stamp,
         })
@@ -285,17 +343,30 @@ impl Halo {
         unsafe { outgoing.trade_for(incoming, sample_bytes, &mut self.messages) }
     }
 
+    /// Those of the ghosts' columns that are not in the manifest. The store is the batch's, or about to be.
+    fn zero_the_rest(&self, batch: &Batch, store: &Holdings, order: Order<'_>) -> Result {
+        for column in (0..batch.columns.len()).filter(|&column| !self.manifest.has(column)) {
+            let room = store.columns.view(column, self.owned..self.owned + self.ghosts())?;
+            // SAFETY: the room holds no sample yet.
+            Site::run(&[batch.device()], order, |site| unsafe { site.zero(&room) })?;
+        }
+        Ok(())
+    }
+
     /// The store is the batch's, or about to be.
     fn write_ghosts(&self, batch: &Batch, store: &Holdings, order: Order<'_>) -> Result {
+        let sample_bytes = self.manifest.sample_bytes(&batch.columns);
         Site::run(&[batch.device(), self.imports.device()], order, |site| {
             // SAFETY: the callers have the batch to themselves, and the store has room for the ghosts.
-            unsafe {
-                if site.is_host_alone() {
-                    self.imports.unpack_on_host(store, &batch.columns, &self.manifest, |_| self.owned)
-                } else {
-                    self.imports.unpack(site, store, &batch.columns, &self.manifest, |_| self.owned)
+            self.imports.each_slot(&batch.columns, &self.manifest, |slot| unsafe {
+                match self.shifted.filter(|shifted| shifted.column == slot.column) {
+                    Some(Shifted { periods, .. }) => {
+                        let images = self.labels.view(slot.samples.clone())?;
+                        site.copy_to_images(&slot.room(store, self.owned)?, &slot.view, &images, periods)
+                    }
+                    None => slot.unpack((!site.is_host_alone()).then_some(site), store, self.owned, sample_bytes),
                 }
-            }
+            })
         })
     }
 

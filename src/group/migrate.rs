@@ -18,7 +18,7 @@ use crate::error::{Result, ensure};
 use crate::view::{RawView, View};
 
 /// The destination of a sample that is dropped.
-const NOWHERE: i64 = -1;
+pub(crate) const NOWHERE: i64 = -1;
 
 /// What one process has decided, with the samples that leave packed.
 struct Departure {
@@ -271,9 +271,7 @@ impl Group {
                 _ => {}
             }
             let manifest = Manifest::of_all(&batch.columns);
-            arrival
-                .parcels
-                .unpack_on_host(&batch.store, &batch.columns, &manifest, |peer| departure.first_for(peer))?;
+            arrival.parcels.unpack(None, &batch.store, &batch.columns, &manifest, |peer| departure.first_for(peer))?;
         }
         batch.commit(None, arrival.len, Ghosts::None);
         Ok(())
@@ -311,7 +309,7 @@ impl Group {
                 picks.take(site, &room?, &column?, 0..kept)?;
             }
             let (target, manifest) = (store.as_ref().unwrap_or(&batch.store), Manifest::of_all(&batch.columns));
-            arrival.parcels.unpack(site, target, &batch.columns, &manifest, |peer| departure.first_for(peer))
+            arrival.parcels.unpack(Some(site), target, &batch.columns, &manifest, |peer| departure.first_for(peer))
         };
         let traded = self.trade(batch, departure, &arrival);
         self.agree(

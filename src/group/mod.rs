@@ -32,8 +32,9 @@ use std::sync::{Arc, Mutex};
 
 pub use communicator::{Communicator, Ticket};
 pub use halo::Halo;
-pub(crate) use halo::Way;
-pub(crate) use pairs::PairLists;
+pub(crate) use halo::{Cargo, Way};
+pub(crate) use migrate::NOWHERE;
+pub(crate) use pairs::{PairLists, Pairs};
 pub(crate) use partitioned::DistributedArray;
 pub use reduce::Offset;
 pub(crate) use views::Flow;
@@ -128,7 +129,7 @@ impl fmt::Debug for Group {
 
 /// Waits for the caller's work on these devices, since a communicator knows nothing of streams. Returns the order of
 /// the steps that follow.
-fn settle<'a>(devices: &[Device], order: Order<'a>) -> Result<Order<'a>> {
+pub(crate) fn settle<'a>(devices: &[Device], order: Order<'a>) -> Result<Order<'a>> {
     if devices.iter().any(|device| !device.kind.is_host()) {
         order.allow_cuda()?;
     }

@@ -12,11 +12,11 @@ use crate::device::Device;
 use crate::error::{Result, ensure};
 use crate::view::RawView;
 
-/// The caller's pairs, sorted by destination.
-pub(super) struct Pairs {
+/// The pairs, sorted by destination.
+pub(crate) struct Pairs {
     pub shares: Vec<Share>,
     pub samples: HostList<u32>,
-    labels: HostList<i64>,
+    pub labels: HostList<i64>,
 }
 
 /// The three lists that describe the pairs.

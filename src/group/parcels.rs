@@ -1,7 +1,7 @@
 //! The buffers in which samples travel: one *parcel* for each neighbour, with all its columns.
 //!
 //! A parcel is a struct of arrays with no gaps. Its columns go from the most aligned element to the least, so each is
-//! aligned.
+//! aligned. A process's parcel for itself is not sent: it stays on the batch's device, and both ends share it.
 //!
 //! Every unsafe function here has one condition: nothing else uses the batch's memory or the parcels until the work is
 //! done.
@@ -52,6 +52,10 @@ impl Manifest {
         self.0.iter().map(|&index| &all[index])
     }
 
+    pub(super) fn has(&self, column: usize) -> bool {
+        self.0.contains(&column)
+    }
+
     pub(super) fn sample_bytes(&self, all: &[Column]) -> usize {
         self.columns(all).map(|column| column.item.size()).sum()
     }
@@ -89,6 +93,22 @@ pub(super) struct Parcels {
     /// The bytes that each has.
     rooms: Vec<usize>,
     chunk: Chunk,
+    own: Option<OwnParcel>,
+}
+
+pub(super) struct OwnParcel {
+    rank: usize,
+    chunk: Chunk,
+}
+
+impl OwnParcel {
+    /// None if the process has no room among these.
+    pub(super) fn new(group: &Group, batch: &Batch, rooms: &[Share], order: Order<'_>) -> Result<Option<Self>> {
+        let Some(room) = rooms.iter().find(|room| room.peer == group.rank()) else { return Ok(None) };
+        let device = if batch.device().is_cuda() { batch.device() } else { Device::CPU };
+        let chunk = Chunk::for_call(device, checked_size(&[room.samples, batch.sample_bytes()])?, order)?;
+        Ok(Some(Self { rank: room.peer, chunk }))
+    }
 }
 
 /// One column of one parcel.
@@ -101,10 +121,39 @@ pub(super) struct Slot {
     pub view: RawView,
 }
 
+impl Slot {
+    /// Its place in a store, where the first parcel starts at sample `first`.
+    pub(super) fn room(&self, store: &Holdings, first: usize) -> Result<RawView> {
+        store.columns.view(self.column, first + self.samples.start..first + self.samples.end)
+    }
+
+    /// Copies it there. With no site, all is in host memory, and it allocates nothing and cannot fail.
+    pub(super) unsafe fn unpack(
+        &self,
+        site: Option<&Site<'_>>,
+        store: &Holdings,
+        first: usize,
+        sample_bytes: usize,
+    ) -> Result {
+        let room = self.room(store, first)?;
+        if let Some(site) = site {
+            // SAFETY: the room lies within the store, which the caller has.
+            return unsafe { site.copy(&room, &self.view) };
+        }
+        // A program goes through the samples before these too.
+        let other_traffic = (first + self.samples.start) * sample_bytes;
+        for (to, from) in room.rows().zip(self.view.rows()) {
+            // SAFETY: as above, and the row lies within its parcel.
+            unsafe { copy_on_host(&[to], from, self.samples.len() * room.dtype.size(), other_traffic) };
+        }
+        Ok(())
+    }
+}
+
 impl Parcels {
     /// They lie where both the batch's device and the communicator reach them.
     pub(super) fn new(group: &Group, batch: &Batch, shares: Vec<Share>, order: Order<'_>) -> Result<Self> {
-        Self::with_rooms(group, batch, shares.clone(), &shares, order)
+        Self::with_rooms(group, batch, shares.clone(), &shares, None, order)
     }
 
     /// Each share gets room for the samples of its entry in `rooms`, which are at least as many.
@@ -113,6 +162,7 @@ impl Parcels {
         batch: &Batch,
         shares: Vec<Share>,
         rooms: &[Share],
+        own: Option<&OwnParcel>,
         order: Order<'_>,
     ) -> Result<Self> {
         let device = match batch.device() {
@@ -121,7 +171,12 @@ impl Parcels {
             _ => Device::PINNED,
         };
         let sample_bytes = batch.sample_bytes();
-        let rooms = rooms.iter().map(|room| checked_size(&[room.samples, sample_bytes])).collect::<Result<Vec<_>>>()?;
+        let own = own.map(|own| OwnParcel { rank: own.rank, chunk: own.chunk.share() });
+        let bytes_for = |room: &Share| match &own {
+            Some(own) if own.rank == room.peer => Ok(0),
+            _ => checked_size(&[room.samples, sample_bytes]),
+        };
+        let rooms = rooms.iter().map(bytes_for).collect::<Result<Vec<_>>>()?;
         let add = |bytes: usize, room: &usize| {
             let parcel = room.next_multiple_of(DEFAULT_ALIGNMENT);
             bytes.checked_add(parcel).ok_or_else(|| error!(Overflow, "the messages overflow the address space"))
@@ -132,21 +187,32 @@ impl Parcels {
         if !group.reaches_block(device, chunk.data()) {
             chunk = Chunk::for_call(Device::PINNED, bytes, order)?;
         }
-        Ok(Self { shares, rooms, chunk })
+        Ok(Self { shares, rooms, chunk, own })
     }
 
     pub(super) fn device(&self) -> Device {
         self.chunk.device()
     }
 
+    fn own_for(&self, peer: usize) -> Option<&Chunk> {
+        self.own.as_ref().filter(|own| own.rank == peer).map(|own| &own.chunk)
+    }
+
     /// The room of each parcel.
     pub(super) fn regions(&self) -> impl Iterator<Item = Payload> {
         let mut next = self.chunk.data();
-        self.rooms.iter().map(move |&bytes| {
+        self.shares.iter().zip(&self.rooms).map(move |(share, &bytes)| {
+            if let Some(own) = self.own_for(share.peer) {
+                return Payload { data: own.data(), bytes: own.size(), device: own.device() };
+            }
             let region = Payload { data: next, bytes, device: self.device() };
             next = next.wrapping_add(region.bytes.next_multiple_of(DEFAULT_ALIGNMENT));
             region
         })
+    }
+
+    fn travelling(&self) -> impl Iterator<Item = (&Share, Payload)> {
+        self.shares.iter().zip(self.regions()).filter(|(share, _)| self.own_for(share.peer).is_none())
     }
 
     /// Calls `visit` for each parcel's share of each of the manifest's columns, one column after another.
@@ -191,41 +257,19 @@ impl Parcels {
     }
 
     /// Copies the parcels to a store, one after another. `first_for` gives where the first would go, for a peer's
-    /// share.
+    /// share. It is [`Slot::unpack`] for each.
     pub(super) unsafe fn unpack(
         &self,
-        site: &Site<'_>,
+        site: Option<&Site<'_>>,
         store: &Holdings,
         columns: &[Column],
         manifest: &Manifest,
         first_for: impl Fn(usize) -> usize,
     ) -> Result {
-        self.each_slot(columns, manifest, |slot| {
-            let first = first_for(slot.peer);
-            let room = store.columns.view(slot.column, first + slot.samples.start..first + slot.samples.end)?;
-            // SAFETY: the room lies within the store, which the caller has.
-            unsafe { site.copy(&room, &slot.view) }
-        })
-    }
-
-    /// The same within host memory, row by row, so that it allocates nothing and cannot fail.
-    pub(super) unsafe fn unpack_on_host(
-        &self,
-        store: &Holdings,
-        columns: &[Column],
-        manifest: &Manifest,
-        first_for: impl Fn(usize) -> usize,
-    ) -> Result {
-        self.each_slot(columns, manifest, |slot| {
-            let first = first_for(slot.peer) + slot.samples.start;
-            // A program goes through the samples before these too.
-            let other_traffic = first * manifest.sample_bytes(columns);
-            let room = store.columns.view(slot.column, first..first + slot.samples.len())?;
-            for (to, from) in room.rows().zip(slot.view.rows()) {
-                // SAFETY: the room lies within the store, which the caller has, and the row within its parcel.
-                unsafe { copy_on_host(&[to], from, slot.samples.len() * room.dtype.size(), other_traffic) };
-            }
-            Ok(())
+        let sample_bytes = manifest.sample_bytes(columns);
+        // SAFETY: the conditions are the same.
+        self.each_slot(columns, manifest, |slot| unsafe {
+            slot.unpack(site, store, first_for(slot.peer), sample_bytes)
         })
     }
 
@@ -233,10 +277,10 @@ impl Parcels {
     pub(super) unsafe fn trade_for(&self, incoming: &Self, sample_bytes: usize, messages: &mut Messages) -> Result {
         // SAFETY: the caller leaves both sets of parcels alone until the messages are done.
         unsafe {
-            for (share, region) in incoming.shares.iter().zip(incoming.regions()) {
+            for (share, region) in incoming.travelling() {
                 messages.receive(share.peer, region, share.samples * sample_bytes)?;
             }
-            for (share, region) in self.shares.iter().zip(self.regions()) {
+            for (share, region) in self.travelling() {
                 messages.send(share.peer, region, share.samples * sample_bytes)?;
             }
         }

@@ -16,7 +16,7 @@ use crate::view::RawView;
 
 /// The number of samples that go to one process, or come from it.
 #[derive(Clone, Copy)]
-pub(super) struct Share {
+pub(crate) struct Share {
     pub peer: usize,
     pub samples: usize,
 }
@@ -50,19 +50,19 @@ pub(super) fn among(all: &[Share], shares: &[Share]) -> Vec<Share> {
 }
 
 /// Samples are listed by 32-bit positions, which halves the traffic of the lists.
-pub(super) fn check_countable(count: usize, what: &str) -> Result {
+pub(crate) fn check_countable(count: usize, what: &str) -> Result {
     ensure!(u32::try_from(count).is_ok(), Overflow, "{count} {what} on one process exceed the limit of {}", u32::MAX);
     Ok(())
 }
 
 /// Values in the library's own host memory, so that running out of it is an error to agree on.
-pub(super) struct HostList<T> {
+pub(crate) struct HostList<T> {
     chunk: Chunk,
     element: PhantomData<T>,
 }
 
 impl<T: Element> HostList<T> {
-    pub(super) fn zeroed(len: usize) -> Result<Self> {
+    pub(crate) fn zeroed(len: usize) -> Result<Self> {
         let chunk = Chunk::for_call(Device::CPU, checked_size(&[len, size_of::<T>()])?, Order::HOST_ONLY)?;
         if len > 0 {
             // SAFETY: the chunk is new, and has this size.
@@ -71,7 +71,7 @@ impl<T: Element> HostList<T> {
         Ok(Self { chunk, element: PhantomData })
     }
 
-    pub(super) fn view(&self) -> Result<RawView> {
+    pub(crate) fn view(&self) -> Result<RawView> {
         RawView::unchecked(self.chunk.data().cast(), T::DTYPE, Device::CPU, &[self.len() as i64], None)
     }
 
@@ -81,7 +81,7 @@ impl<T: Element> HostList<T> {
         if device == Device::CPU {
             return Ok(here);
         }
-        let there = DeviceList { chunk: Chunk::for_call(device, here.chunk.size(), order)?, dtype: T::DTYPE };
+        let there = DeviceList::new(T::DTYPE, here.chunk.size() / size_of::<T>(), device, order)?;
         // SAFETY: both lists are ours alone.
         unsafe { there.chunk.bytes().copy_from(&here.chunk.bytes(), order) }.map(|()| there)
     }
@@ -110,13 +110,22 @@ impl<T> DerefMut for HostList<T> {
 }
 
 /// Values on a batch's device.
-pub(super) struct DeviceList {
+pub(crate) struct DeviceList {
     chunk: Chunk,
     dtype: DType,
 }
 
 impl DeviceList {
-    pub(super) fn view(&self, range: Range<usize>) -> Result<RawView> {
+    /// It is uninitialised.
+    pub(crate) fn new(dtype: DType, len: usize, device: Device, order: Order<'_>) -> Result<Self> {
+        Ok(Self { chunk: Chunk::for_call(device, checked_size(&[len, dtype.size()])?, order)?, dtype })
+    }
+
+    pub(crate) fn whole(&self) -> Result<RawView> {
+        self.view(0..self.chunk.size() / self.dtype.size())
+    }
+
+    pub(crate) fn view(&self, range: Range<usize>) -> Result<RawView> {
         let data = self.chunk.data().wrapping_add(range.start * self.dtype.size());
         RawView::unchecked(data.cast(), self.dtype, self.chunk.device(), &[range.len() as i64], None)
     }
