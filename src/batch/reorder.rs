@@ -10,7 +10,7 @@
 //! A batch with an export takes the second way, and keeps the new store.
 
 use super::criteria::{SortKey, check_entries};
-use super::{Batch, Holdings};
+use super::{Batch, Ghosts, Holdings};
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::engine::{
@@ -71,6 +71,21 @@ impl<'a> Reordering<'a> {
             }
         };
         order.map_err(|error| error.about("column", name))
+    }
+
+    /// # Safety
+    /// Both lists are valid memory, and have passed [`check_bins`]. The offsets lie outside the batch.
+    unsafe fn bin(&self, keys: &RawView, offsets: &RawView) -> Result<Reordered> {
+        let Self { batch, site, .. } = *self;
+        // SAFETY: the batch is borrowed, and the caller vouches for the lists.
+        unsafe {
+            if self.is_in_place_on_host && site.bin_rows(&self.rows(), offsets, keys)? {
+                return Ok(Reordered { store: None, len: batch.len });
+            }
+            let list = self.positions()?;
+            let checked_keys = site.bin(&list.view, offsets, keys)?;
+            self.take(site.indices(&list.view, batch.len, &[])?.depending_on(checked_keys))
+        }
     }
 
     /// Sample `k` becomes what sample `indices[k]` was. The indices lie outside the batch, and are checked first. In
@@ -214,21 +229,42 @@ impl Batch {
     /// # Safety
     /// The view is valid memory that nothing else uses until the work is done.
     pub(crate) unsafe fn bin_by_raw(&mut self, name: &str, offsets: &RawView, order: Order<'_>) -> Result {
-        // SAFETY: the batch is borrowed, and the offsets are the caller's valid view.
-        let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
+        let work = |call @ &Reordering { batch, .. }: &Reordering<'_>| {
             let keys = batch.scalars(name)?;
             let is_integer = keys.dtype.numeric().is_some_and(|kind| kind.is_integer());
             ensure!(is_integer, Unsupported, "unsupported dtype: column {name:?} must be integers, not {}", keys.dtype);
             check_bins(offsets, batch.len)?;
             ensure!(batch.store.block_under(offsets)?.is_none(), InvalidArgument, "`offsets` lies in the batch");
-            if call.is_in_place_on_host && site.bin_rows(&call.rows(), offsets, &keys)? {
-                return Ok(Reordered { store: None, len: batch.len });
-            }
-            let list = call.positions()?;
-            let checked_keys = site.bin(&list.view, offsets, &keys)?;
-            let indices = site.indices(&list.view, batch.len, &[])?.depending_on(checked_keys);
-            call.take(indices)
+            // SAFETY: the keys are the batch's, and the offsets are the caller's valid view.
+            unsafe { call.bin(&keys, offsets) }
         };
         self.rearrange(offsets.device, order, work).map_err(self.blame("Batch::bin_by"))
+    }
+
+    /// Sorts the owned samples stably by a list of keys, and the ghosts after them. It is quicker if the keys are known
+    /// to be below a small number of `bins`. The order blocks.
+    ///
+    /// # Safety
+    /// The keys are integers on the batch's device, one for each sample, in valid memory.
+    pub(crate) unsafe fn sort_owned_first(&mut self, keys: &RawView, bins: Option<usize>, order: Order<'_>) -> Result {
+        let owned = self.owned(order)?;
+        // SAFETY: the caller vouches for the keys. All else is the batch's, or scratch memory.
+        let work = |call @ &Reordering { batch, site, .. }: &Reordering<'_>| unsafe {
+            let marks = batch.marks()?;
+            if let (None, Some(bins)) = (marks, bins) {
+                return call.bin(keys, &site.list(position_dtype(batch.len), bins + 1)?.view);
+            }
+            let mut list = call.positions()?;
+            site.argsort(&list.view, keys, false)?;
+            if let Some(marks) = marks {
+                list = site.sort_again(&list, &marks, true)?;
+            }
+            call.take(site.indices(&list.view, batch.len, &[])?.trusted())
+        };
+        self.rearrange(self.device(), order, work)?;
+        if self.may_have_ghosts() && !self.store.is_in_graph {
+            self.ghosts = Ghosts::From(owned);
+        }
+        Ok(())
     }
 }
