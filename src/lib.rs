@@ -81,6 +81,8 @@ mod residency;
 
 mod group;
 
+mod domain;
+
 mod compat;
 
 mod capi;
@@ -92,6 +94,7 @@ pub use array::{Array, Side};
 pub use batch::{Batch, Chosen, SortKey};
 pub use cuda::{Event, Order, OwnedStream, Route, Stream, Texture};
 pub use device::{Device, DeviceKind};
+pub use domain::{Axis, Cells, Domain, Placement};
 pub use dtype::{DType, Element};
 pub use engine::{Op, Reduce, Rounding, Scalar, broadcast, vector_tier};
 pub use error::{Error, ErrorKind, Result};

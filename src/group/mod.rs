@@ -37,6 +37,7 @@ pub(crate) use migrate::NOWHERE;
 pub(crate) use pairs::{PairLists, Pairs};
 pub(crate) use partitioned::DistributedArray;
 pub use reduce::Offset;
+pub(crate) use routes::{DeviceList, HostList, Share, check_countable};
 pub(crate) use views::Flow;
 
 use crate::cuda::{Gpu, Order};
