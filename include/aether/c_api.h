@@ -135,8 +135,17 @@ typedef struct aether_batch aether_batch;
 // A view that shares ownership of its memory, with its access rights and its origin. It never changes.
 typedef struct aether_buffer aether_buffer;
 
+// A batch's samples, owned ones and ghosts, listed by cell on its device. It holds for the positions that they had.
+typedef struct aether_cells aether_cells;
+
 // Untyped bytes on one device.
 typedef struct aether_chunk aether_chunk;
+
+// A box of one to three dimensions, cut into a brick for each process of a group.
+//
+// Positions are a column of f32 or f64 with one value for each axis, in a batch on any device. All calls block. Those that
+// are collective have the errors of a group's.
+typedef struct aether_domain aether_domain;
 
 // Processes that move data together. `aether/mpi.h` makes one from an MPI communicator.
 //
@@ -418,6 +427,64 @@ typedef struct aether_cuda_properties {
 
 // A `cudaEvent_t` or `CUevent`.
 typedef void *aether_event;
+
+// One dimension of a domain's box.
+typedef struct aether_axis {
+  // The lower face.
+  double lower;
+  // The upper face. Along a periodic axis it is the lower one again, and no position is on it.
+  double upper;
+  // Whether what leaves through one face comes back through the other.
+  bool periodic;
+  // The number of bricks along it; 0 lets the domain choose.
+  size_t bricks;
+} aether_axis;
+
+// What `aether_domain_get_brick` reports. An axis that the box lacks has one brick, and zeroes.
+typedef struct aether_brick {
+  // The number of bricks along each axis. The ranks count them with the last axis fastest.
+  size_t grid[3];
+  // This one's lower faces. A position on a cut belongs to the brick above it.
+  double lower[3];
+  // Its upper faces.
+  double upper[3];
+} aether_brick;
+
+// The columns and the rule by which a domain places samples.
+typedef struct aether_placement {
+  // The column of positions.
+  const char *positions;
+  // Null, or a column of signed integers, one for each axis. It counts the trips round the box, so that a position
+  // plus its trips times the box's length stays the same.
+  const char *trips;
+  // Whether a sample that has left through an open face is dropped. If not, it is an error.
+  bool drop_leavers;
+} aether_placement;
+
+// What `aether_cells_get_info` reports. The views are read-only, on the batch's device, and last as long as the cells.
+typedef struct aether_cells_info {
+  // The number of cells along each axis. They tile the brick, but for two at each end: the nearer of those has all
+  // that is beyond the face, and the other is empty. An axis that the box lacks has 1.
+  size_t counts[3];
+  // For each sample, the number of its cell as a uint64, with the first axis fastest.
+  struct aether_view keys;
+  // The samples as uint32, by key and then in their order.
+  struct aether_view members;
+  // As uint32: the members with `key >> shift == b` go from `starts[b]` up to `starts[b + 1]`.
+  struct aether_view starts;
+  // It is 0 unless the cells far outnumber the samples.
+  uint32_t shift;
+} aether_cells_info;
+
+// The samples in a sample's cell and in those around it, itself included.
+typedef struct aether_surroundings {
+  // The number of lists: 1, 3 or 9, by the dimensions.
+  size_t lists;
+  // The samples of each, which last as long as the cells.
+  const uint32_t *samples[9];
+  // Their numbers.
+  size_t counts[9];
+} aether_surroundings;
 
 // Messages between the processes of a group, which alone uses them. `aether/mpi.h` fills it in with MPI's functions.
 //
@@ -1231,6 +1298,89 @@ aether_status aether_texture_get_handle(const struct aether_texture *texture, ui
 
 // Frees the texture object.
 void aether_texture_free(struct aether_texture *texture);
+
+// Makes a domain with these axes, which are the same on all processes. It is collective.
+//
+// The numbers of bricks multiply to the group's size. Those that are 0 are chosen so that a brick has the least surface.
+aether_status aether_domain_create(const struct aether_group *group,
+                                   const struct aether_axis *axes,
+                                   size_t dimensions,
+                                   struct aether_domain **out);
+
+// Frees the domain. Its halos and cells stay valid.
+void aether_domain_free(struct aether_domain *domain);
+
+// Describes the brick of any process.
+aether_status aether_domain_get_brick(const struct aether_domain *domain, int32_t rank, struct aether_brick *out);
+
+// Wraps the positions into the box, and migrates each sample to its owner. Ghosts are dropped. It is collective.
+//
+// Along a periodic axis, a position ends at or above the lower face and below the upper one. An open face counts as
+// inside. `dropped`, which may be null, gets the number of leavers that all processes have dropped.
+//
+// A position that is not finite is an error, as is a leaver unless those are dropped. Nothing has then changed. If memory
+// runs out, no sample is lost, but the positions may have been wrapped and the ghosts dropped.
+aether_status aether_domain_redistribute(const struct aether_domain *domain,
+                                         struct aether_batch *batch,
+                                         const struct aether_placement *placement,
+                                         aether_stream stream,
+                                         aether_flags flags,
+                                         size_t *dropped);
+
+// Moves the cuts so that the bricks hold about equal numbers of this batch's samples, and then redistributes those. It is
+// collective. Other batches are the caller's to redistribute.
+//
+// Each slab is cut for itself, so the bricks need not line up afterwards. After a failure the cuts are as they were.
+aether_status aether_domain_balance(struct aether_domain *domain,
+                                    struct aether_batch *batch,
+                                    const struct aether_placement *placement,
+                                    aether_stream stream,
+                                    aether_flags flags,
+                                    size_t *dropped);
+
+// Appends a ghost of every periodic image of every sample, of any process, that lies within `distance` of this process's
+// brick along each axis. Their positions are shifted to that image, now and at each update. It is collective.
+//
+// The ghosts get their positions and these `columns`, or all if that is null; the others are zeroed. The batch has no
+// ghosts yet, and its samples are in their brick, as after a redistribution. A ghost's label is its image: for each axis,
+// lowest first, 16 bits with a sign that count lengths of the box.
+aether_status aether_domain_make_ghosts(const struct aether_domain *domain,
+                                        struct aether_batch *batch,
+                                        const char *positions,
+                                        double distance,
+                                        const char *const *columns,
+                                        size_t count,
+                                        aether_stream stream,
+                                        aether_flags flags,
+                                        struct aether_halo **out);
+
+// Sorts the owned samples stably by the cells of `aether_domain_list_cells`, so that neighbours lie close in memory. Ghosts
+// come after them, and their halo no longer holds: sort before you make them.
+aether_status aether_domain_sort_by_cell(const struct aether_domain *domain,
+                                         struct aether_batch *batch,
+                                         const char *positions,
+                                         double distance,
+                                         aether_stream stream,
+                                         aether_flags flags);
+
+// Lists the owned samples and the ghosts by cell, and moves none. Any two that are within `distance` of each other are in
+// the same cell or in adjacent ones, also if they are outside the brick. Its memory follows the samples, not the cells.
+aether_status aether_domain_list_cells(const struct aether_domain *domain,
+                                       const struct aether_batch *batch,
+                                       const char *positions,
+                                       double distance,
+                                       aether_stream stream,
+                                       aether_flags flags,
+                                       struct aether_cells **out);
+
+// Frees the lists.
+void aether_cells_free(struct aether_cells *cells);
+
+// Describes the lists.
+aether_status aether_cells_get_info(const struct aether_cells *cells, struct aether_cells_info *out);
+
+// Finds the samples around one, in the cells of a batch on the host.
+aether_status aether_cells_around(const struct aether_cells *cells, size_t sample, struct aether_surroundings *out);
 
 // Makes a group over a table of functions, which it copies. It is collective.
 aether_status aether_group_create(const struct aether_communicator *communicator, struct aether_group **out);

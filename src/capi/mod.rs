@@ -14,6 +14,7 @@ mod chunk;
 mod communicator;
 mod compat;
 mod cuda;
+mod domain;
 mod ffi;
 mod group;
 mod halo;
