@@ -3,7 +3,8 @@ if(NOT TARGET aether::mpi)
   return()
 endif()
 
-add_executable(mpi_test main.cpp exchange_test.cpp ghosts_test.cpp halo_test.cpp partition_test.cpp reduce_test.cpp uneven_test.cpp)
+add_executable(mpi_test main.cpp domain_model_test.cpp domain_test.cpp exchange_test.cpp ghosts_test.cpp halo_test.cpp
+                        partition_test.cpp reduce_test.cpp uneven_test.cpp)
 add_executable(mpi_large_test EXCLUDE_FROM_ALL main.cpp large_test.cpp)
 target_compile_definitions(mpi_large_test PRIVATE AETHER_TEST_LARGE)
 foreach(name mpi_test mpi_large_test)
@@ -17,4 +18,5 @@ set(on_simulator LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/simulator $<TARGET_FILE:m
 foreach(processes 1 3 4)
   aether_mpi_test(mpi_test_${processes} ${processes} env ${on_simulator})
 endforeach()
+aether_mpi_test(mpi_test_8 8 env ${on_simulator} --gtest_filter=*Domain*/0:Domain.*:Group.*)
 aether_mpi_test(mpi_test_tcp 2 env OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo ${on_simulator})
