@@ -3,7 +3,7 @@
 mod meter;
 mod threads;
 
-use aether::{Batch, DType, Device, Group, Halo, Item, Order, Result, View};
+use aether::{Axis, Batch, DType, Device, Domain, Group, Halo, Item, Order, Placement, Result, View};
 
 use meter::Cost;
 
@@ -83,6 +83,45 @@ fn messages_and_memory_depend_on_the_neighbours_alone() -> Result {
     assert!(migration.bytes_allocated > SAMPLES * 28);
     assert_eq!(*update, Cost { messages: 4, bytes_sent: 2 * (16 + 28), ..Cost::NONE });
     assert_eq!(*reverse, Cost { messages: 4, bytes_sent: 2 * (16 + 4), ..Cost::NONE });
+    Ok(())
+}
+
+/// What a redistribution, the ghosts and their update cost one process of a periodic cube of unit bricks.
+fn trade_in_a_cube(group: &Group) -> Result<[Cost; 3]> {
+    let side = (group.size() as f64).cbrt().round();
+    let domain = Domain::new(group, &[Axis::periodic(0.0, side); 3])?;
+    let brick = domain.brick(group.rank())?;
+    let mut batch = Batch::new(&[("x", Item::new(DType::F64, &[3])?)], Device::CPU)?;
+    batch.resize(27, ORDER)?;
+    // One sample is in the middle, and one just beyond each face, edge and corner.
+    let coordinate =
+        |axis: usize, sample: usize| brick[axis].start + [-0.125, 0.5, 1.125][sample / 3usize.pow(axis as u32) % 3];
+    let positions: Vec<_> = (0..81).map(|entry| coordinate(entry / 27, entry % 27)).collect();
+    batch.view_mut("x")?.copy_from(View::new(&positions, &[3, 27])?, ORDER)?;
+
+    let (_, redistribution) = meter::measure(|| domain.redistribute(&mut batch, Placement::new("x"), ORDER))?;
+    let (mut halo, ghosts) = meter::measure(|| domain.ghosts(&mut batch, "x", 0.25, None, ORDER))?;
+    assert_eq!((halo.owned(), halo.ghosts()), (27, 125 - 27));
+    let ((), update) = meter::measure(|| {
+        halo.start_update(&batch, &["x"], ORDER)?;
+        halo.finish(&mut batch, ORDER)
+    })?;
+    Ok([redistribution, ghosts, update])
+}
+
+#[test]
+fn a_domain_talks_to_its_neighbours_alone() -> Result {
+    meter::watch_the_librarys_memory()?;
+    threads::run(27, trade_in_a_cube)?;
+    let few = threads::run(27, trade_in_a_cube)?;
+    for (rank, costs) in threads::run(512, trade_in_a_cube)?.iter().enumerate() {
+        assert_eq!(*costs, few[0], "rank {rank}");
+    }
+
+    // Each of 26 neighbours gets a note and a parcel, and the labels of new ghosts.
+    let [redistribution, ghosts, update] = few[0];
+    assert_eq!((redistribution.messages, ghosts.messages), (2 * 26, 3 * 26));
+    assert_eq!(update, Cost { messages: 2 * 26, bytes_sent: 26 * 16 + 98 * 24, ..Cost::NONE });
     Ok(())
 }
 
