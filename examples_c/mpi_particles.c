@@ -1,6 +1,5 @@
-// Soft discs in a periodic box, which is cut along x into a slab for each process. Discs migrate to the process whose
-// slab they are in, and each process has ghosts of those just beyond its right edge. It fails unless it matches a
-// serial run.
+// Soft discs in a periodic box, on any number of processes. A domain gives each process its discs, ghosts of those just
+// beyond its brick, and cells to find the pairs in. It fails unless it matches a serial run over all pairs.
 #include <aether/mpi.h>
 
 #include <math.h>
@@ -8,7 +7,7 @@
 
 enum { DISCS = 600, PLANS = 8, STEPS_PER_PLAN = 5 };
 static const double SIDE = 16, RANGE = 1, DT = 0.02;
-// While a plan holds, two discs come no more than this much nearer.
+// While the ghosts and the cells are kept, two discs come no more than this much nearer.
 static const double SKIN = 1;
 
 typedef struct {
@@ -22,7 +21,6 @@ typedef struct {
 } Vectors;
 
 static Disc serial[DISCS], gathered[DISCS];
-static int rank, processes;
 
 static void require(bool condition, const char* complaint)
 {
@@ -36,7 +34,6 @@ static void check(aether_status status)
     if (status != AETHER_OK) require(false, aether_last_error());
 }
 
-static double wrapped(double x) { return x - SIDE * floor(x / SIDE); }
 static double nearest(double distance) { return distance - SIDE * round(distance / SIDE); }
 
 // The force between two discs, divided by their distance.
@@ -69,98 +66,60 @@ static Vectors vectors(const aether_batch* discs, const char* name)
     return (Vectors){view.data, view.data == NULL ? NULL : (double*)view.data + view.strides[0]};
 }
 
-static aether_view list(int32_t* values, size_t count)
+// Adds the forces on disc `a` from the discs around it whose numbers are from `first` up to `end`.
+static void interact(const aether_cells* cells, Vectors position, Vectors force, size_t a, size_t first, size_t end)
 {
-    const int64_t shape = (int64_t)count;
-    aether_view view;
-    check(aether_view_make(values, AETHER_I32, AETHER_CPU, 1, &shape, NULL, &view));
-    return view;
-}
-
-static void migrate(const aether_group* group, aether_batch* discs)
-{
-    static int32_t slabs[DISCS];
-    const Vectors position = vectors(discs, "position");
-    const size_t count = samples(discs);
-    for (size_t k = 0; k < count; ++k) {
-        position.x[k] = wrapped(position.x[k]);
-        slabs[k] = (int32_t)fmin(position.x[k] / SIDE * processes, processes - 1);
-    }
-    const aether_view destinations = list(slabs, count);
-    check(aether_group_migrate(group, discs, &destinations, NULL, AETHER_BLOCKING));
-}
-
-// Discs near the left edge get a ghost on the left. Its label says whether it has gone round the box.
-static aether_halo* plan_ghosts(const aether_group* group, aether_batch* discs)
-{
-    static int32_t near_edge[DISCS], neighbour[DISCS], turns[DISCS];
-    const Vectors position = vectors(discs, "position");
-    size_t pairs = 0;
-    for (size_t k = 0; k < samples(discs); ++k) {
-        if (position.x[k] >= SIDE * rank / processes + RANGE + SKIN) continue;
-        near_edge[pairs] = (int32_t)k;
-        neighbour[pairs] = (rank + processes - 1) % processes;
-        turns[pairs] = rank == 0;
-        ++pairs;
-    }
-    const aether_view chosen = list(near_edge, pairs);
-    const aether_view destinations = list(neighbour, pairs);
-    const aether_view labels = list(turns, pairs);
-    aether_halo* halo = NULL;
-    check(aether_halo_create(group, discs, &chosen, &destinations, &labels, NULL, AETHER_BLOCKING, &halo));
-    return halo;
-}
-
-// Adds the forces between disc `b`, shifted along x, and each of the first `count`.
-static void interact(Vectors position, Vectors force, size_t count, size_t b, double shift)
-{
-    for (size_t a = 0; a < count; ++a) {
-        const double dx = position.x[a] - (position.x[b] + shift);
-        const double dy = nearest(position.y[a] - position.y[b]);
-        const double strength = repulsion(dx, dy);
-        force.x[a] += strength * dx;
-        force.y[a] += strength * dy;
-        force.x[b] -= strength * dx;
-        force.y[b] -= strength * dy;
+    aether_surroundings around;
+    check(aether_cells_around(cells, a, &around));
+    for (size_t list = 0; list < around.lists; ++list) {
+        for (size_t entry = 0; entry < around.counts[list]; ++entry) {
+            const size_t b = around.samples[list][entry];
+            if (b < first || b >= end) continue;
+            const double dx = position.x[a] - position.x[b];
+            const double dy = position.y[a] - position.y[b];
+            force.x[a] += repulsion(dx, dy) * dx;
+            force.y[a] += repulsion(dx, dy) * dy;
+        }
     }
 }
 
-static void step(aether_halo* halo, aether_batch* discs)
+static void step(aether_halo* halo, const aether_cells* cells, aether_batch* discs)
 {
     const Vectors position = vectors(discs, "position");
     const Vectors velocity = vectors(discs, "velocity");
     const Vectors force = vectors(discs, "force");
-    aether_halo_info info;
-    check(aether_halo_get_info(halo, &info));
-    const int64_t* const turns = info.labels.data;
-    for (size_t k = 0; k < info.owned + info.ghosts; ++k) force.x[k] = force.y[k] = 0;
+    size_t owned = 0;
+    check(aether_batch_count_owned(discs, NULL, AETHER_BLOCKING, &owned));
+    for (size_t a = 0; a < owned; ++a) force.x[a] = force.y[a] = 0;
 
     // The process's own discs interact while the ghosts' positions travel.
     check(aether_halo_start_update(halo, discs, (const char*[]){"position"}, 1, NULL, AETHER_BLOCKING));
-    for (size_t k = 0; k < info.owned; ++k) interact(position, force, k, k, 0);
+    for (size_t a = 0; a < owned; ++a) {
+        interact(cells, position, force, a, 0, owned);
+        if (a % 64 == 0) check(aether_halo_progress(halo, NULL));
+    }
     check(aether_halo_finish(halo, discs, NULL, AETHER_BLOCKING));
+    for (size_t a = 0; a < owned; ++a) interact(cells, position, force, a, owned, samples(discs));
 
-    // Then the ghosts do, and their forces are added to their owners'.
-    for (size_t k = 0; k < info.ghosts; ++k)
-        interact(position, force, info.owned, info.owned + k, SIDE * (double)turns[k]);
-    check(aether_halo_start_reverse(halo, discs, (const char*[]){"force"}, 1, NULL, AETHER_BLOCKING));
-    check(aether_halo_finish(halo, discs, NULL, AETHER_BLOCKING));
-
-    for (size_t k = 0; k < info.owned; ++k) {
-        velocity.x[k] += DT * force.x[k];
-        velocity.y[k] += DT * force.y[k];
-        position.x[k] += DT * velocity.x[k];
-        position.y[k] += DT * velocity.y[k];
+    for (size_t a = 0; a < owned; ++a) {
+        velocity.x[a] += DT * force.x[a];
+        velocity.y[a] += DT * force.y[a];
+        position.x[a] += DT * velocity.x[a];
+        position.y[a] += DT * velocity.y[a];
     }
 }
 
-// Steps the discs with one plan, and drops the ghosts again.
-static void step_with_ghosts(const aether_group* group, aether_batch* discs)
+static void run_one_plan(const aether_domain* domain, aether_batch* discs)
 {
-    aether_halo* const halo = plan_ghosts(group, discs);
-    for (int k = 0; k < STEPS_PER_PLAN; ++k) step(halo, discs);
+    aether_halo* halo = NULL;
+    aether_cells* cells = NULL;
+    const aether_placement placement = {.positions = "position"};
+    check(aether_domain_redistribute(domain, discs, &placement, NULL, AETHER_BLOCKING, NULL));
+    check(aether_domain_make_ghosts(domain, discs, "position", RANGE + SKIN, NULL, 0, NULL, AETHER_BLOCKING, &halo));
+    check(aether_domain_list_cells(domain, discs, "position", RANGE + SKIN, NULL, AETHER_BLOCKING, &cells));
+    for (int k = 0; k < STEPS_PER_PLAN; ++k) step(halo, cells, discs);
+    aether_cells_free(cells);
     aether_halo_free(halo);
-    check(aether_batch_drop_ghosts(discs, NULL, AETHER_BLOCKING));
 }
 
 static void compare(aether_batch* discs, const aether_record_layout* layout)
@@ -175,17 +134,19 @@ static void compare(aether_batch* discs, const aether_record_layout* layout)
             const double miss = nearest(gathered[id].position[axis] - serial[id].position[axis]);
             require(gathered[id].id == id && fabs(miss) < 1e-9, "a disc is not where the serial run has it");
         }
-    printf("%d discs on %d processes match the serial run\n", DISCS, processes);
 }
 
 int main(int argc, char** argv)
 {
     MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &processes);
-    require(SIDE / processes >= RANGE + SKIN, "the slabs are too thin for so many processes");
     aether_group* group = NULL;
+    aether_group_info own;
     check(aether_mpi_group_create(MPI_COMM_WORLD, 0, &group));
+    check(aether_group_get_info(group, &own));
+
+    aether_domain* domain = NULL;
+    const aether_axis axis = {.lower = 0, .upper = SIDE, .periodic = true};
+    check(aether_domain_create(group, (aether_axis[]){axis, axis}, 2, &domain));
 
     const aether_item vector = {AETHER_F64, 1, {2}, 0};
     const aether_field fields[] = {{"position", vector, offsetof(Disc, position), false},
@@ -197,7 +158,7 @@ int main(int argc, char** argv)
     check(aether_record_layout_create(sizeof(Disc), fields, 4, &layout));
     check(aether_batch_create(fields, 4, AETHER_CPU, &discs));
 
-    // Rank 0 makes all the discs, as if it read them from a file, and shares them out.
+    // Rank 0 makes all the discs, as if it read them from a file. The first redistribution shares them out.
     for (int id = 0; id < DISCS; ++id) {
         serial[id].id = id;
         for (int axis = 0; axis < 2; ++axis) {
@@ -205,20 +166,19 @@ int main(int argc, char** argv)
             serial[id].velocity[axis] = 3.0 * rand() / RAND_MAX - 1.5;
         }
     }
-    const aether_records records = {layout, serial, rank == 0 ? DISCS : 0, AETHER_CPU};
+    const aether_records records = {layout, serial, own.rank == 0 ? DISCS : 0, AETHER_CPU};
     check(aether_batch_append_records(discs, &records, NULL, AETHER_BLOCKING));
-    check(aether_group_rebalance(group, discs, NULL, AETHER_BLOCKING));
-    require(samples(discs) == (size_t)(DISCS + processes - 1 - rank) / (size_t)processes, "the shares are not even");
 
-    for (int plan = 0; plan < PLANS; ++plan) {
-        migrate(group, discs);
-        step_with_ghosts(group, discs);
-    }
+    for (int plan = 0; plan < PLANS; ++plan) run_one_plan(domain, discs);
 
     check(aether_group_gather_batch(group, discs, discs, 0, NULL, AETHER_BLOCKING));
-    if (rank == 0) compare(discs, layout);
+    if (own.rank == 0) {
+        compare(discs, layout);
+        printf("%d discs on %d processes match the serial run\n", DISCS, own.size);
+    }
     aether_batch_free(discs);
     aether_record_layout_free(layout);
+    aether_domain_free(domain);
     aether_group_free(group);
     MPI_Finalize();
 }
