@@ -52,3 +52,8 @@ function(aether_mpi_test name processes)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0)
   endif()
 endfunction()
+
+# A run of examples_c/melt.cpp, whose energies must be those of LAMMPS.
+function(aether_melt_test name processes)
+  aether_mpi_test(${name} ${processes} ${PROJECT_SOURCE_DIR}/ctest/melt/check.sh ${ARGN})
+endfunction()

@@ -40,6 +40,15 @@ add_test(NAME example_langevin_on_gpu WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_D
          COMMAND sh -ec "host=$(./langevin); gpu=$(./langevin_on_gpu); echo \"$host; $gpu\"; test \"$host\" = \"$gpu\"")
 aether_on_simulator(example_langevin_on_gpu)
 
+if(TARGET aether::mpi)
+  list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -isystem= OUTPUT_VARIABLE mpi_includes)
+  list(TRANSFORM MPI_C_LIBRARIES PREPEND -Xlinker= OUTPUT_VARIABLE mpi_libraries)
+  aether_nvcc_program(melt_on_gpu ${PROJECT_SOURCE_DIR}/examples_c/melt.cpp --extended-lambda -DOMPI_SKIP_MPICXX
+                      -DMPICH_SKIP_MPICXX ${mpi_includes} ${mpi_libraries})
+  aether_melt_test(example_melt_on_gpus 2 ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/melt_on_gpu 3 3 3 20)
+  aether_on_simulator(example_melt_on_gpus)
+endif()
+
 add_test(NAME planted_in_own_kernels COMMAND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/numerics)
 set_tests_properties(planted_in_own_kernels PROPERTIES PASS_REGULAR_EXPRESSION "runs: WRONG")
 aether_on_simulator(planted_in_own_kernels AETHER_SIM_PLANT=shfl.sync.down/shfl.sync.bfly)
