@@ -135,7 +135,7 @@ gpu-bundle:
 	cmake --build $(BUILD) -j $(JOBS) --target gpu_bundle
 
 bench:
-	@.ci/install build test bench torch
+	@.ci/install build test bench torch lammps
 	$(CONFIGURE) -B $(BUILD) -DBUILD_TESTING=ON
 	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
 	benches/run.sh $(abspath $(BUILD))

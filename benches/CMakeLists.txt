@@ -30,6 +30,7 @@ if(TARGET aether::mpi)
   aether_mpi_test(mpi_bench 2 $<TARGET_FILE:mpi_bench> 1001)
   aether_benchmark(exchange_bench exchange.cpp aether::mpi)
   aether_mpi_test(exchange_bench 2 $<TARGET_FILE:exchange_bench> 1001)
+  aether_benchmark(melt_bench melt_clock.cpp aether::mpi melt_objects)
 endif()
 
 find_package(Eigen3 QUIET NO_MODULE)

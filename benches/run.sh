@@ -24,6 +24,8 @@ KMP_BLOCKTIME=5 AETHER_LIBDIR=$1/lib PYTHONPATH=$here/../ctest/peers "$python" -
 echo "== Beside hand-written MPI"
 if [[ -x $1/bin/mpi_bench ]]; then
   for bench in mpi_bench exchange_bench; do "$here/../ctest/mpi/run.sh" mpiexec 2 "$1/bin/$bench"; done
+  echo "== Beside LAMMPS"
+  "$python" "$here/melt.py" "$1/bin/melt_bench"
 else
   echo "skipped: there is no MPI"
 fi
