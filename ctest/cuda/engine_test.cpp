@@ -211,7 +211,7 @@ TEST_F(Engine, AJobLoadsOnlyItsOwnKernels)
         expectCopy({gpu(0), AETHER_F32, {9, 9}, {9, 1}, 0, random}, across(AETHER_U8));
         const long forACastToo = loads();
         const bool warm = aether_cuda_warm_up(0) == AETHER_OK;
-        std::exit(forAMove == 1 && forACastToo == 2 && warm && loads() == 11 ? 0 : 1);
+        std::exit(forAMove == 1 && forACastToo == 2 && warm && loads() == 12 ? 0 : 1);
     };
     EXPECT_EXIT(loadsInANewProcess(), testing::ExitedWithCode(0), "");
 }

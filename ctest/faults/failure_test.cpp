@@ -307,7 +307,7 @@ TEST(Failure, OfEachStepOfLoadingTheKernels)
     SKIP_UNLESS_SIMULATED();
     const auto loadDespiteFailures = [] {
         // A module that was loaded whole stays, so after each the count starts again.
-        constexpr long kModules = 11;
+        constexpr long kModules = 12;
         long failures = 0;
         for (long loaded = 0; loaded < kModules; loaded = sim("simLiveObjects")) {
             for (long nth = 1; sim("simLiveObjects") == loaded; ++nth) {
