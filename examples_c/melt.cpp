@@ -13,13 +13,17 @@ constexpr double kCutoff = 2.5;
 constexpr double kTimeStep = 0.005;
 // Pairs are listed this much further out, so that the list holds until an atom has moved by half of it.
 constexpr double kSkin = 0.3;
+constexpr double kRange = kCutoff + kSkin;
+// Each atom has a row of this length in the list. At this density it has about 80 partners.
+constexpr size_t kRow = 128;
 
 // This process's share of a face-centred cubic lattice of so many cubes, wherever its sites are.
 Batch crystal(const Group& group, long nx, long ny, long nz, double side)
 {
     const long first = 4 * nx * ny * nz * group.rank() / group.size();
     const long end = 4 * nx * ny * nz * (group.rank() + 1) / group.size();
-    Batch atoms({column<double, 3>("x"), column<double, 3>("v"), column<double, 3>("f"), column<double>("energy")});
+    Batch atoms({column<double, 3>("x"), column<double, 3>("v"), column<double, 3>("f"), column<double>("energy"),
+                 column<double, 3>("listed at"), column<uint32_t>("partners")});
     atoms.resize(end - first);
     const auto x = atoms.view<double, 3>("x");
     const auto v = atoms.view<double, 3>("v");
@@ -35,71 +39,48 @@ Batch crystal(const Group& group, long nx, long ny, long nz, double side)
     return atoms.copyTo(Device(AETHER_DEVICE_COMPILER ? kDLCUDA : kDLCPU));
 }
 
-// The partners of atom i are the `count[i]` entries before `end[i]`. It was at `origin[i]` when they were listed.
-struct Neighbours {
-    Batch atoms;
-    Batch pairs;
-};
-
-Neighbours findNeighbours(const Domain& domain, Batch& atoms)
+void listPartners(const Cells& cells, Batch& atoms, Batch& list)
 {
-    Neighbours list{
-        Batch({column<int64_t>("count"), column<int64_t>("end"), column<double, 3>("origin")}, atoms.device()),
-        Batch({column<uint32_t>("partner")}, atoms.device())};
-    list.atoms.resize(atoms.ownedSamples());
+    list.resize(kRow * atoms.ownedSamples());
+    const auto partner = list.view<uint32_t>("partner");
+    const auto partners = atoms.view<uint32_t>("partners");
     const auto x = atoms.view<double, 3>("x");
-    const auto count = list.atoms.view<int64_t>("count");
-    const auto end = list.atoms.view<int64_t>("end");
-    assign(list.atoms.view<double, 3>("origin"), x.slice(0, atoms.ownedSamples()));
-
-    const Cells cells = domain.cells(atoms, "x", kCutoff + kSkin);
+    assign(atoms.view<double, 3>("listed at"), x);
     const CellsView near = cells.view();
-    constexpr double kRangeSquared = (kCutoff + kSkin) * (kCutoff + kSkin);
     forEach(
         atoms.owned(), AETHER_LAMBDA(SampleIndex i) {
             const Vec3d own = x[i];
-            int64_t found = 0;
-            near.forEachNear(i, [&](SampleIndex j) { found += (own - x[j]).squaredNorm() < kRangeSquared; });
-            count[i] = found;
-        });
-    runningSum(end, count, 0);
-    list.pairs.resize(reduce<size_t>(Reduce::Sum, count));
-    const auto partner = list.pairs.view<uint32_t>("partner");
-    forEach(
-        atoms.owned(), AETHER_LAMBDA(SampleIndex i) {
-            const Vec3d own = x[i];
-            int64_t next = end[i] - count[i];
+            size_t found = 0;
             near.forEachNear(i, [&](SampleIndex j) {
-                if ((own - x[j]).squaredNorm() < kRangeSquared) partner[next++] = j.global();
+                partner[kRow * i.global() + found % kRow] = j.global();
+                found += (own - x[j]).squaredNorm() < kRange * kRange;
             });
+            partners[i] = found;
         });
-    return list;
 }
 
-bool isStale(const Group& group, const Neighbours& list, const Batch& atoms)
+double furthestMove(const Batch& atoms)
 {
     const auto x = atoms.view<double, 3>("x");
-    const auto origin = list.atoms.view<double, 3>("origin");
-    const double furthest = maxOver(
-        atoms.owned(), AETHER_LAMBDA(SampleIndex i) { return (x[i] - origin[i]).norm(); });
-    return group.reduce(Reduce::Max, furthest) > kSkin / 2;
+    const auto listedAt = atoms.view<double, 3>("listed at");
+    return maxOver(
+        atoms.owned(), AETHER_LAMBDA(SampleIndex i) { return (x[i] - listedAt[i]).norm(); });
 }
 
-void findForces(const Neighbours& list, Batch& atoms)
+void findForces(const Batch& list, Batch& atoms)
 {
+    const auto partner = list.view<uint32_t>("partner");
+    const auto partners = atoms.view<uint32_t>("partners");
     const auto x = atoms.view<double, 3>("x");
     const auto f = atoms.view<double, 3>("f");
     const auto energy = atoms.view<double>("energy");
-    const auto count = list.atoms.view<int64_t>("count");
-    const auto end = list.atoms.view<int64_t>("end");
-    const auto partner = list.pairs.view<uint32_t>("partner");
     forEach(
         atoms.owned(), AETHER_LAMBDA(SampleIndex i) {
             const Vec3d own = x[i];
             Vec3d force(0, 0, 0);
             double potential = 0;
-            for (int64_t pair = end[i] - count[i]; pair < end[i]; ++pair) {
-                const Vec3d apart = own - x[partner(pair)];
+            for (size_t k = 0; k < partners[i]; ++k) {
+                const Vec3d apart = own - x[partner(kRow * i.global() + k)];
                 const double r2 = apart.squaredNorm();
                 const double inverse2 = (r2 < kCutoff * kCutoff) / r2;
                 const double inverse6 = inverse2 * inverse2 * inverse2;
@@ -117,23 +98,25 @@ void simulate(const Group& group, long nx, long ny, long nz, long steps)
     const Domain domain(group,
                         {Axis::periodic(0, nx * side), Axis::periodic(0, ny * side), Axis::periodic(0, nz * side)});
     Batch atoms = crystal(group, nx, ny, nz, side);
-    // Growing moves the columns, so each use takes a new view.
-    const auto vectors = [&](const char* name) { return atoms.view<double, 3>(name); };
+    Batch list({column<uint32_t>("partner")}, atoms.device());
     Halo halo;
     const auto rebuild = [&] {
         domain.redistribute(atoms, "x");
-        domain.sortByCell(atoms, "x", kCutoff + kSkin);
-        halo = domain.ghosts(atoms, "x", kCutoff + kSkin, {"x"});
-        return findNeighbours(domain, atoms);
+        domain.sortByCell(atoms, "x", kRange);
+        halo = domain.ghosts(atoms, "x", kRange, {"x"});
+        listPartners(domain.cells(atoms, "x", kRange), atoms, list);
+        if (group.reduce<size_t>(Reduce::Max, atoms, "partners") >= kRow) throw std::length_error("too many partners");
     };
-    Neighbours list = rebuild();
+    rebuild();
     findForces(list, atoms);
 
+    // Growing moves the columns, so each use takes a new view.
+    const auto vectors = [&](const char* name) { return atoms.view<double, 3>(name); };
     for (long step = 0; step < steps; ++step) {
         vectors("v") += kTimeStep / 2 * vectors("f");
         vectors("x") += kTimeStep * vectors("v");
-        if (isStale(group, list, atoms)) {
-            list = rebuild();
+        if (group.reduce(Reduce::Max, furthestMove(atoms)) > kSkin / 2) {
+            rebuild();
         } else {
             halo.startUpdate(atoms, {"x"});
             halo.finish(atoms);
