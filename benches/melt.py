@@ -1,7 +1,7 @@
 """Times the melt beside LAMMPS, with one thread for each process. The two take turns, and must end on the same energies.
 
-LAMMPS's Comm time includes waiting for a slower neighbour, so its quickest process is compared with our slowest. Ours also
-has the first redistribution and ghosts, which LAMMPS counts as setup.
+LAMMPS's Comm time includes waiting for a slower neighbour, so its quickest process is compared with our slowest. It leaves
+out the first exchange and the first ghosts, for which the arrays grow; ours of those are shown apart, as the setup.
 """
 
 import argparse
@@ -10,7 +10,6 @@ import re
 import statistics
 import subprocess
 import time
-from collections import defaultdict
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -44,14 +43,15 @@ def one_round(program: str, processes: int, cubes: int, steps: int) -> Seconds:
     if any(abs(one - other) > 1e-8 for one, other in zip(find(energies, ours), find(energies, theirs), strict=True)):
         raise SystemExit(f"the energies differ:\n{ours}\n{theirs}")
 
-    slowest: Seconds = defaultdict(float)
+    slowest: Seconds = {}
     for span, total in re.findall(r"^seconds (\w+) (\S+)$", ours, re.MULTILINE):
-        slowest[span] = max(slowest[span], float(total))
-    seconds = {job: sum(dict(slowest)[span] for span in spans) for job, spans in JOBS.items()}
+        slowest[span] = max(slowest.get(span, 0), float(total))
+    seconds = {job: sum(slowest[span] for span in spans) for job, spans in JOBS.items()}
     seconds["all three"] = sum(seconds.values())
     (seconds["LAMMPS Comm"],) = find(r"^Comm +\| (\S+)", theirs)
     seconds["ratio"] = seconds["all three"] / seconds["LAMMPS Comm"]
-    return seconds | {"whole run": our_run, "LAMMPS run": their_run}
+    setup = slowest["first_redistribute"] + slowest["first_ghosts"]
+    return seconds | {"setup": setup, "whole run": our_run, "LAMMPS run": their_run}
 
 
 def main() -> None:

@@ -36,10 +36,15 @@ private:
     {
         Clock& clock = *static_cast<Clock*>(context);
         if (--clock.depth_ > 0) return;
-        clock.seconds_[span->operation] += std::chrono::duration<double>(Time::now() - clock.start_).count();
+        const std::string operation = span->operation;
+        clock.seconds_[clock.hasGhosts_ ? operation : "first_" + operation] +=
+            std::chrono::duration<double>(Time::now() - clock.start_).count();
+        clock.hasGhosts_ |= operation == "ghosts";
     }
 
     int depth_ = 0;
+    // The first ghosts end the setup.
+    bool hasGhosts_ = false;
     Time::time_point start_;
     std::map<std::string, double> seconds_;
 };
