@@ -3,7 +3,7 @@
 
 #include "../simulator/report.h"
 
-#include <aether/batch.h>
+#include <aether/domain.h>
 
 #include <dlfcn.h>
 
@@ -67,6 +67,34 @@ std::vector<double> resultsOn(Device device)
     std::vector<double> kept(atoms.samples());
     transfer(kept, atoms.view<double, 3>("v").component<1>());
     results.insert(results.end(), kept.begin(), kept.end());
+    return results;
+}
+
+// A domain with no MPI: the positions of all samples and ghosts, and a digest of what each visits, in its order.
+template <class Real> std::vector<double> neighboursOn(Device device, double cellWidth)
+{
+    Batch atoms = particles(device);
+    atoms.addColumn(column<Real, 3>("x"));
+    assign(atoms.view<Real, 3>("x"), (32 * atoms.view<double, 3>("f") - 8).template cast<Real>());
+    const Domain domain({Axis::periodic(0, 8), Axis::periodic(0.1, 0.9), Axis::open(-8, 20)});
+    domain.redistribute(atoms, "x", {"", true});
+    domain.sortByCell(atoms, "x", cellWidth);
+    Halo halo = domain.ghosts(atoms, "x", 1, {});
+    atoms.view<Real, 3>("x") += Real(0.125);
+    halo.startUpdate(atoms, {"x"});
+    halo.finish(atoms);
+
+    const Cells cells = domain.cells(atoms, "x", cellWidth);
+    const CellsView near = cells.view();
+    const auto digest = atoms.view<int64_t>("id");
+    forEach(
+        atoms.owned(), AETHER_LAMBDA(SampleIndex i) {
+            near.forEachNear(i, [&](size_t j) { digest[i] = (31 * digest[i] + j) % 1000003; });
+        });
+    std::vector<double> results(4 * atoms.samples());
+    transfer(std::span(results).first(atoms.samples()), digest);
+    transfer(make_view<double, 3, dyn>(results.data() + atoms.samples(), Device{}, atoms.samples()),
+             atoms.view<Real, 3>("x"));
     return results;
 }
 
@@ -160,6 +188,8 @@ int main()
 try {
     test::Verdicts verdicts;
     verdicts.check("the host's bits", resultsOn(kGpu) == resultsOn(Device{}));
+    verdicts.check("a domain", neighboursOn<double>(kGpu, 0.5) == neighboursOn<double>(Device{}, 0.5));
+    verdicts.check("with sparse cells", neighboursOn<float>(kGpu, 0.1) == neighboursOn<float>(Device{}, 0.1));
     verdicts.check("on a stream", streamsOrderTheLoops(true));
     verdicts.check("on another GPU's stream", streamsOrderTheLoops(false));
     verdicts.check("mistakes", mistakesAreRefused());
