@@ -10,6 +10,7 @@
 //! | [`Buffer`] | A view with shared ownership, to and from DLPack. |
 //! | [`PartitionedArray`], [`ReplicaSet`] | Data split over devices, or repeated on them. |
 //! | [`Group`], [`Halo`] | Processes that scatter, gather and migrate samples over a [`Communicator`]; ghosts of their samples. |
+//! | [`Domain`], [`Cells`] | A box that turns positions into owners, ghosts and cells. |
 //!
 //! Every call that may touch a GPU takes an [`Order`]. Without streams, that is [`Order::BLOCKING`].
 //!
