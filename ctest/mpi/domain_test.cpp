@@ -184,6 +184,9 @@ TEST_P(Domains, PositionsAndTripsMustFitTheBox)
                                           0, nullptr);
     };
     EXPECT_REFUSED(place("id", nullptr), INVALID_ARGUMENT, "one value for each of the 3 axes");
+    const aether_field matrix{"matrix", {AETHER_F64, 2, {1, 3}, 0}, 0, false};
+    ASSERT_OK(aether_batch_add_column(box.batch, &matrix, nullptr, 0));
+    EXPECT_REFUSED(place("matrix", nullptr), INVALID_ARGUMENT, "must be a vector");
     EXPECT_REFUSED(place("trips", nullptr), UNSUPPORTED, "must be f32 or f64");
     EXPECT_REFUSED(place("x", "x"), UNSUPPORTED, "must be signed integers");
     EXPECT_REFUSED(place(isLast() ? nullptr : "x", nullptr), INVALID_ARGUMENT, "placement");

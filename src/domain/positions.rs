@@ -15,9 +15,9 @@ pub(super) fn by_axis(batch: &Batch, name: &str, axes: usize, samples: usize) ->
     let index = batch.index_of(name)?;
     let item = batch.columns[index].item;
     ensure!(
-        item.opaque_size == 0 && item.components() == axes,
+        item.opaque_size == 0 && item.rank <= 1 && item.components() == axes,
         InvalidArgument,
-        "shape mismatch: column {name:?} is {item}, and must have one value for each of the {axes} axes"
+        "shape mismatch: column {name:?} is {item}, and must be a vector with one value for each of the {axes} axes"
     );
     let data = batch.store.columns.start(index, 0).cast();
     let strides = [batch.capacity() as i64, 1];
