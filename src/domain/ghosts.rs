@@ -91,6 +91,7 @@ impl Search<'_> {
         }
         let samples = &*self.rim.samples;
         self.found[entries.clone()].iter_mut().zip(picks).for_each(|(entry, &pick)| *entry = samples[pick as usize]);
+        ensure!(self.consignments.try_reserve(1).is_ok(), OutOfMemory, "out of memory for {} ghosts", entries.end);
         self.consignments.push(Consignment { rank, image, entries });
         Ok(())
     }
