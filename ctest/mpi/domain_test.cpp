@@ -218,8 +218,9 @@ TEST_P(Domains, AHugeBoxTakesNoMemoryForItsEmptyCells)
 
 TEST_P(Domains, BalanceSharesOutADropletInACornerOrTwoOnADiagonal)
 {
-    for (const int droplets : {1, 2}) {
-        const Box box(cube, device);
+    const Axes unbounded(3, open(-1e300, 1e300));
+    for (const auto& [axes, droplets] : {std::pair(cube, 1), std::pair(cube, 2), std::pair(unbounded, 1)}) {
+        const Box box(axes, device);
         std::mt19937_64 random(rank);
         std::uniform_real_distribution<double> within(0, 2);
         Points points;

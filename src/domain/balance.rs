@@ -14,8 +14,10 @@ use crate::error::Result;
 use crate::group::{HostList, NOWHERE};
 use crate::threads::DefaultFloatMode;
 
-/// As many as a double has digits.
-const MOST_ROUNDS: usize = 53;
+/// So many rounds halve the length of a bracket, which settles the usual case soonest. The later ones halve the number of
+/// doubles in it, which finds a droplet in a box of any size.
+const LINEAR_ROUNDS: usize = 20;
+const MOST_ROUNDS: usize = LINEAR_ROUNDS + 65;
 /// A cut is good enough if it misses by this part of a slab's share, or by half a sample.
 const TOLERANCE: f64 = 0.001;
 /// The region of a sample that does not count.
@@ -32,6 +34,15 @@ struct Bracket {
 }
 
 impl Bracket {
+    fn middle(&self, round: usize) -> f64 {
+        if round < LINEAR_ROUNDS {
+            return self.lower.midpoint(self.upper);
+        }
+        let place_of = |x: f64| if x < 0.0 { -(x.abs().to_bits() as i64) } else { x.abs().to_bits() as i64 };
+        let place = place_of(self.lower).midpoint(place_of(self.upper));
+        f64::from_bits(place.unsigned_abs()).copysign(place as f64)
+    }
+
     /// Takes in that a trial has `excess` samples too many below it.
     fn narrow(&mut self, trial: f64, excess: f64) {
         if excess.abs() < self.miss {
@@ -119,7 +130,7 @@ impl Domain {
         let mut brackets: Vec<_> =
             present.iter().map(|&best| Bracket { lower, upper, best, miss: f64::INFINITY }).collect();
         let mut trials = present.to_vec();
-        for _ in 0..if slabs > 1 { MOST_ROUNDS } else { 0 } {
+        for round in 0..if slabs > 1 { MOST_ROUNDS } else { 0 } {
             counts.fill(0);
             (0..crowd.regions.len())
                 .filter_map(|sample| crowd.subregion(&trials, sample))
@@ -142,7 +153,7 @@ impl Domain {
             if is_settled {
                 break;
             }
-            trials = crowd.cuts_from(&brackets, |bracket| bracket.lower.midpoint(bracket.upper));
+            trials = crowd.cuts_from(&brackets, |bracket| bracket.middle(round));
         }
         Ok(crowd.cuts_from(&brackets, |bracket| bracket.best))
     }

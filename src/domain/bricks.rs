@@ -82,7 +82,7 @@ impl Bricks {
             ensure!(
                 lower < upper && (upper - lower).is_normal(),
                 InvalidArgument,
-                "axis {number} goes from {lower:?} to {upper:?}: its faces must be finite and ascending"
+                "axis {number} goes from {lower:?} to {upper:?}: its faces must ascend, and its length be finite"
             );
         }
         let (counts, _) = least_surface(axes, processes).ok_or_else(|| {

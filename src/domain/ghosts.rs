@@ -192,7 +192,8 @@ impl Domain {
         let mut core = home;
         for (core, axis) in core.iter_mut().zip(self.axes()) {
             // Rounding moves an image by less than this.
-            let slack = 8.0 * precision.epsilon() * (axis.lower.abs() + axis.upper.abs() + distance);
+            let largest_image = if axis.periodic { axis.lower.abs() + axis.upper.abs() + distance } else { 0.0 };
+            let slack = 8.0 * precision.epsilon() * largest_image;
             core.lower += distance + slack;
             core.limit -= distance + slack;
         }
