@@ -326,6 +326,7 @@ struct Straying {
 };
 
 struct CellAxis {
+    double fold;
     Interval inner;
     double cellsPerLength;
     double last;

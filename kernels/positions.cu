@@ -28,8 +28,17 @@ INLINE void markStrays(const Straying& job)
     });
 }
 
-INLINE u32 cellAlong(const CellAxis& axis, double x)
+INLINE double folded(double x, double fold)
 {
+    const double period = 2 * fold;
+    const double rest = x - period * rint(x / period);
+    const double mirror = rest < 0 ? -fold : fold;
+    return fabs(rest) > fold / 2 ? mirror - rest : rest;
+}
+
+INLINE u32 cellAlong(const CellAxis& axis, double position)
+{
+    const double x = axis.fold == 0 ? position : folded(position, axis.fold);
     const double steps = (x - axis.inner.lower) * axis.cellsPerLength;
     const double within = steps < axis.last ? steps : axis.last;
     const double beyond = x >= axis.inner.limit ? axis.last + 1 : -1;

@@ -247,8 +247,8 @@ TEST_P(DomainModel, OwnersGhostsAndCellsAreThoseOfASearchOverAllPairs)
         EXPECT_OK(box.redistribute());
         checkOwners(box, given);
         const size_t owned = info(box.batch).samples;
-        // The finest cells far outnumber the samples.
-        const double width = oneOf<double>({distance, distance, 1e-4});
+        // The fine cells far outnumber the samples, and the finest are folded.
+        const double width = oneOf<double>({distance, distance, 1e-4, 1e-9});
         checkSort(box, owned, width);
 
         const Points own = box.points();
@@ -266,4 +266,21 @@ TEST_P(DomainModel, OwnersGhostsAndCellsAreThoseOfASearchOverAllPairs)
         checkCells(box, 0, width);
         checkSort(box, owned, width);
     }
+}
+
+TEST_P(DomainModel, DropletsFarApartInAHugeBoxHaveNarrowCells)
+{
+    // They lie across a corner of the box, across folds of its axes, and anywhere.
+    Box box(Axes(3, periodic(0, 1e12)), GetParam() ? gpu(0) : AETHER_CPU);
+    Points points;
+    for (const Triple& middle : {Triple{0, 0, 0}, Triple{0x1p19, 0x3p19, 0x1p20}, Triple{7e11, 3.3e9, 12345}})
+        for (int k = 0; k < 150 && isLast(); ++k)
+            points.push_back({{middle[0] + between(-5, 5), middle[1] + between(-5, 5), middle[2] + between(-5, 5)}});
+    box.set(points);
+    ASSERT_OK(box.redistribute());
+    const size_t owned = info(box.batch).samples;
+    ASSERT_OK(box.makeGhosts(1));
+    checkCells(box, owned, 1);
+    const Visitor visitor(box.cells(1));
+    for (size_t sample = 0; sample < owned; ++sample) EXPECT_LT(visitor.near(sample).size(), 40U);
 }

@@ -5,6 +5,7 @@
 #include <aether/aether.h>
 #include <aether/domain.h>
 
+#include <cfloat>
 #include <random>
 
 using namespace test;
@@ -190,7 +191,9 @@ TEST_P(Domains, PositionsAndTripsMustFitTheBox)
     EXPECT_REFUSED(place("trips", nullptr), UNSUPPORTED, "must be f32 or f64");
     EXPECT_REFUSED(place("x", "x"), UNSUPPORTED, "must be signed integers");
     EXPECT_REFUSED(place(isLast() ? nullptr : "x", nullptr), INVALID_ARGUMENT, "placement");
-    EXPECT_REFUSED(aether_domain_sort_by_cell(box.domain, box.batch, "x", 0, nullptr, 0), INVALID_ARGUMENT, "positive");
+    for (const double distance : {0.0, double{NAN}, DBL_MAX})
+        EXPECT_REFUSED(aether_domain_sort_by_cell(box.domain, box.batch, "x", distance, nullptr, 0), INVALID_ARGUMENT,
+                       "positive distance");
 }
 
 TEST_P(Domains, AHugeBoxTakesNoMemoryForItsEmptyCells)

@@ -464,7 +464,8 @@ typedef struct aether_placement {
 // What `aether_cells_get_info` reports. The views are read-only, on the batch's device, and last as long as the cells.
 typedef struct aether_cells_info {
   // The number of cells along each axis. They tile the brick, but for two at each end: the nearer of those has all
-  // that is beyond the face, and the other is empty. An axis that the box lacks has 1.
+  // that is beyond the face, and the other is empty. An axis that the box lacks has 1, and
+  // one that would have too many for a key is folded onto itself.
   size_t counts[3];
   // For each sample, the number of its cell as a uint64, with the first axis fastest.
   struct aether_view keys;

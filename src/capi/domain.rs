@@ -45,7 +45,8 @@ pub struct aether_placement {
 #[repr(C)]
 pub struct aether_cells_info {
     /// The number of cells along each axis. They tile the brick, but for two at each end: the nearer of those has all
-    /// that is beyond the face, and the other is empty. An axis that the box lacks has 1.
+    /// that is beyond the face, and the other is empty. An axis that the box lacks has 1, and
+    /// one that would have too many for a key is folded onto itself.
     pub counts: [usize; 3],
     /// For each sample, the number of its cell as a uint64, with the first axis fastest.
     pub keys: RawView,

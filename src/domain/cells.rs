@@ -6,8 +6,12 @@
 //!
 //! The *starts* say where each *bucket* of `1 << shift` keys begins. Usually a bucket is one cell. If the cells far outnumber
 //! the samples, the buckets grow instead of that list, and a cell is found in its bucket by bisection.
+//!
+//! An axis with more cells than a key can count is *folded* like a carpenter's rule. That brings no two samples further
+//! apart, so neighbours stay in adjacent cells, and the cells stay narrow. Distant samples may share one, which is harmless.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use super::positions::Positions;
 use super::{Domain, span};
@@ -15,7 +19,7 @@ use crate::batch::Batch;
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::dtype::DType;
-use crate::engine::{CellAxis, MAX_AXES, OUTER_CELLS, Reduce, Site};
+use crate::engine::{CellAxis, Interval, MAX_AXES, OUTER_CELLS, Site};
 use crate::error::{Result, ensure};
 use crate::group::DeviceList;
 use crate::threads::DefaultFloatMode;
@@ -23,6 +27,8 @@ use crate::view::{RawView, View};
 
 /// A cell is wider than the distance by this factor, so that no rounding puts two samples within it two cells apart.
 const MARGIN: f64 = 1.0 + 1.0 / 65_536.0;
+/// With these, no length of cells overflows or vanishes.
+const DISTANCES: RangeInclusive<f64> = 1e-200..=1e200;
 const BUCKETS_PER_SAMPLE: u64 = 4;
 /// So many buckets cost nothing, and so many are the most that can be binned.
 const FREE_BUCKETS: u64 = 1 << 12;
@@ -53,13 +59,18 @@ pub struct Cells {
     starts: DeviceList,
 }
 
+/// For a positive, normal number.
+fn power_of_two_up_to(x: f64) -> f64 {
+    f64::from_bits(x.to_bits() & f64::INFINITY.to_bits())
+}
+
 impl Domain {
-    fn grid(&self, positions: &Positions, distance: f64, order: Order<'_>) -> Result<Grid> {
+    fn grid(&self, positions: &Positions, distance: f64) -> Result<Grid> {
         let _mode = DefaultFloatMode::enter();
         ensure!(
-            distance > 0.0 && distance.is_normal(),
+            DISTANCES.contains(&distance),
             InvalidArgument,
-            "cells need a positive, finite distance, not {distance:?}"
+            "cells need a positive distance within {DISTANCES:?}, not {distance:?}"
         );
         let dimensions = self.axes().len();
         // A key has 63 bits, and one axis's part 30.
@@ -70,10 +81,10 @@ impl Domain {
         let mut keys = 1;
         let home = self.bricks.home(self.group.rank(), positions.precision);
         for (axis, mut inner) in home.into_iter().enumerate().take(dimensions) {
-            // Rather than have wider cells, a brick with too many has them only where its samples are.
-            if inner.limit - inner.lower > most_cells * least_side && positions.len() > 0 {
-                inner.lower = positions.extreme(axis, Reduce::Min, order)?.max(inner.lower).min(inner.limit);
-                inner.limit = positions.extreme(axis, Reduce::Max, order)?.next_up().min(inner.limit);
+            let mut fold = 0.0;
+            if inner.limit - inner.lower > most_cells * least_side {
+                fold = power_of_two_up_to(most_cells * least_side);
+                inner = Interval { lower: -fold / 2.0, limit: (fold / 2.0).next_up() };
             }
             // The outer cells on the two sides of a thin brick must not be within the distance of each other.
             if inner.limit - inner.lower < least_side {
@@ -81,7 +92,8 @@ impl Domain {
             }
             let length = inner.limit - inner.lower;
             let cells = (length / least_side).floor().clamp(1.0, most_cells);
-            grid.axes[axis] = CellAxis { inner, cells_per_length: cells / length, last: cells - 1.0, stride: keys };
+            grid.axes[axis] =
+                CellAxis { fold, inner, cells_per_length: cells / length, last: cells - 1.0, stride: keys };
             grid.counts[axis] = cells as usize + 2 * OUTER_CELLS;
             keys *= grid.counts[axis] as u64;
         }
@@ -94,7 +106,7 @@ impl Domain {
     /// The order blocks.
     fn keyed(&self, batch: &Batch, name: &str, distance: f64, order: Order<'_>) -> Result<Keyed> {
         let positions = Positions::of(batch, name, self.axes().len(), batch.len(), order)?;
-        let grid = self.grid(&positions, distance, order)?;
+        let grid = self.grid(&positions, distance)?;
         let keys = DeviceList::new(DType::U64, batch.len(), batch.device(), order)?;
         let buckets = DeviceList::new(DType::U32, batch.len(), batch.device(), order)?;
         // SAFETY: the batch is borrowed, and the lists are new.

@@ -5,10 +5,10 @@ use crate::batch::Batch;
 use crate::cuda::Order;
 use crate::device::Device;
 use crate::dtype::{DType, Element};
-use crate::engine::{Interval, MAX_AXES, Movement, Reduce, Site};
+use crate::engine::{Interval, MAX_AXES, Movement, Site};
 use crate::error::{Result, ensure};
 use crate::group::{HostList, check_countable, settle};
-use crate::view::{RawView, View, ViewMut};
+use crate::view::RawView;
 
 /// The first samples of a column with a value for each axis, in the shape (axes, samples).
 pub(super) fn by_axis(batch: &Batch, name: &str, axes: usize, samples: usize) -> Result<RawView> {
@@ -48,13 +48,6 @@ impl Positions {
 
     pub(super) fn len(&self) -> usize {
         self.view.shape[1] as usize
-    }
-
-    /// The order blocks.
-    pub(super) fn extreme(&self, axis: usize, op: Reduce, order: Order<'_>) -> Result<f64> {
-        let mut result = [0.0];
-        ViewMut::new(&mut result, &[1])?.reduce_from(op, View::trusted(self.view.select(0, axis as i64)?), order)?;
-        Ok(result[0])
     }
 }
 

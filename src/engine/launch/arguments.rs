@@ -504,6 +504,9 @@ pub(crate) struct Straying {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(crate) struct CellAxis {
+    /// Unless it is 0, a coordinate is first folded to and fro into an interval of this length around 0. It is a power of
+    /// two, which makes that exact.
+    pub fold: f64,
     pub inner: Interval,
     pub cells_per_length: f64,
     /// The number of the last of those, from 0.

@@ -76,6 +76,13 @@ pub(super) unsafe fn mark_strays(job: &Straying) {
 }
 
 impl CellAxis {
+    #[inline(always)]
+    fn folded(&self, x: f64) -> f64 {
+        let period = 2.0 * self.fold;
+        let rest = x - period * (x / period).round_ties_even();
+        if rest.abs() > self.fold / 2.0 { self.fold.copysign(rest) - rest } else { rest }
+    }
+
     /// It never falls as `x` rises, and rounding cannot carry `x` out of the inner cells. NaN is below them.
     #[inline(always)]
     fn cell_of(&self, x: f64) -> u32 {
@@ -97,9 +104,13 @@ pub(super) unsafe fn write_keys(job: &Keying) {
             tier.run(
                 #[inline(always)]
                 || {
-                    keys.iter_mut()
-                        .zip(row)
-                        .for_each(|(key, &x)| *key += u64::from(cells.cell_of(x.into())) * cells.stride)
+                    let part_of_key = |x: f64| u64::from(cells.cell_of(x)) * cells.stride;
+                    let pairs = keys.iter_mut().zip(row);
+                    if cells.fold == 0.0 {
+                        pairs.for_each(|(key, &x)| *key += part_of_key(x.into()));
+                    } else {
+                        pairs.for_each(|(key, &x)| *key += part_of_key(cells.folded(x.into())));
+                    }
                 },
             );
         }
