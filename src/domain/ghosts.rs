@@ -85,7 +85,7 @@ impl Search<'_> {
         let entries = first..first + picks.len();
         check_countable(entries.end, "ghosts")?;
         if entries.end > self.found.len() {
-            let mut longer = HostList::zeroed(2 * entries.end)?;
+            let mut longer = HostList::zeroed(entries.end.max(2 * self.found.len()))?;
             longer[..first].copy_from_slice(&self.found[..first]);
             self.found = longer;
         }
