@@ -158,9 +158,12 @@ protected:
 inline Values sortingOrder(const Values& keys)
 {
     Values order = counting(keys.size());
-    std::ranges::stable_sort(
-        order, [](double a, double b) { return a < b || (!std::isnan(a) && std::isnan(b)); },
-        [&](double index) { return keys[static_cast<size_t>(index)]; });
+    // Pointers are several times as fast as iterators and projections in the sanitized build, which inlines nothing.
+    std::stable_sort(order.data(), order.data() + order.size(), [key = keys.data()](double left, double right) {
+        const double a = key[static_cast<size_t>(left)];
+        const double b = key[static_cast<size_t>(right)];
+        return a < b || (!__builtin_isnan(a) && __builtin_isnan(b));
+    });
     return order;
 }
 

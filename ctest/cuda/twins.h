@@ -24,6 +24,17 @@ inline const std::vector<aether_dtype> kReal = [] {
 
 inline size_t sizeOf(aether_dtype dtype) { return size_t{dtype.bits} * dtype.lanes / 8; }
 
+// Many bytes near 0x40 give floats of moderate size, which casts do not merely saturate. The standard generators would
+// take much of the sanitized suite's time.
+inline void fillWithNoise(uint8_t* bytes, size_t count, uint64_t state)
+{
+    for (size_t k = 0; k < count; ++k) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        const auto byte = static_cast<uint8_t>(state >> 40);
+        bytes[k] = (state >> 48) % 3 == 0 ? 0x3f + byte % 5 : byte;
+    }
+}
+
 // The same bytes on the CPU and somewhere else, with the same view of both.
 struct Twin {
     std::vector<uint8_t> bytes;
@@ -38,7 +49,7 @@ struct Twin {
             (strides[mode] < 0 ? below : above) += std::abs(strides[mode]) * (shape[mode] - 1);
         offset += below * sizeOf(dtype);
         bytes.resize(offset + (above + 1) * sizeOf(dtype));
-        std::ranges::generate(bytes, [&] { return random() % 3 == 0 ? 0x3f + random() % 5 : random(); });
+        fillWithNoise(bytes.data(), bytes.size(), random());
         chunk = allocate(device, bytes.size());
         host = view(bytes.data() + offset, dtype, shape, strides);
         far = view(static_cast<char*>(info(chunk).data) + offset, dtype, shape, strides, device);

@@ -21,6 +21,7 @@ endfunction()
 set_source_files_properties(packet_test.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 aether_packet_suite(default "" "")
 if(AETHER_SANITIZE)
+  set_source_files_properties(packet_functions.cpp PROPERTIES COMPILE_OPTIONS -O1)
   return()
 endif()
 
