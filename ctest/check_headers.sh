@@ -28,9 +28,12 @@ leaves() {
 }
 
 commands() {
+  # What a header lacks shows with either compiler, so the other two pairs of compiler and standard take all at once.
   for header in $(cd include && leaves); do
-    for compiler in {g++,clang++-16}\ -std=c++{20,2b}; do echo "$compiler $strict $mpi -include $header -x c++ /dev/null"; done
+    for compiler in 'g++ -std=c++20' 'clang++-16 -std=c++2b'; do echo "$compiler $strict $mpi -include $header -x c++ /dev/null"; done
+    echo "#include <$header>" >>"$work/all.cpp"
   done
+  for compiler in 'g++ -std=c++2b' 'clang++-16 -std=c++20'; do echo "$compiler $strict $mpi $work/all.cpp"; done
   for compiler in g++ clang++-16; do
     echo "$compiler -std=c++20 $strict -fopenmp -DAETHER_HAS_CUDA -isystem $cuda/targets/x86_64-linux/include -include aether/aether.h -x c++ /dev/null"
   done
