@@ -95,10 +95,11 @@ test-sanitizers: sanitized
 	AETHER_CACHE=0 ASAN_OPTIONS=allocator_may_return_null=1 $(CTEST) $(BUILD)/sanitized
 
 # The engine's property tests under AddressSanitizer. Only this crate is instrumented. The debug assertions, which
-# test-rust runs on the same cases, would make this build and run much longer.
+# test-rust runs on the same cases, would make this build and run much longer. So would generics that are shared with the
+# unoptimised dependencies.
 test-rust-sanitized:
 	RUSTC_BOOTSTRAP=1 AETHER_CACHE=0 PROPTEST_CASES=400 cargo test --locked --lib --target-dir $(BUILD)/sanitized/rust \
-	  -Zprofile-rustflags --config 'profile.test.package.aether.rustflags=["-Zsanitizer=address"]' \
+	  -Zprofile-rustflags --config 'profile.test.package.aether.rustflags=["-Zsanitizer=address","-Zshare-generics=no"]' \
 	  --config profile.test.package.aether.debug-assertions=false -- engine::tests --skip edges
 
 fuzz: sanitized
