@@ -166,8 +166,9 @@ impl Domain {
         let mut fewest_images = samples as f64;
         for (number, axis) in self.axes().iter().enumerate().filter(|(_, axis)| axis.periodic) {
             let periods = distance / axis.length();
+            let is_countable = periods <= MOST_PERIODS;
             ensure!(
-                periods <= MOST_PERIODS,
+                is_countable,
                 Overflow,
                 "a distance of {distance:?} is over {MOST_PERIODS} times the length of axis {number}"
             );
