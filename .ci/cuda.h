@@ -17,6 +17,8 @@ template <class T> __device__ T atomicCAS(T* address, T expected, T wanted);
 template <class T> __device__ T __shfl_xor_sync(unsigned members, T value, int bits);
 __device__ unsigned __ballot_sync(unsigned members, int vote);
 __device__ void __syncwarp();
+__device__ double rint(double x);
+__device__ double fabs(double x);
 __device__ unsigned __umulhi(unsigned a, unsigned b);
 __device__ int __popc(unsigned bits);
 __device__ int __ffs(unsigned bits);

@@ -1,7 +1,7 @@
-"""Times the melt beside LAMMPS, with one thread for each process. The two take turns, and must end on the same energies.
+"""Times the melt beside LAMMPS, with one thread for each process. They take turns, and must end on the same energies.
 
-LAMMPS's Comm time includes waiting for a slower neighbour, so its quickest process is compared with our slowest. It leaves
-out the first exchange and the first ghosts, for which the arrays grow; ours of those are shown apart, as the setup.
+LAMMPS's Comm time includes waiting for a slower neighbour, so its quickest process is compared with our slowest. It
+leaves out the first exchange and the first ghosts, for which the arrays grow. Ours are shown apart, as the setup.
 """
 
 import argparse

@@ -98,7 +98,8 @@ TEST_P(Domains, ALeaverOrANanIsAnErrorOnAllAndChangesNothing)
         const aether_status status = box.redistribute(dropLeavers);
         EXPECT_REFUSED(status, INVALID_ARGUMENT, cause);
         EXPECT_REFUSED(status, INVALID_ARGUMENT, lastPlace());
-        EXPECT_EQ(std::memcmp(values(column(box.batch, "x")).data(), before.data(), 4 * sizeof(double)), 0);
+        const auto isSame = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+        EXPECT_TRUE(std::ranges::equal(values(column(box.batch, "x")), before, isSame));
         EXPECT_EQ(values(column(box.batch, "trips")), std::vector<double>(4));
     };
     expectRefused({1, 10.5}, false, "sample 1 at [1.0, 10.5] has left the box through an open face: axis 1");
