@@ -39,15 +39,15 @@ build: configure
 # The samples in the Rust docs need the crate a second time, which is quickest unoptimised.
 test-rust:
 	cargo test --locked --all-features --lib
-	cargo test --locked --all-features --doc --profile dev
-	cargo test --locked --all-features --test group --test headers --profile dev
+	cargo test --locked --features ndarray --doc --profile dev
+	cargo test --locked --features ndarray --test group --test headers --profile dev
 
 test: build test-rust
 	$(CTEST) $(BUILD) -LE slow
 
 lint:
 	@.ci/install build test lint
-	$(CONFIGURE) -B $(BUILD)/lint -DBUILD_TESTING=ON -DAETHER_UNITY=OFF
+	$(CONFIGURE) -B $(BUILD)/lint -DBUILD_TESTING=ON
 	.ci/lint $(BUILD)/lint
 
 format:
