@@ -96,10 +96,12 @@ test-sanitizers: sanitized
 
 # The engine's property tests under AddressSanitizer. Only this crate is instrumented. The debug assertions, which
 # test-rust runs on the same cases, would make this build and run much longer. So would generics that are shared with the
-# unoptimised dependencies.
+# unoptimised dependencies, and checks that are inlined.
+OUTLINED := -Cllvm-args=-asan-instrumentation-with-call-threshold=0
 test-rust-sanitized:
 	RUSTC_BOOTSTRAP=1 AETHER_CACHE=0 PROPTEST_CASES=400 cargo test --locked --lib --target-dir $(BUILD)/sanitized/rust \
-	  -Zprofile-rustflags --config 'profile.test.package.aether.rustflags=["-Zsanitizer=address","-Zshare-generics=no"]' \
+	  -Zprofile-rustflags --config 'profile.test.package.aether.rustflags=["-Zsanitizer=address","-Zshare-generics=no","$(OUTLINED)"]' \
+	  --config profile.test.package.aether.codegen-units=1 \
 	  --config profile.test.package.aether.debug-assertions=false -- engine::tests --skip edges
 
 fuzz: sanitized

@@ -3,11 +3,10 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # A googletest program. With DRIVER it needs a CUDA driver, and CTest gives it the simulated one. Its files are compiled
 # as one, so that the headers that they share are parsed once.
-option(AETHER_UNITY "Compile the files of each test suite as one" ON)
 function(aether_suite name)
   cmake_parse_arguments(arg "DRIVER;MANUAL" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${arg_SOURCES})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ${AETHER_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   # GCC would take each file for a header, whose anonymous namespace is then a mistake.
   target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/ctest ${PROJECT_BINARY_DIR}/ctest)
