@@ -43,6 +43,11 @@ impl Batch {
         self.may_have_ghosts().then(|| self.store.marks(0..self.len)).transpose()
     }
 
+    /// The same if they may be mixed with the owned samples, so that only the marks tell them apart.
+    pub(crate) fn mixed_marks(&self) -> Result<Option<RawView>> {
+        Ok(self.marks()?.filter(|_| self.first_ghost().is_none()))
+    }
+
     /// Marks the samples that are about to be appended, in the store that will have them.
     ///
     /// # Safety

@@ -3,7 +3,9 @@
 use std::ffi::c_char;
 
 use super::batch::aether_batch;
-use super::ffi::{boxed, free, guard, input, input_mut, list, order, produce, text, writable, write_if_wanted};
+use super::ffi::{
+    boxed, chosen_columns, free, guard, input, input_mut, list, order, produce, text, writable, write_if_wanted,
+};
 use super::group::{aether_group, collective, rank_of};
 use super::halo::aether_halo;
 use super::types::{aether_flags, aether_status, aether_stream};
@@ -205,12 +207,11 @@ pub unsafe extern "C" fn aether_domain_make_ghosts(
         let domain = &input(domain, "domain")?.0;
         let arguments = || {
             writable(out)?;
-            let names =
-                list(columns, count, "columns")?.iter().map(|&name| text(name, "")).collect::<Result<Vec<_>>>()?;
+            let names = chosen_columns(columns, count)?;
             Ok((input_mut(batch, "batch")?, text(positions, "")?, names, order(stream, flags)?))
         };
         let (batch, positions, names, order) = domain.group().admit(name, arguments())?;
-        let halo = domain.ghosts(&mut batch.0, positions, distance, (!columns.is_null()).then_some(&names), order)?;
+        let halo = domain.ghosts(&mut batch.0, positions, distance, names.as_deref(), order)?;
         out.write(boxed(aether_halo(halo)));
         Ok(())
     })

@@ -117,6 +117,16 @@ pub(super) unsafe fn text(pointer: *const c_char, default: &str) -> Result<&str>
     text.to_str().map_err(|_| error!(InvalidArgument, "malformed text {text:?}: it is not UTF-8"))
 }
 
+/// A list of column names. None if it is null, which chooses all.
+///
+/// # Safety
+/// `columns` is null or has `count` C strings, for as long as the result is used.
+pub(super) unsafe fn chosen_columns<'a>(columns: *const *const c_char, count: usize) -> Result<Option<Vec<&'a str>>> {
+    // SAFETY: the caller vouches for both levels.
+    let names = unsafe { list(columns, count, "columns")?.iter().map(|&name| text(name, "")).collect::<Result<_>>() }?;
+    Ok((!columns.is_null()).then_some(names))
+}
+
 /// Writes as `snprintf` does, and returns the whole length.
 ///
 /// # Safety

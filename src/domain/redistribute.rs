@@ -89,7 +89,7 @@ impl Strays {
         let _mode = DefaultFloatMode::enter();
         let samples = batch.first_ghost().unwrap_or(batch.len());
         let positions = Positions::of(batch, placement.positions, bricks.axes.len(), samples, order)?;
-        let mixed_marks = batch.marks()?.filter(|_| batch.first_ghost().is_none());
+        let mixed_marks = batch.mixed_marks()?;
         // SAFETY: the batch is borrowed.
         let (picked, trips, are_owned) = unsafe {
             let picked = Picked::outside(&positions, bounds_for(positions.precision), order)?;
