@@ -1,6 +1,7 @@
 //! Errors: a kind for programs and a message for people.
 
 use std::fmt;
+use std::path::Path;
 
 /// The result of a fallible call.
 pub type Result<T = ()> = std::result::Result<T, Error>;
@@ -27,13 +28,15 @@ pub enum ErrorKind {
     Transport = 8,
     /// A fault in this library.
     Internal = 9,
+    /// A file cannot be read or written, is damaged, or lacks what was asked for.
+    File = 10,
 }
 
 impl ErrorKind {
     /// The kind with this number, as another process has sent it.
     pub(crate) fn from_code(code: u8) -> Self {
         use ErrorKind::*;
-        let kinds = [InvalidArgument, Overflow, OutOfMemory, Unsupported, ReadOnly, NoCuda, Cuda, Transport];
+        let kinds = [InvalidArgument, Overflow, OutOfMemory, Unsupported, ReadOnly, NoCuda, Cuda, Transport, File];
         kinds.into_iter().find(|&kind| kind as u8 == code).unwrap_or(Internal)
     }
 }
@@ -74,6 +77,11 @@ impl Error {
         Self(Box::new(Report { kind, cause: cause.to_string(), site: None }))
     }
 
+    #[cold]
+    pub(crate) fn of_io(error: std::io::Error) -> Self {
+        Self::new(ErrorKind::File, error)
+    }
+
     /// The class of the failure.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -89,6 +97,12 @@ impl Error {
     pub(crate) fn about(mut self, what: &str, name: &str) -> Self {
         self.0.cause = format!("{what} {name:?}: {}", self.0.cause);
         self
+    }
+
+    /// Says which file the cause is about.
+    #[cold]
+    pub(crate) fn about_file(self, path: &Path) -> Self {
+        self.about("file", &path.to_string_lossy())
     }
 
     /// Names the operation, unless an inner one has been named.

@@ -26,6 +26,8 @@ pub const AETHER_ERROR_CUDA: aether_status = 7;
 pub const AETHER_ERROR_TRANSPORT: aether_status = 8;
 /// A fault in this library.
 pub const AETHER_ERROR_INTERNAL: aether_status = 9;
+/// A file cannot be read or written, is damaged, or lacks what was asked for.
+pub const AETHER_ERROR_FILE: aether_status = 10;
 
 const _: () = {
     use ErrorKind::*;
@@ -33,7 +35,7 @@ const _: () = {
     assert!(OutOfMemory as i32 == AETHER_ERROR_OUT_OF_MEMORY && Unsupported as i32 == AETHER_ERROR_UNSUPPORTED);
     assert!(ReadOnly as i32 == AETHER_ERROR_READ_ONLY && NoCuda as i32 == AETHER_ERROR_NO_CUDA);
     assert!(Cuda as i32 == AETHER_ERROR_CUDA && Transport as i32 == AETHER_ERROR_TRANSPORT);
-    assert!(Internal as i32 == AETHER_ERROR_INTERNAL);
+    assert!(Internal as i32 == AETHER_ERROR_INTERNAL && File as i32 == AETHER_ERROR_FILE);
 };
 
 /// `AETHER_BLOCKING`, or the other flags or-ed together.
