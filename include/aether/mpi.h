@@ -142,7 +142,7 @@ static inline aether_status aether_mpi_group_create(MPI_Comm comm, uint32_t flag
     }
     aether_communicator table;
     table.context = context.pointer;
-    table.flags = flags;
+    table.flags = flags | AETHER_MPI_IS_COMM_;
     table.largest_message = AETHER_MPI_LARGEST_MESSAGE_;
     table.send = aether_mpi_send_;
     table.receive = aether_mpi_receive_;

@@ -7,8 +7,9 @@ use crate::error::{ensure, error};
 use crate::interop::Callback;
 use crate::{Communicator, Group, Result, Ticket};
 
-/// As `cbindgen.toml` defines it.
+// As `cbindgen.toml` defines them.
 const AETHER_MPI_CUDA_AWARE: u32 = 1;
+const AETHER_MPI_IS_COMM_: u32 = 1 << 30;
 
 /// Messages between the processes of a group, which alone uses them. `aether/mpi.h` fills it in with MPI's functions.
 ///
@@ -70,6 +71,13 @@ pub struct aether_communicator {
     pub deleter: aether_deleter,
 }
 
+impl aether_communicator {
+    /// The context, if `aether/mpi.h` has made it of an `MPI_Comm`.
+    pub(super) fn mpi_context(&self) -> Option<*mut c_void> {
+        (self.flags & AETHER_MPI_IS_COMM_ != 0).then_some(self.context)
+    }
+}
+
 struct Table {
     entries: aether_communicator,
     _deleter: Callback,
@@ -95,7 +103,8 @@ pub(super) unsafe fn group_over(entries: aether_communicator, verdict: Result) -
         "a function of the communicator is null"
     );
     let check = || {
-        ensure!(entries.flags & !AETHER_MPI_CUDA_AWARE == 0, InvalidArgument, "unknown flags {:#x}", entries.flags);
+        let flags = entries.flags & !AETHER_MPI_IS_COMM_;
+        ensure!(flags & !AETHER_MPI_CUDA_AWARE == 0, InvalidArgument, "unknown flags {flags:#x}");
         verdict
     };
     Group::with_verdict(Box::new(table), check())

@@ -1,6 +1,6 @@
 //! Groups of processes, and what they do together.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 
 use super::batch::aether_batch;
 use super::chunk::{aether_chunk, from_handle};
@@ -20,7 +20,11 @@ const AETHER_MPI_ALL: i32 = -1;
 /// all get the error and nothing has changed. The exception is a null group, which cannot tell the others. The batches
 /// of a call have the same columns in the same order, on any devices. Only their owned samples take part, and a
 /// batch that is written has no ghosts afterwards.
-pub struct aether_group(pub(super) Group);
+pub struct aether_group(
+    pub(super) Group,
+    /// The communicator's context, if that is an `MPI_Comm`.
+    pub(super) Option<*mut c_void>,
+);
 
 /// What `aether_group_get_info` reports.
 #[repr(C)]
@@ -66,8 +70,9 @@ pub unsafe extern "C" fn aether_group_create(
 ) -> aether_status {
     // SAFETY: the conventions.
     guard("aether_group_create", || unsafe {
-        let group = group_over(*input(communicator, "communicator")?, writable(out))?;
-        out.write(boxed(aether_group(group)));
+        let table = *input(communicator, "communicator")?;
+        let group = group_over(table, writable(out))?;
+        out.write(boxed(aether_group(group, table.mpi_context())));
         Ok(())
     })
 }
@@ -76,7 +81,7 @@ pub unsafe extern "C" fn aether_group_create(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aether_group_create_alone(out: *mut *mut aether_group) -> aether_status {
     // SAFETY: the conventions.
-    unsafe { produce("aether_group_create_alone", out, || Ok(boxed(aether_group(Group::alone()?)))) }
+    unsafe { produce("aether_group_create_alone", out, || Ok(boxed(aether_group(Group::alone()?, None)))) }
 }
 
 /// Tells this process's rank, and the number of processes. It is not collective.

@@ -72,7 +72,7 @@ impl Group {
     }
 
     /// Each process's count, from each one's own.
-    pub(super) fn gather_counts(&self, own: usize) -> Result<Vec<usize>> {
+    pub(crate) fn gather_counts(&self, own: usize) -> Result<Vec<usize>> {
         self.share_counts((0..self.size()).map(|rank| if rank == self.rank() { own } else { 0 }))
     }
 }

@@ -8,6 +8,7 @@
 mod agree;
 mod alone;
 mod batches;
+mod bytes;
 mod communicator;
 mod discover;
 mod halo;
