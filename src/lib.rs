@@ -84,6 +84,8 @@ mod group;
 
 mod domain;
 
+mod checkpoint;
+
 mod compat;
 
 mod capi;

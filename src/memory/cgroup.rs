@@ -12,6 +12,17 @@ pub(super) fn memory_limit() -> usize {
     LIMIT.get(|| lowest_limit(&read_to_string("/proc/self/cgroup").unwrap_or_default(), Path::new("/sys/fs/cgroup")))
 }
 
+/// The most memory that this process and those beside it can have in use.
+pub(crate) fn host_capacity() -> usize {
+    // SAFETY: zeroes are a valid value of this struct of integers, and the call only fills it in.
+    let machine = unsafe {
+        let mut machine = std::mem::zeroed::<libc::sysinfo>();
+        (libc::sysinfo(&raw mut machine) == 0).then_some(machine)
+    };
+    let installed = machine.map(|machine| (machine.totalram + machine.totalswap) as usize * machine.mem_unit as usize);
+    installed.unwrap_or(UNLIMITED).min(memory_limit())
+}
+
 /// Each line of `membership` is `number:controllers:path`, with no controllers in version 2. The limits of a cgroup's
 /// ancestors hold for it too, and a container sees its own as the root's.
 fn lowest_limit(membership: &str, mount: &Path) -> usize {

@@ -19,6 +19,7 @@ mod waiting;
 pub(crate) use allocation::{Init, Timing};
 pub use allocator::{Allocator, Request};
 pub use cache::set_cache_limit;
+pub(crate) use cgroup::host_capacity;
 pub(crate) use chunk::{Block, check_backend};
 pub use chunk::{Chunk, DEFAULT_ALIGNMENT};
 pub use controls::{set_allocator, set_cache_enabled, set_huge_pages};

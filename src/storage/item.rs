@@ -60,7 +60,7 @@ impl Item {
         factors.try_fold(self.element_size(), |size, extent| checked_size(&[size, extent])).map(drop)
     }
 
-    fn extents(&self) -> &[usize] {
+    pub(crate) fn extents(&self) -> &[usize] {
         &self.shape[..self.rank as usize]
     }
 
