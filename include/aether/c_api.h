@@ -32,6 +32,8 @@ struct DLManagedTensorVersioned;
 
 // A flag of a communicator: it takes pointers to GPU memory. Without it they are staged through pinned memory.
 #define AETHER_MPI_CUDA_AWARE 1U
+// Another, which aether/mpi.h sets: the context is an MPI_Comm, so that a parallel HDF5 can use it.
+#define AETHER_MPI_IS_COMM_ 0x40000000U
 // In place of a root: every process.
 #define AETHER_MPI_ALL (-1)
 
@@ -137,6 +139,9 @@ typedef struct aether_buffer aether_buffer;
 
 // A batch's samples, owned ones and ghosts, listed by cell on its device. It holds for the positions that they had.
 typedef struct aether_cells aether_cells;
+
+// An HDF5 file that is open for reading. `aether/hdf5.h` opens one. Every error names the file and the cause.
+typedef struct aether_checkpoint aether_checkpoint;
 
 // Untyped bytes on one device.
 typedef struct aether_chunk aether_chunk;
@@ -382,6 +387,107 @@ typedef struct aether_requirements {
   // The extents.
   const int64_t *shape;
 } aether_requirements;
+
+// What an object in a file is, or what each element of it is.
+typedef int32_t aether_hdf5_kind;
+
+// A member of an HDF5 group, or an attribute. In memory its elements are little-endian and row-major.
+typedef struct aether_hdf5_object {
+  // One of the `AETHER_HDF5_` values.
+  aether_hdf5_kind kind;
+  // The number of modes.
+  int32_t rank;
+  // The bytes of an element; for a string, with its NUL.
+  size_t element_size;
+  // The extent of each mode, as far as they fit.
+  uint64_t shape[8];
+  // A chunk's extent along the first mode, or 0.
+  uint64_t chunk_rows;
+} aether_hdf5_object;
+
+// Is told of a member, or of an attribute and its values. The pointers last for the call.
+typedef void (*aether_hdf5_visit)(void *visitor,
+                                  const char *name,
+                                  const struct aether_hdf5_object *object,
+                                  const void *data);
+
+// What the library needs of HDF5. `aether/hdf5.h` fills it in.
+//
+// Each function returns null, or the cause of its failure, and prints nothing. A `file` is an `hid_t`, and a `path`
+// leads from its root to an object. The functions run on the thread that calls the library.
+typedef struct aether_hdf5 {
+  // Whether `open` takes a communicator.
+  bool is_parallel;
+  // Makes an empty file, in place of the one that is there.
+  const char *(*create)(const char *name, int64_t *file);
+  // Opens a file: collectively, unless the pointer to the context of an `aether_communicator` is null.
+  const char *(*open)(const char *name, bool writes, void *const *communicator, int64_t *file);
+  // Closes it, as collectively as it was opened.
+  const char *(*close)(int64_t file);
+  // Adds a group, or a contiguous dataset whose room is set aside and not filled.
+  const char *(*add)(int64_t file, const char *path, const struct aether_hdf5_object *object);
+  // Adds an attribute, or overwrites one of the same type and shape.
+  const char *(*set_attribute)(int64_t file,
+                               const char *path,
+                               const char *name,
+                               const struct aether_hdf5_object *object,
+                               const void *data);
+  // Reads or writes `count` rows of a dataset, without the other processes.
+  const char *(*move_rows)(int64_t file,
+                           const char *path,
+                           const struct aether_hdf5_object *object,
+                           uint64_t first,
+                           uint64_t count,
+                           bool writes,
+                           void *data);
+  // Visits the members of a group, in the order of their making where that is known, and else of their names.
+  const char *(*visit_members)(int64_t file, const char *path, aether_hdf5_visit visit, void *visitor);
+  // Visits the attributes of an object that are numbers or one string.
+  const char *(*visit_attributes)(int64_t file, const char *path, aether_hdf5_visit visit, void *visitor);
+} aether_hdf5;
+
+// Text or numbers that describe a section, such as its step, time or box. One that is filled in by hand must start
+// zeroed.
+typedef struct aether_attribute {
+  // UTF-8, and not empty. Names that start with `aether_` are reserved.
+  const char *name;
+  // UTF-8, or null for numbers.
+  const char *text;
+  // The type and shape of the numbers: bools, integers, complex numbers, or floats of 16 bits or more.
+  struct aether_item item;
+  // The numbers, row-major in host memory.
+  const void *data;
+} aether_attribute;
+
+// What one HDF5 group of a checkpoint is to hold.
+typedef struct aether_section {
+  // The group's path in the file, such as `atoms` or `/run/PartType1`.
+  const char *location;
+  // Each column becomes a dataset of the owned samples. No name holds a slash or is one dot. It may be null.
+  const struct aether_batch *batch;
+  // Those of the first process are saved.
+  const struct aether_attribute *attributes;
+  // Their number.
+  size_t attribute_count;
+} aether_section;
+
+// What `aether_checkpoint_list` reports of an HDF5 group. The lists last as long as the checkpoint.
+typedef struct aether_section_info {
+  // Its datasets of numbers that have 1 to 8 modes, as `aether_batch_create` takes them.
+  const struct aether_field *columns;
+  // The length of each.
+  const size_t *samples;
+  // Their number.
+  size_t column_count;
+  // Its attributes that are numbers or one string.
+  const struct aether_attribute *attributes;
+  // Their number.
+  size_t attribute_count;
+  // The names of the groups in it.
+  const char *const *groups;
+  // Their number.
+  size_t group_count;
+} aether_section_info;
 
 // What `aether_chunk_get_info` reports. None of it ever changes.
 typedef struct aether_chunk_info {
@@ -698,6 +804,36 @@ typedef struct aether_scalar {
 
 
 
+// Anything that is not listed here.
+#define AETHER_HDF5_OTHER 0
+
+// A group.
+#define AETHER_HDF5_GROUP 1
+
+// A string.
+#define AETHER_HDF5_TEXT 2
+
+// A signed integer.
+#define AETHER_HDF5_INT 3
+
+// An unsigned integer.
+#define AETHER_HDF5_UINT 4
+
+// An IEEE float.
+#define AETHER_HDF5_FLOAT 5
+
+// The upper half of an f32.
+#define AETHER_HDF5_BFLOAT 6
+
+// Two floats, named `r` and `i`.
+#define AETHER_HDF5_COMPLEX 7
+
+// An enumeration of `FALSE` and `TRUE`.
+#define AETHER_HDF5_BOOL 8
+
+// Opaque bytes.
+#define AETHER_HDF5_BYTES 9
+
 // The copy in host memory.
 #define AETHER_SIDE_HOST 0
 
@@ -772,6 +908,9 @@ typedef struct aether_scalar {
 
 // A fault in this library.
 #define AETHER_ERROR_INTERNAL 9
+
+// A file cannot be read or written, is damaged, or lacks what was asked for.
+#define AETHER_ERROR_FILE 10
 
 // The work has finished when the call returns.
 #define AETHER_BLOCKING 0
@@ -1103,6 +1242,57 @@ aether_status aether_buffer_get_info(const struct aether_buffer *buffer, struct 
 
 // Fails unless the buffer meets every requirement. `aether_last_error_cause` then lists the refusals, joined by "; ".
 aether_status aether_buffer_require(const struct aether_buffer *buffer, const struct aether_requirements *requirements);
+
+// `aether_hdf5_save`, over a table of your own.
+aether_status aether_checkpoint_save(const struct aether_hdf5 *hdf5,
+                                     const struct aether_group *group,
+                                     const char *path,
+                                     const struct aether_section *sections,
+                                     size_t count,
+                                     aether_stream stream,
+                                     aether_flags flags);
+
+// `aether_hdf5_open`, over a table of your own, which it copies.
+aether_status aether_checkpoint_open(const struct aether_hdf5 *hdf5,
+                                     const struct aether_group *group,
+                                     const char *path,
+                                     struct aether_checkpoint **out);
+
+// Closes the file.
+void aether_checkpoint_free(struct aether_checkpoint *checkpoint);
+
+// Lists the HDF5 group at `location`, which is `/` for the file's root. It is not collective.
+aether_status aether_checkpoint_list(struct aether_checkpoint *checkpoint,
+                                     const char *location,
+                                     struct aether_section_info *out);
+
+// Casts the `count` numbers of an attribute to `dtype`, in host memory. An integer that does not fit is an error. It is
+// not collective.
+aether_status aether_checkpoint_read_numbers(struct aether_checkpoint *checkpoint,
+                                             const char *location,
+                                             const char *name,
+                                             struct aether_dtype dtype,
+                                             size_t count,
+                                             void *out);
+
+// The text of an attribute, which lasts as long as the checkpoint. It is not collective.
+aether_status aether_checkpoint_read_text(struct aether_checkpoint *checkpoint,
+                                          const char *location,
+                                          const char *name,
+                                          const char **out);
+
+// Replaces the samples of each process's batch by an even share of those at `location`, in their order. It is
+// collective, and always blocks. After an error all processes have it, and their batches are as they were.
+//
+// It reads the datasets of these `columns`, or of all of the batch's if that is null, and zeroes the other columns. The
+// datasets have one length, and the shapes of the columns. They are cast, and an integer that does not fit is an error.
+aether_status aether_checkpoint_load(struct aether_checkpoint *checkpoint,
+                                     const char *location,
+                                     struct aether_batch *batch,
+                                     const char *const *columns,
+                                     size_t count,
+                                     aether_stream stream,
+                                     aether_flags flags);
 
 // Allocates uninitialised bytes on a CPU, pinned or CUDA device, with any power-of-two alignment. Zero bytes are valid
 // on any device. With `AETHER_ASYNC` the chunk is stream-ordered: `stream` must outlive it and a deferred free of it,

@@ -10,6 +10,7 @@
 mod array;
 mod batch;
 mod buffer;
+mod checkpoint;
 mod chunk;
 mod communicator;
 mod compat;
