@@ -1,4 +1,4 @@
-# The targets aether::c, aether::aether and aether::mpi, the same in an installed package and in a subdirectory.
+# The targets aether::c, aether::aether, aether::mpi and aether::hdf5, the same in an installed package and in a subdirectory.
 #
 # A consumer may set:
 #   AETHER_STATIC       link libaether.a
@@ -113,5 +113,21 @@ function(_aether_define_mpi)
     target_link_libraries(aether::mpi INTERFACE aether::c MPI::MPI_Fortran)
   endif()
 endfunction()
+
+# Defines aether::hdf5 if there is an HDF5. Its calls too are in a header. CMake can look for it only with a C compiler.
+macro(_aether_find_hdf5)
+  enable_language(C)
+  find_package(HDF5 1.10.2 QUIET COMPONENTS C)
+  if(HDF5_FOUND AND HDF5_IS_PARALLEL)
+    find_package(MPI QUIET COMPONENTS C)
+  endif()
+  if(HDF5_FOUND AND NOT TARGET aether::hdf5)
+    add_library(aether::hdf5 INTERFACE IMPORTED ${ARGN})
+    target_link_libraries(aether::hdf5 INTERFACE aether::c HDF5::HDF5)
+    if(HDF5_IS_PARALLEL AND MPI_C_FOUND)
+      target_link_libraries(aether::hdf5 INTERFACE MPI::MPI_C)
+    endif()
+  endif()
+endmacro()
 
 cmake_policy(POP)

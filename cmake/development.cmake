@@ -39,6 +39,20 @@ if(MPI_C_FOUND)
   _aether_define_mpi()
 endif()
 
+# Debian has a parallel HDF5 for Open MPI beside the serial one, which is the one that CMake finds.
+if(NOT CMAKE_CROSSCOMPILING)
+  _aether_find_hdf5()
+  find_package(PkgConfig QUIET)
+endif()
+if(PKG_CONFIG_FOUND AND MPI_C_LIBRARIES MATCHES openmpi)
+  pkg_check_modules(PARALLEL_HDF5 QUIET hdf5-openmpi)
+endif()
+if(PARALLEL_HDF5_FOUND)
+  add_library(parallel_hdf5 INTERFACE)
+  target_include_directories(parallel_hdf5 SYSTEM INTERFACE ${PARALLEL_HDF5_INCLUDE_DIRS})
+  target_link_libraries(parallel_hdf5 INTERFACE ${PARALLEL_HDF5_LINK_LIBRARIES})
+endif()
+
 # Runs a test on the simulated driver, with any further environment settings.
 function(aether_on_simulator name)
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/simulator

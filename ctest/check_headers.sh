@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 site=$(echo "$AETHER_TOOLS"/python/lib/python*/site-packages)
 cuda=$AETHER_TOOLS/cuda-12.0
 strict="-Wall -Wextra -Wpedantic -Werror -Iinclude -fsyntax-only"
-mpi="$(mpicc --showme:compile | sed 's/-I/-isystem /g')"
+mpi_and_hdf5="$(pkg-config --cflags hdf5-openmpi ompi-c | sed 's/-I/-isystem /g')"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -30,15 +30,15 @@ leaves() {
 commands() {
   # What a header lacks shows with either compiler, so the other two pairs of compiler and standard take all at once.
   for header in $(cd include && leaves); do
-    for compiler in 'g++ -std=c++20' 'clang++-16 -std=c++2b'; do echo "$compiler $strict $mpi -include $header -x c++ /dev/null"; done
+    for compiler in 'g++ -std=c++20' 'clang++-16 -std=c++2b'; do echo "$compiler $strict $mpi_and_hdf5 -include $header -x c++ /dev/null"; done
     echo "#include <$header>" >>"$work/all.cpp"
   done
-  for compiler in 'g++ -std=c++2b' 'clang++-16 -std=c++20'; do echo "$compiler $strict $mpi $work/all.cpp"; done
+  for compiler in 'g++ -std=c++2b' 'clang++-16 -std=c++20'; do echo "$compiler $strict $mpi_and_hdf5 $work/all.cpp"; done
   for compiler in g++ clang++-16; do
     echo "$compiler -std=c++20 $strict -fopenmp -DAETHER_HAS_CUDA -isystem $cuda/targets/x86_64-linux/include -include aether/aether.h -x c++ /dev/null"
   done
-  for header in c_api.h mpi.h; do echo "gcc -std=c99 $strict $mpi -include aether/$header -x c /dev/null"; done
-  echo "g++ -std=c++17 $strict $mpi -include aether/mpi.h -x c++ /dev/null"
+  for header in c_api.h mpi.h hdf5.h; do echo "gcc -std=c99 $strict $mpi_and_hdf5 -include aether/$header -x c /dev/null"; done
+  echo "g++ -std=c++17 $strict $mpi_and_hdf5 -include aether/mpi.h -x c++ /dev/null"
 
   # DLPack 0.6, 1.0, 1.3 and 1.4.
   for other in /usr/include/dlpack/dlpack.h "$AETHER_TOOLS/peers/original/aether/dtype/dlpack.h" \
