@@ -105,6 +105,7 @@ aether_tooth(planted_race Engine.EveryItem* "AETHER_SIM_PLANT=bar.sync \t0/memba
 aether_tooth(planted_overrun Engine.EveryItem* AETHER_SIM_PLANT=setp.lt.u32/setp.le.u32)
 
 add_subdirectory(batch)
+add_subdirectory(checkpoint)
 add_subdirectory(cpp)
 add_subdirectory(mpi)
 add_subdirectory(numerics)
