@@ -1,6 +1,7 @@
 // A Lennard-Jones crystal that melts, on any number of processes. A C++ compiler makes it run on the host, and nvcc on
-// a GPU. Usage: melt NX NY NZ STEPS
+// a GPU. Usage: melt NX NY NZ STEPS [--load FILE] [--save FILE]
 #include <aether/aether.h>
+#include <aether/checkpoint.h>
 #include <aether/domain.h>
 #include <aether/group.h>
 
@@ -16,6 +17,11 @@ constexpr double kSkin = 0.3;
 constexpr double kRange = kCutoff + kSkin;
 // Each atom has a row of this length in the list. At this density it has about 80 partners.
 constexpr size_t kRow = 128;
+
+struct Files {
+    const char* load = nullptr;
+    const char* save = nullptr;
+};
 
 // This process's share of a face-centred cubic lattice of so many cubes, wherever its sites are.
 Batch crystal(const Group& group, long nx, long ny, long nz, double side)
@@ -92,12 +98,23 @@ void findForces(const Batch& list, Batch& atoms)
         });
 }
 
-void simulate(const Group& group, long nx, long ny, long nz, long steps)
+// Returns the step that was saved.
+long resume(const Group& group, const std::string& path, const Vec3d& box, Batch& atoms)
+{
+    Checkpoint file(group, path);
+    if (file.attribute<Vec3d>("atoms", "box") != box) throw std::invalid_argument(path + " is of another box");
+    file.load("atoms", atoms, {"x", "v"});
+    return file.attribute<long>("atoms", "step");
+}
+
+void simulate(const Group& group, long nx, long ny, long nz, long steps, const Files& files)
 {
     const double side = std::cbrt(4 / kDensity);
-    const Domain domain(group,
-                        {Axis::periodic(0, nx * side), Axis::periodic(0, ny * side), Axis::periodic(0, nz * side)});
+    const Vec3d box(nx * side, ny * side, nz * side);
+    const Domain domain(group, {Axis::periodic(0, box(0)), Axis::periodic(0, box(1)), Axis::periodic(0, box(2))});
     Batch atoms = crystal(group, nx, ny, nz, side);
+    const long firstStep = files.load ? resume(group, files.load, box, atoms) : 0;
+    if (firstStep > steps) throw std::invalid_argument("STEPS is before the first step");
     Batch list({column<uint32_t>("partner")}, atoms.device());
     Halo halo;
     const auto rebuild = [&] {
@@ -112,7 +129,7 @@ void simulate(const Group& group, long nx, long ny, long nz, long steps)
 
     // Growing moves the columns, so each use takes a new view.
     const auto vectors = [&](const char* name) { return atoms.view<double, 3>(name); };
-    for (long step = 0; step < steps; ++step) {
+    for (long step = firstStep; step < steps; ++step) {
         vectors("v") += kTimeStep / 2 * vectors("f");
         vectors("x") += kTimeStep * vectors("v");
         if (group.reduce(Reduce::Max, furthestMove(atoms)) > kSkin / 2) {
@@ -124,6 +141,7 @@ void simulate(const Group& group, long nx, long ny, long nz, long steps)
         findForces(list, atoms);
         vectors("v") += kTimeStep / 2 * vectors("f");
     }
+    if (files.save) saveCheckpoint(group, files.save, {{"atoms", atoms, {{"step", steps}, {"box", box}}}});
 
     const double total = 4.0 * nx * ny * nz;
     const double pair = group.reduce<double>(Reduce::Sum, atoms, "energy") / total;
@@ -135,8 +153,16 @@ int main(int argc, char** argv)
 {
     MPI_Init(&argc, &argv);
     try {
-        if (argc != 5) throw std::invalid_argument("usage: melt NX NY NZ STEPS");
-        simulate(Group(MPI_COMM_WORLD), std::stol(argv[1]), std::stol(argv[2]), std::stol(argv[3]), std::stol(argv[4]));
+        Files files;
+        int next = 5;
+        for (; next + 1 < argc; next += 2) {
+            const std::string option = argv[next];
+            if (option != "--load" && option != "--save") break;
+            (option == "--load" ? files.load : files.save) = argv[next + 1];
+        }
+        if (next != argc) throw std::invalid_argument("usage: melt NX NY NZ STEPS [--load FILE] [--save FILE]");
+        const Group group(MPI_COMM_WORLD);
+        simulate(group, std::stol(argv[1]), std::stol(argv[2]), std::stol(argv[3]), std::stol(argv[4]), files);
     } catch (const std::exception& error) {
         std::fprintf(stderr, "%s\n", error.what());
         MPI_Abort(MPI_COMM_WORLD, 1);

@@ -83,6 +83,16 @@ case $1 in
     PATH=$AETHER_TOOLS/python/bin:$PATH
     CARGO_BUILD_TARGET=$(cargo -vV | sed -n 's/^host: //p') from_source -DWAY=subdirectory -DFROM="$root" -Werror=dev
     ;;
+  tutorial)
+    # With the parallel HDF5, which the library itself must not link.
+    cp "$here/melt/CMakeLists.txt" "$root/examples_c/melt.cpp" .
+    cmake -B build -DCMAKE_PREFIX_PATH="$AETHER_PREFIX" -DHDF5_PREFER_PARALLEL=ON -DAETHER_OPTIMIZE=OFF
+    cmake --build build
+    readelf -d build/melt | grep libhdf5_openmpi
+    if readelf -d "$AETHER_LIBDIR/libaether.so.0" | grep -E 'hdf5|mpi'; then exit 1; fi
+    "$root/ctest/mpi/run.sh" mpiexec 3 build/melt 3 3 3 10 --save melt.h5
+    "$root/ctest/mpi/run.sh" mpiexec 2 "$root/ctest/melt/check.sh" build/melt 3 3 3 20 --load melt.h5
+    ;;
   fortran)
     command -v gfortran || { echo "skipped: there is no gfortran" && exit 77; }
     cmake -S "$here/fortran" -B build -DCMAKE_PREFIX_PATH="$AETHER_PREFIX"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs one process of examples_c/melt.cpp, and compares what it prints with LAMMPS. Usage: check.sh PROGRAM NX NY NZ STEPS
+# Runs one process of examples_c/melt.cpp, and compares what it prints with LAMMPS. Usage: check.sh PROGRAM NX NY NZ STEPS [OPTION...]
 set -euo pipefail
 
 # The pair and kinetic energies for each atom, from LAMMPS on benches/melt.lammps.

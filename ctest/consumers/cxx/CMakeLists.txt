@@ -9,7 +9,7 @@ elseif(WAY STREQUAL "fetch")
   FetchContent_Declare(aether GIT_REPOSITORY ${FROM} GIT_TAG main)
   FetchContent_MakeAvailable(aether)
 else()
-  find_package(aether 0.7 CONFIG REQUIRED OPTIONAL_COMPONENTS mpi)
+  find_package(aether 0.7 CONFIG REQUIRED OPTIONAL_COMPONENTS mpi hdf5)
 endif()
 
 include(CheckCXXSourceCompiles)
@@ -30,6 +30,10 @@ target_link_libraries(in_cxx PRIVATE $<IF:$<TARGET_EXISTS:aether>,aether,aether:
 if(TARGET aether::mpi)
   add_executable(with_mpi ${EXAMPLES}/mpi_partition.c)
   target_link_libraries(with_mpi PRIVATE aether::mpi)
+endif()
+if(TARGET aether::hdf5)
+  add_executable(with_hdf5 ${EXAMPLES}/checkpoint.c)
+  target_link_libraries(with_hdf5 PRIVATE aether::hdf5)
 endif()
 
 # Enabling CUDA after the package was found still gives every file CUDA mode.
