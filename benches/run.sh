@@ -26,6 +26,8 @@ if [[ -x $1/bin/mpi_bench ]]; then
   for bench in mpi_bench exchange_bench; do "$here/../ctest/mpi/run.sh" mpiexec 2 "$1/bin/$bench"; done
   echo "== Beside LAMMPS"
   "$python" "$here/melt.py" "$1/bin/melt_bench"
+  echo "== Checkpoints, beside h5py"
+  "$AETHER_TOOLS/python/bin/python" "$here/checkpoint.py" "$1/bin"
 else
   echo "skipped: there is no MPI"
 fi
