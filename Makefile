@@ -13,7 +13,7 @@ CONFIGURE := cmake -S . -DAETHER_TOOLS=$(AETHER_TOOLS) $(CMAKE_FLAGS) --log-leve
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 MAKEFLAGS += --no-print-directory
 
-.PHONY: run library install test test-rust configure build lint format header kernels check-kernels test-headers test-package \
+.PHONY: run library install test test-rust configure build lint format docs header kernels check-kernels test-headers test-package \
         test-valgrind sanitized test-sanitizers test-rust-sanitized fuzz test-large test-arm test-mpich test-torch-jax test-hawk gpu-bundle bench clean
 .NOTPARALLEL:
 
@@ -54,6 +54,12 @@ format:
 	@.ci/install lint
 	.ci/lint --fix
 
+docs:
+	@.ci/install docs
+	@mkdir -p $(BUILD)/reference
+	AETHER_REFERENCE=$(BUILD)/reference doxygen docs/Doxyfile
+	@echo "Open $(BUILD)/reference/index.html"
+
 header:
 	AETHER_WRITE_HEADER=1 cargo test --locked --test headers --profile dev
 
@@ -72,7 +78,7 @@ check-kernels:
 	! grep -E -m 1 'fma\.|\.local' kernels/ptx/*.ptx
 
 test-headers:
-	@.ci/install lint cuda peers mpi
+	@.ci/install lint cuda peers mpi hdf5
 	ctest/check_headers.sh
 
 test-package: build
@@ -138,7 +144,7 @@ gpu-bundle:
 	cmake --build $(BUILD) -j $(JOBS) --target gpu_bundle
 
 bench:
-	@.ci/install build test bench torch lammps
+	@.ci/install build test bench torch lammps mpi hdf5
 	$(CONFIGURE) -B $(BUILD) -DBUILD_TESTING=ON
 	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
 	benches/run.sh $(abspath $(BUILD))
