@@ -1,4 +1,4 @@
-// Most of the C++ API. docs/cpp-api.md marks the headers that it leaves out.
+// Most of the C++ API. docs/api.md marks the headers that it has.
 #pragma once
 
 #include "aether/accum/AccumPlane.h"
