@@ -5,3 +5,6 @@ s,^( *)//( |$),\1///\2,
 
 # The namespace of the build mode is no part of a name.
 s,^inline namespace AETHER_(MODE|LOOPS)_,extern "C++",
+
+# Which types are friends is of no use to a reader, and Doxygen takes them for functions.
+/^ *friend [A-Za-z:]+;$/d
