@@ -263,6 +263,7 @@ TEST(Capture, OnAStreamOfOursAlsoPutsFreesOffAndRefusesBlockingCalls)
     ASSERT_EQ(driver("cuStreamBeginCapture_v2", static_cast<void*>(stream), 0), 0);
     EXPECT_REFUSED(aether_chunk_fill(doomed.chunk, "x", 1, stream, AETHER_BLOCKING), UNSUPPORTED,
                    "blocking call cannot be captured");
+    EXPECT_REFUSED(aether_stream_synchronize(stream), UNSUPPORTED, "cannot be captured");
     doomed.chunk.reset();
     aether_memory_drain_deferred();
     EXPECT_EQ(aether_memory_deferred_count(), 1U);

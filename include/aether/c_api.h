@@ -1451,6 +1451,7 @@ aether_status aether_stream_create(int32_t id, aether_stream *out);
 void aether_stream_free(aether_stream stream);
 
 // Waits for the stream's work. On a thread with no current context, a default stream means that of every GPU in use.
+// It is refused during a capture.
 //
 // Fails, once, if a call that was queued on it met an index or a key that is out of range, and names such a value. So
 // do a blocking call on the stream, which then does nothing else, and a wait for an event of it.

@@ -85,6 +85,7 @@ pub unsafe extern "C" fn aether_stream_free(stream: aether_stream) {
 }
 
 /// Waits for the stream's work. On a thread with no current context, a default stream means that of every GPU in use.
+/// It is refused during a capture.
 ///
 /// Fails, once, if a call that was queued on it met an index or a key that is out of range, and names such a value. So
 /// do a blocking call on the stream, which then does nothing else, and a wait for an event of it.

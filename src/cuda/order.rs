@@ -82,7 +82,7 @@ impl<'a> Order<'a> {
     /// Waits for the stream, unless it is being captured. With no driver there is no work to wait for.
     pub(crate) fn await_stream(self) -> Result {
         self.refuse_capture()?;
-        match self.allow_cuda().and_then(|()| self.stream.synchronize()) {
+        match self.allow_cuda().and_then(|()| self.stream.await_idle()).and_then(|()| self.stream.report_fault()) {
             Err(error) if error.kind() == ErrorKind::NoCuda => Ok(()),
             result => result,
         }

@@ -7,7 +7,7 @@ use super::event::Event;
 use super::gpu::{Gpu, relaxed};
 use super::stream::Stream;
 use super::sys::{CUDA_MEMCPY2D, CUdevice_attribute, CUdeviceptr, CUmemorytype, CUresult};
-use crate::error::Result;
+use crate::error::{Result, error};
 
 /// A stream with the GPU whose context it is used in.
 #[derive(Clone, Copy, Debug)]
@@ -161,10 +161,13 @@ impl<'a> Queue<'a> {
 
 impl<'a> Stream<'a> {
     /// Waits for the stream's work. On a thread with no current context, a default stream means that of every GPU
-    /// in use.
+    /// in use. It is refused during a capture, which a wait would ruin.
     ///
     /// Fails, once, if a call that was queued on it met an index or a key that is out of range, and names such a value.
     pub fn synchronize(self) -> Result {
+        if self.try_is_capturing()? {
+            return Err(error!(Unsupported, "a wait for the stream cannot be captured into a graph"));
+        }
         self.await_idle()?;
         self.report_fault()
     }
