@@ -1,7 +1,7 @@
 """Checks the manual's links, its samples, and what it says that aether.h includes.
 
-A block of code follows a link to the file that it is quoted from, and CI builds or runs those files. The README's sample
-gathers lines from all over its file, with comments of its own.
+A block of code follows a link to the file that it is quoted from, and CI builds or runs those files. The README's
+sample gathers lines from all over its file, with comments of its own.
 """
 
 import re
