@@ -2,7 +2,6 @@
 //
 //   saver save FILE STEP TIMES   saves so many checkpoints, from this step on; each value is its step
 //   saver load FILE              prints the step, if all values agree with it
-#define _GNU_SOURCE
 #include <aether/hdf5.h>
 
 #include <errno.h>
@@ -17,7 +16,7 @@ enum { SAMPLES = 700000 };
 static long setting(const char* name)
 {
     const char* const value = getenv(name);
-    return value != NULL ? atol(value) : LONG_MAX;
+    return value != NULL ? strtol(value, NULL, 10) : LONG_MAX;
 }
 
 // The disk has DISK_BYTES for each file. Like the least helpful file systems, it sets no room aside, and needs room to
@@ -100,7 +99,11 @@ int main(int argc, char** argv)
     aether_batch* batch = NULL;
     check(aether_batch_create(&(aether_field){.name = "value", .item = {.dtype = AETHER_I64}}, 1, AETHER_CPU, &batch));
     if (argc == 3) load(batch, argv[2]);
-    for (long turn = 0; argc == 5 && turn < atol(argv[4]); ++turn) save(batch, argv[2], atol(argv[3]) + turn);
+    if (argc == 5) {
+        const long first = strtol(argv[3], NULL, 10);
+        const long end = first + strtol(argv[4], NULL, 10);
+        for (long step = first; step < end; ++step) save(batch, argv[2], step);
+    }
     aether_batch_free(batch);
     return 0;
 }
