@@ -105,7 +105,7 @@ test-sanitizers: sanitized
 # unoptimised dependencies, and checks that are inlined.
 OUTLINED := -Cllvm-args=-asan-instrumentation-with-call-threshold=0
 test-rust-sanitized:
-	RUSTC_BOOTSTRAP=1 AETHER_CACHE=0 PROPTEST_CASES=400 cargo test --locked --lib --target-dir $(BUILD)/sanitized/rust \
+	RUSTC_BOOTSTRAP=1 AETHER_CACHE=0 AETHER_TEST_CASES=1000 cargo test --locked --lib --target-dir $(BUILD)/sanitized/rust \
 	  -Zprofile-rustflags --config 'profile.test.package.aether.rustflags=["-Zsanitizer=address","-Zshare-generics=no","$(OUTLINED)"]' \
 	  --config profile.test.package.aether.codegen-units=1 \
 	  --config profile.test.package.aether.debug-assertions=false -- engine::tests --skip edges

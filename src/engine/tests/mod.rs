@@ -141,9 +141,9 @@ fn cases() -> impl Strategy<Value = Case> {
     })
 }
 
-/// A test whose cases cost so many times the usual gets that many times fewer.
+/// A test whose cases cost so many times the usual gets that many times fewer. Proptest's own variable would undo that.
 fn config(cost: u32) -> Config {
-    let cases = std::env::var("PROPTEST_CASES").map_or(2000, |cases| cases.parse().unwrap());
+    let cases = std::env::var("AETHER_TEST_CASES").map_or(2000, |cases| cases.parse().unwrap());
     Config { cases: cases / cost, rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..Config::default() }
 }
 
