@@ -33,11 +33,12 @@ repository() {
   git -C source -c user.name=test -c user.email=test@example.com commit -qm snapshot
 }
 
+# Usage: with_cargo run|check AETHER [OTHER_DEPENDENCY]
 with_cargo() {
   cp -r "$here/rust" program
-  printf '[package]\nname = "program"\nedition = "2024"\n[dependencies]\naether = %s\n%s\n' "$1" "${2:-}" >program/Cargo.toml
+  printf '[package]\nname = "program"\nedition = "2024"\n[dependencies]\naether = %s\n%s\n' "$2" "${3:-}" >program/Cargo.toml
   cp "$root/Cargo.lock" program/
-  cargo run --quiet --manifest-path program/Cargo.toml
+  cargo "$1" --quiet --manifest-path program/Cargo.toml
 }
 
 case $1 in
@@ -107,8 +108,8 @@ case $1 in
     ;;
   rust_git)
     repository
-    # The program has a cudarc of its own, for another CUDA version than the one that our tests use.
-    with_cargo "{ git = \"file://$work/source\" }" \
+    # The program has a cudarc of its own, for another CUDA version than the one that our tests use. The next way runs it.
+    with_cargo check "{ git = \"file://$work/source\" }" \
       'cudarc = { version = "0.19", default-features = false, features = ["driver", "dynamic-loading", "cuda-13000"] }'
     ;;
   rust_package)
@@ -116,10 +117,10 @@ case $1 in
     cargo package --quiet --no-verify --manifest-path source/Cargo.toml --target-dir packed
     tar -xzf packed/package/aether-*.crate
     crate="{ path = \"$(echo "$work"/aether-*)\" }"
-    [[ -d $AETHER_TOOLS/cuda-12.0 ]] || { with_cargo "$crate" && exit; }
+    [[ -d $AETHER_TOOLS/cuda-12.0 ]] || { with_cargo run "$crate" && exit; }
     # With a toolkit, a module is offered as machine code first, and as PTX when the simulator refuses that.
     CUDA_HOME=$AETHER_TOOLS/cuda-12.0 CUDAARCHS='90;120' LD_LIBRARY_PATH=$AETHER_BUILD/simulator AETHER_SIM_LOG=1 \
-      with_cargo "$crate" 2>&1 | tee log
+      with_cargo run "$crate" 2>&1 | tee log
     grep 'refused machine code' log
     ;;
 esac
