@@ -1,4 +1,5 @@
-// Statements, loops and sums beside plain OpenMP loops over raw pointers. Usage: loops_bench [SAMPLES...]
+// Statements, loops and sums beside plain OpenMP loops over raw pointers. The target is 1.1 times their time.
+// Usage: loops_bench [SAMPLES...]
 #include "measure.h"
 
 #include <aether/aether.h>
