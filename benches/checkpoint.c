@@ -1,11 +1,12 @@
-// One save or load, for checkpoint.py. It prints the seconds, and the most memory that a process had beyond its batch.
-// Usage: checkpoint_bench save|load FILE SAMPLES
+// Saves or loads, for checkpoint.py. It prints the least seconds, and the most memory that a process had beyond its
+// batch. Usage: checkpoint_bench save|load FILE SAMPLES
 #include <aether/hdf5.h>
 #include <aether/mpi.h>
 
+#include <float.h>
 #include <sys/resource.h>
 
-enum { COLUMNS = 4, SAMPLE_BYTES = 24 + 12 + 4 + 1 };
+enum { TRIES = 3, COLUMNS = 4, SAMPLE_BYTES = 24 + 12 + 4 + 1 };
 
 static void check(aether_status status)
 {
@@ -62,13 +63,22 @@ int main(int argc, char** argv)
     const size_t count = total * (members.rank + 1) / members.size - first;
     if (saves) fill(batch, fields, first, count);
 
-    MPI_Barrier(MPI_COMM_WORLD);
-    const double start = MPI_Wtime();
-    if (saves)
-        check(aether_hdf5_save(group, argv[2], &(aether_section){"atoms", batch, NULL, 0}, 1, NULL, 0));
-    else
-        load(group, argv[2], batch);
-    const double seconds = MPI_Wtime() - start;
+    double seconds = DBL_MAX;
+    for (int turn = 0; turn < TRIES; ++turn) {
+        if (!saves) {
+            aether_batch_free(batch);
+            aether_memory_trim();
+            check(aether_batch_create(fields, COLUMNS, AETHER_CPU, &batch));
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+        const double start = MPI_Wtime();
+        if (saves)
+            check(aether_hdf5_save(group, argv[2], &(aether_section){"atoms", batch, NULL, 0}, 1, NULL, 0));
+        else
+            load(group, argv[2], batch);
+        const double taken = MPI_Wtime() - start;
+        if (taken < seconds) seconds = taken;
+    }
 
     const aether_view position = column(batch, "position");
     size_t right = 0;
