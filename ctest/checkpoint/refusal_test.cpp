@@ -99,6 +99,22 @@ TEST(Refusal, WhatTheFileLacks)
                    INVALID_ARGUMENT, "no column \"mass\"");
 }
 
+TEST(Refusal, ANewBatchThatOneProcessCannotMake)
+{
+    saveParticles("plain.h5", 30);
+    const aether::Checkpoint file(aether::Group(MPI_COMM_WORLD), "plain.h5");
+    const auto loadOnLast = [&](const char* location) {
+        aether_batch* made = nullptr;
+        return aether_checkpoint_load_new(file.handle(), isLast() ? location : "atoms", nullptr, 0, AETHER_CPU, nullptr, 0, &made);
+    };
+    EXPECT_REFUSED(loadOnLast("walls"), FILE, "no group \"walls\"");
+    EXPECT_REFUSED(loadOnLast("/"), FILE, R"(file "plain.h5": group "/": it has no columns)");
+
+    const aether::Batch some = file.load("atoms", {"kind", "id"});
+    EXPECT_EQ(get<aether_batch_info>(aether_batch_get_info, some.handle()).columns, 2U);
+    EXPECT_EQ(some.view<int32_t>("id")(0), shareOf(30).front());
+}
+
 TEST(Refusal, ACastThatWouldChangeAnInteger)
 {
     saveParticles("wide.h5", 257);

@@ -26,7 +26,7 @@ inline void saveCheckpoint(const mpi::Group& group, const std::filesystem::path&
         aether_hdf5_save(group.handle(), path.c_str(), described.data(), described.size(), when.stream, when.flags));
 }
 
-// For this process by itself.
+// For this process by itself. Under MPI, processes that call it with one path replace each other's files.
 inline void saveCheckpoint(const std::filesystem::path& path, const std::vector<Section>& sections, When when = {})
 {
     saveCheckpoint(mpi::Group::alone(), path, sections, when);
@@ -43,32 +43,36 @@ public:
     explicit Checkpoint(const std::filesystem::path& path) : Checkpoint(mpi::Group::alone(), path) {}
 
     // A new batch with every column of a location, and this process's share of the samples.
-    Batch load(const detail::Name& location, Device device = {}, When when = {})
+    Batch load(const detail::Name& location, Device device = {}, When when = {}) const
     {
-        const std::vector<aether_field> fields = columns(location);
-        if (fields.empty())
-            detail::fail("Checkpoint::load", location.data(), 0, "it has no columns", AETHER_ERROR_FILE);
-        Batch batch(fields, device);
-        load(location, batch, when);
-        return batch;
+        return loadNew(location, {}, device, when);
     }
+    // With just these columns.
+    Batch load(const detail::Name& location, std::initializer_list<detail::Name> names, Device device = {},
+               When when = {}) const
+    {
+        return loadNew(location, chosen(names), device, when);
+    }
+    Batch load(const detail::Name& location, const detail::OneOrMore<detail::Name>& names, Device device = {},
+               When when = {}) const
+    {
+        return loadNew(location, chosen(names), device, when);
+    }
+
     // Replaces the samples of a batch. It takes the batch's columns, and casts them.
-    void load(const detail::Name& location, Batch& batch, When when = {}) { loadNamed(location, batch, {}, when); }
+    void load(const detail::Name& location, Batch& batch, When when = {}) const { loadInto(location, batch, {}, when); }
     // It takes these columns, and zeroes the batch's others.
-    void load(const detail::Name& location, Batch& batch, std::initializer_list<detail::Name> names, When when = {})
+    void load(const detail::Name& location, Batch& batch, std::initializer_list<detail::Name> names, When when = {}) const
     {
-        load(location, batch, detail::OneOrMore<detail::Name>(names), when);
+        loadInto(location, batch, chosen(names), when);
     }
-    void load(const detail::Name& location, Batch& batch, const detail::OneOrMore<detail::Name>& names, When when = {})
+    void load(const detail::Name& location, Batch& batch, const detail::OneOrMore<detail::Name>& names, When when = {}) const
     {
-        std::vector<const char*> texts = detail::textsOf(names.entries);
-        // So that an empty list is not null, which would choose all.
-        texts.reserve(1);
-        loadNamed(location, batch, texts, when);
+        loadInto(location, batch, chosen(names), when);
     }
 
     // As a Batch takes them.
-    std::vector<aether_field> columns(const detail::Name& location)
+    std::vector<aether_field> columns(const detail::Name& location) const
     {
         const aether_section_info info = list(location);
         std::vector<aether_field> fields(info.columns, info.columns + info.column_count);
@@ -76,17 +80,17 @@ public:
         return fields;
     }
     // Those of all processes, in the first column; 0 if there is none.
-    size_t samples(const detail::Name& location)
+    size_t samples(const detail::Name& location) const
     {
         const aether_section_info info = list(location);
         return info.column_count > 0 ? info.samples[0] : 0;
     }
-    std::vector<std::string> groups(const detail::Name& location = "/")
+    std::vector<std::string> groups(const detail::Name& location = "/") const
     {
         const aether_section_info info = list(location);
         return {info.groups, info.groups + info.group_count};
     }
-    std::vector<std::string> attributes(const detail::Name& location)
+    std::vector<std::string> attributes(const detail::Name& location) const
     {
         std::vector<std::string> names;
         for (const aether_attribute& attribute : attributesOf(location)) names.emplace_back(attribute.name);
@@ -94,7 +98,7 @@ public:
     }
 
     // As a std::string, or cast to a number, an item or a std::vector of numbers.
-    template <class T> T attribute(const detail::Name& location, const detail::Name& name)
+    template <class T> T attribute(const detail::Name& location, const detail::Name& name) const
     {
         T value{};
         if constexpr (std::is_same_v<T, std::string>) {
@@ -144,7 +148,22 @@ private:
         detail::check(aether_checkpoint_read_numbers(handle(), location.data(), name.data(), dtype, count, numbers));
     }
 
-    void loadNamed(const detail::Name& location, Batch& batch, std::span<const char* const> names, When when) const
+    // They point into the names.
+    static std::vector<const char*> chosen(const detail::OneOrMore<detail::Name>& names)
+    {
+        std::vector<const char*> texts = detail::textsOf(names.entries);
+        // So that an empty list is not null, which would choose all.
+        texts.reserve(1);
+        return texts;
+    }
+
+    Batch loadNew(const detail::Name& location, std::span<const char* const> names, Device device, When when) const
+    {
+        return Batch(detail::get<aether_batch*>(aether_checkpoint_load_new, handle(), location.data(), names.data(),
+                                                names.size(), detail::toC(device), when.stream, when.flags));
+    }
+
+    void loadInto(const detail::Name& location, Batch& batch, std::span<const char* const> names, When when) const
     {
         detail::check(aether_checkpoint_load(handle(), location.data(), batch.handle(), names.data(), names.size(),
                                              when.stream, when.flags));

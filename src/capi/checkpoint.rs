@@ -305,3 +305,30 @@ pub unsafe extern "C" fn aether_checkpoint_load(
         file.load(location, &mut batch.0, names.as_deref(), order)
     })
 }
+
+/// Like `aether_checkpoint_load`, into a new batch on `device`. It has these `columns`, or all if that is null, with the
+/// file's dtypes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn aether_checkpoint_load_new(
+    checkpoint: *mut aether_checkpoint,
+    location: *const c_char,
+    columns: *const *const c_char,
+    count: usize,
+    device: Device,
+    stream: aether_stream,
+    flags: aether_flags,
+    out: *mut *mut aether_batch,
+) -> aether_status {
+    let name = "aether_checkpoint_load_new";
+    // SAFETY: the conventions.
+    guard(name, || unsafe {
+        let file = &mut input_mut(checkpoint, "checkpoint")?.file;
+        let arguments = || {
+            writable(out)?;
+            Ok((required_text(location, "location")?, chosen_columns(columns, count)?, order(stream, flags)?))
+        };
+        let (location, names, order) = file.group().admit(name, arguments())?;
+        out.write(boxed(aether_batch(file.load_new(location, names.as_deref(), device, order)?)));
+        Ok(())
+    })
+}

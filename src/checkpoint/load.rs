@@ -12,12 +12,23 @@ use super::format::{CHECKSUM_NAME, cast, check_column_name};
 use super::window::Window;
 use crate::batch::{Batch, Ghosts};
 use crate::cuda::Order;
+use crate::device::Device;
 use crate::error::{Result, Tuple, ensure, error};
 use crate::group::{Group, settle};
 use crate::memory::host_capacity;
 use crate::view::RawView;
 
 const OPERATION: &str = "Checkpoint::load";
+
+fn empty_batch(contents: &Contents, chosen: Option<&[&str]>, device: Device) -> Result<Batch> {
+    let stored: Vec<_> = match chosen {
+        Some(names) => names.iter().map(|name| contents.column(name)).collect::<Result<_>>()?,
+        None => contents.columns.iter().collect(),
+    };
+    ensure!(chosen.is_some() || !stored.is_empty(), File, "it has no columns");
+    let columns: Vec<_> = stored.iter().map(|column| (column.name(), column.item)).collect();
+    Batch::new(&columns, device)
+}
 
 /// For each column of the batch, its dataset if it is among the chosen ones.
 fn find_sources<'a>(
@@ -99,6 +110,23 @@ impl Checkpoint {
             self.load_from(&path, batch, chosen, order).map_err(|error| error.about("group", &path))
         };
         load().map_err(|error| error.about_file(&self.path))
+    }
+
+    /// Loads a new batch with the `chosen` columns, or all. It is collective.
+    pub(crate) fn load_new(
+        &mut self,
+        location: &str,
+        chosen: Option<&[&str]>,
+        device: Device,
+        order: Order<'_>,
+    ) -> Result<Batch> {
+        let made = self.list(location).and_then(|path| {
+            settle(&[device], order)?;
+            empty_batch(&self.listed[&path], chosen, device).map_err(|error| error.about("group", &path))
+        });
+        let mut batch = self.group.agree(OPERATION, made).map_err(|error| error.about_file(&self.path))?;
+        self.load(location, &mut batch, None, order)?;
+        Ok(batch)
     }
 
     fn load_from(&self, path: &str, batch: &mut Batch, chosen: Option<&[&str]>, order: Order<'_>) -> Result {

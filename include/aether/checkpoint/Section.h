@@ -20,6 +20,8 @@ concept AttributeList = !Text<List> && !Operand<List> && requires(const List& li
 
 } // namespace detail
 
+using mpi::Group;
+
 // A copy of a named value: text, a number, an item such as a Vec3d, or a list of numbers.
 class Attribute {
 public:
