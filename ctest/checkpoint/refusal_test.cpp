@@ -1,6 +1,9 @@
 // Bad files and bad arguments give every process one error, and lose nothing.
 #include "support.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 using namespace test;
 namespace fs = std::filesystem;
 
@@ -36,6 +39,15 @@ TEST(Refusal, WhatIsNoHdf5File)
     expectRefusal("empty.h5", AETHER_ERROR_FILE, "not an HDF5 file");
     expectRefusal("missing.h5", AETHER_ERROR_FILE, "No such file");
     expectRefusal(".", AETHER_ERROR_FILE, "not a regular file");
+}
+
+TEST(Refusal, AFileThatAnotherProgramIsWriting)
+{
+    saveParticles("locked.h5", 10);
+    const int descriptor = ::open("locked.h5", O_RDONLY);
+    onceForAll([&] { EXPECT_EQ(flock(descriptor, LOCK_EX), 0); });
+    expectRefusal("locked.h5", AETHER_ERROR_FILE, "another program has it open for writing");
+    close(descriptor);
 }
 
 TEST(Refusal, ATruncatedFile)
@@ -96,7 +108,7 @@ TEST(Refusal, WhatTheFileLacks)
                    "no attribute \"time\"");
     const char* const unknown = "mass";
     EXPECT_REFUSED(aether_checkpoint_load(file.handle(), "atoms", particles(AETHER_CPU), &unknown, 1, nullptr, 0),
-                   INVALID_ARGUMENT, "no column \"mass\"");
+                   INVALID_ARGUMENT, "the batch has no column \"mass\"");
 }
 
 TEST(Refusal, ANewBatchThatOneProcessCannotMake)
@@ -154,7 +166,8 @@ TEST(Refusal, ABadSaveLeavesTheOldFileAndNoOther)
     EXPECT_REFUSED(save({{"a", batch, nullptr, 0}, {"a/id", batch, nullptr, 0}}), FILE, "dataset \"/a/id\"");
     EXPECT_REFUSED(save({{isLast() ? nullptr : "a", batch, nullptr, 0}}), INVALID_ARGUMENT, lastPlace());
     if (processes > 1) {
-        EXPECT_REFUSED(save({{isLast() ? "b" : "a", batch, nullptr, 0}}), INVALID_ARGUMENT, "disagree");
+        EXPECT_REFUSED(save({{isLast() ? "b" : "a", batch, nullptr, 0}}), INVALID_ARGUMENT, "disagree on the path, the sections");
+        EXPECT_REFUSED(loadBatch(group, isLast() ? "none.h5" : "kept/old.h5", batch), INVALID_ARGUMENT, "disagree on the path");
     }
     EXPECT_REFUSED(saveBatch(group, "nowhere/new.h5", batch), FILE, "file \"nowhere/new.h5\": No such file");
     EXPECT_REFUSED(saveBatch(group, "kept", batch), FILE, "not a regular file");

@@ -114,7 +114,7 @@ pub(super) unsafe fn text(pointer: *const c_char, default: &str) -> Result<&str>
     }
     // SAFETY: it is not null, and the caller vouches for the string.
     let text = unsafe { CStr::from_ptr(pointer) };
-    text.to_str().map_err(|_| error!(InvalidArgument, "malformed text {text:?}: it is not UTF-8"))
+    text.to_str().map_err(|_| error!(InvalidArgument, "malformed text {text:?}: it is not UTF-8, or held a NUL"))
 }
 
 /// A list of column names. None if it is null, which chooses all.

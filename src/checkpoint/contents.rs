@@ -121,6 +121,7 @@ fn find_missing_group(file: &File, path: &str) -> Option<Error> {
 impl Checkpoint {
     /// It is collective.
     pub(crate) fn open(hdf5: Hdf5, group: &Group, path: &Path) -> Result<Self> {
+        const OPERATION: &str = "Checkpoint::open";
         let open = || {
             ensure!(std::fs::metadata(path).map_err(Error::of_io)?.is_file(), File, "it is not a regular file");
             let file = hdf5.open(path, Access::Read)?;
@@ -130,7 +131,8 @@ impl Checkpoint {
             }
             Ok(file)
         };
-        let file = group.agree_on("Checkpoint::open", path, open()).map_err(|error| error.about_file(path))?;
+        let same_path = group.agree_about(OPERATION, "the path", path, Ok(()));
+        let file = same_path.and_then(|()| group.agree(OPERATION, open())).map_err(|error| error.about_file(path))?;
         Ok(Self { file, group: group.clone(), path: path.into(), listed: BTreeMap::new() })
     }
 
@@ -167,7 +169,7 @@ impl Checkpoint {
             Some(attribute) => read(&attribute.value).map_err(|error| error.about("attribute", name)),
             None => {
                 let names: Vec<_> = attributes.iter().map(Attribute::name).collect();
-                Err(error!(File, "there is no attribute {name:?}, only {names:?}"))
+                Err(error!(File, "there is no attribute {name:?} of numbers or one string, only {names:?}"))
             }
         };
         outcome.map_err(|error| error.about("group", &group_path(location)).about_file(&self.path))

@@ -68,7 +68,8 @@ impl Draft {
 
         // Until it has the old file's permissions, nobody else may read it.
         let mode = if old.is_some() { OWNER_READS_AND_WRITES } else { 0o666 };
-        let file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&path)?;
+        let created = OpenOptions::new().write(true).create_new(true).mode(mode).open(&path);
+        let file = created.map_err(|error| io::Error::other(format!("no draft can be made in its folder: {error}")))?;
         if let Some(old) = &old {
             _ = fchown(&file, Some(old.uid()), None);
             _ = fchown(&file, None, Some(old.gid()));

@@ -33,6 +33,7 @@ fn failure(cause: &CStr) -> Error {
     let cause = cause.to_string_lossy();
     let errno = cause.rsplit_once("errno = ").and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
     match errno {
+        Some(libc::EAGAIN) => error!(File, "it is locked: another program has it open for writing"),
         Some(errno) => Error::of_io(std::io::Error::from_raw_os_error(errno)),
         None if cause.contains("file signature not found") => error!(File, "it is not an HDF5 file"),
         None => error!(File, "HDF5 reports: {cause}"),

@@ -36,7 +36,9 @@ fn find_sources<'a>(
     batch: &Batch,
     chosen: Option<&[&str]>,
 ) -> Result<Vec<Option<&'a StoredColumn>>> {
-    chosen.unwrap_or_default().iter().try_for_each(|name| batch.index_of(name).map(drop))?;
+    for name in chosen.unwrap_or_default() {
+        ensure!(batch.index_of(name).is_ok(), InvalidArgument, "the batch has no column {name:?} to load into");
+    }
     let mut sources = Vec::new();
     for (name, item) in batch.columns() {
         if chosen.is_some_and(|chosen| !chosen.contains(&name)) {
@@ -135,11 +137,11 @@ impl Checkpoint {
             let sources = find_sources(&self.listed[path], batch, chosen)?;
             Ok((common_length(&sources)?, sources, settle(&[batch.device()], order)?))
         };
-        let (total, sources, order) = group.agree_on(OPERATION, (path, chosen, &batch.columns), check())?;
+        let (total, sources, order) = group.agree_about(OPERATION, "the location or the columns", (path, chosen, &batch.columns), check())?;
         // The processes have the same name, but a save may have replaced the file between their opening it.
         let checksums: Vec<_> = sources.iter().flatten().map(|source| source.checksum).collect();
         let fits = check_host_memory(group, batch, total)?;
-        group.agree_on(OPERATION, (total, checksums), fits)?;
+        group.agree_about(OPERATION, "what the file holds", (total, checksums), fits)?;
 
         let share = share_of(total, group.rank(), group.size());
         let len = share.len();

@@ -20,6 +20,11 @@ impl Group {
 
     /// Like [`Self::agree`]. It also fails if the operation or the facts differ between processes.
     pub(crate) fn agree_on<T>(&self, operation: &str, facts: impl Hash, outcome: Result<T>) -> Result<T> {
+        self.agree_about(operation, "a size, a shape, a dtype or a rank, on the columns", facts, outcome)
+    }
+
+    /// Like [`Self::agree_on`], where `subject` says in the error what the facts are.
+    pub(crate) fn agree_about<T>(&self, operation: &str, subject: &str, facts: impl Hash, outcome: Result<T>) -> Result<T> {
         let mut hasher = DefaultHasher::new();
         operation.hash(&mut hasher);
         facts.hash(&mut hasher);
@@ -34,8 +39,7 @@ impl Group {
             return Err(self.spread(rank, operation, outcome.err()));
         }
         if highest_hash != !highest_complement {
-            let cause = "the processes disagree on a size, a shape, a dtype or a rank, on the columns, or on the call";
-            return Err(error!(InvalidArgument, "{cause}").during(operation));
+            return Err(error!(InvalidArgument, "the processes disagree on {subject}, or on the call").during(operation));
         }
         outcome
     }
