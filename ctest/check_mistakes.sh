@@ -37,11 +37,13 @@ reduce(Reduce::Sum, m * m) | reduce<double>
 forEach(0, 5, [](SampleIndex) {}) | {first, end}
 forEach(5, [](SampleIndex) {}) | {0, count}
 sumOver(x, [](SampleIndex) {}) | return
+Section("atoms", atoms, {{"step", 1}, {"x", x[i] + x[i]}}) | convert it
 END
 
 {
   echo '#include <aether/aether.h>'
   echo '#include <aether/batch.h>'
+  echo '#include <aether/checkpoint/Section.h>'
   echo 'using namespace aether;'
   echo 'extern Batch atoms; Vec3dView x; VecView<float, 3> v; VecView<const double, 3> fixed;'
   echo 'ScalarView<double> m; ScalarView<int> n; SampleIndex i;'

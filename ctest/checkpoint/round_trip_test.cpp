@@ -140,6 +140,17 @@ TEST(Checkpoint, SeveralBatchesShareAFile)
     EXPECT_TRUE(file.attributes("walls").empty());
 }
 
+TEST(Checkpoint, ASectionMayHaveOnlyAttributes)
+{
+    const aether::Group group(MPI_COMM_WORLD);
+    saveCheckpoint(group, "header.h5", {{"Header", {{"time", 0.5}, {"box", {4.0, 4.0, 8.0}}}}});
+
+    const aether::Checkpoint file(group, "header.h5");
+    EXPECT_EQ(file.attribute<std::vector<float>>("Header", "box"), (std::vector<float>{4, 4, 8}));
+    EXPECT_EQ(file.attribute<double>("Header", "time"), 0.5);
+    EXPECT_TRUE(file.columns("Header").empty());
+}
+
 TEST(Checkpoint, UnevenPartsAreSavedByRankAndLoadedInEvenShares)
 {
     // The last process has several windows, and any between the first and the last have nothing.

@@ -44,6 +44,13 @@ public:
         copy(item, std::data(list), std::size(list));
     }
 
+    template <detail::AttributeNumber T>
+    Attribute(detail::Name name, std::initializer_list<T> list) : Attribute(std::move(name), std::span(list))
+    {
+    }
+
+    template <class T> Attribute(detail::Name, const T&) = delete; // convert it to text, numbers or an Item
+
     // For the C API. It points into this attribute.
     aether_attribute described() const { return {name_.data(), text_ ? text_->data() : nullptr, item_, bytes_.data()}; }
 
