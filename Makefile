@@ -9,7 +9,7 @@ NVCC := $(AETHER_TOOLS)/cuda-12.0/bin/nvcc
 # For compute_50, unless the name of the module ends in _60.
 PTX = $(NVCC) -ptx -arch=compute_$$(case $$module in *_60) echo 60 ;; *) echo 50 ;; esac) -std=c++17 --fmad=false -Werror all-warnings
 MODULES := $(basename $(notdir $(wildcard kernels/*.cu)))
-CONFIGURE := cmake -S . -DAETHER_TOOLS=$(AETHER_TOOLS) $(CMAKE_FLAGS) --log-level=NOTICE -DCMAKE_RULE_MESSAGES=OFF
+CONFIGURE := cmake -S . -DAETHER_TOOLS=$(AETHER_TOOLS) $(CMAKE_FLAGS) --log-level=NOTICE --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 MAKEFLAGS += --no-print-directory
 

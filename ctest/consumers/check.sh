@@ -93,6 +93,10 @@ case $1 in
     if readelf -d "$AETHER_LIBDIR/libaether.so.0" | grep -E 'hdf5|mpi'; then exit 1; fi
     "$root/ctest/mpi/run.sh" mpiexec 3 build/melt 3 3 3 10 --save melt.h5
     "$root/ctest/mpi/run.sh" mpiexec 2 "$root/ctest/melt/check.sh" build/melt 3 3 3 20 --load melt.h5
+    [[ -d $AETHER_TOOLS/cuda-12.0 ]] || { echo "skipped the GPU's step: there is no nvcc" && exit 77; }
+    # Another test compiles and runs this file with nvcc.
+    PATH=$AETHER_TOOLS/cuda-12.0/bin:$PATH cmake -B gpu -DCMAKE_PREFIX_PATH="$AETHER_PREFIX" -DON_GPU=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+    grep 'nvcc.*AETHER_HAS_CUDA.*--extended-lambda.*melt.cpp' gpu/compile_commands.json
     ;;
   fortran)
     command -v gfortran || { echo "skipped: there is no gfortran" && exit 77; }
