@@ -117,7 +117,8 @@ TEST(Refusal, ANewBatchThatOneProcessCannotMake)
     const aether::Checkpoint file(aether::Group(MPI_COMM_WORLD), "plain.h5");
     const auto loadOnLast = [&](const char* location) {
         aether_batch* made = nullptr;
-        return aether_checkpoint_load_new(file.handle(), isLast() ? location : "atoms", nullptr, 0, AETHER_CPU, nullptr, 0, &made);
+        return aether_checkpoint_load_new(file.handle(), isLast() ? location : "atoms", nullptr, 0, AETHER_CPU, nullptr,
+                                          0, &made);
     };
     EXPECT_REFUSED(loadOnLast("walls"), FILE, "no group \"walls\"");
     EXPECT_REFUSED(loadOnLast("/"), FILE, R"(file "plain.h5": group "/": it has no columns)");
@@ -166,8 +167,10 @@ TEST(Refusal, ABadSaveLeavesTheOldFileAndNoOther)
     EXPECT_REFUSED(save({{"a", batch, nullptr, 0}, {"a/id", batch, nullptr, 0}}), FILE, "dataset \"/a/id\"");
     EXPECT_REFUSED(save({{isLast() ? nullptr : "a", batch, nullptr, 0}}), INVALID_ARGUMENT, lastPlace());
     if (processes > 1) {
-        EXPECT_REFUSED(save({{isLast() ? "b" : "a", batch, nullptr, 0}}), INVALID_ARGUMENT, "disagree on the path, the sections");
-        EXPECT_REFUSED(loadBatch(group, isLast() ? "none.h5" : "kept/old.h5", batch), INVALID_ARGUMENT, "disagree on the path");
+        EXPECT_REFUSED(save({{isLast() ? "b" : "a", batch, nullptr, 0}}), INVALID_ARGUMENT,
+                       "disagree on the path, the sections");
+        EXPECT_REFUSED(loadBatch(group, isLast() ? "none.h5" : "kept/old.h5", batch), INVALID_ARGUMENT,
+                       "disagree on the path");
     }
     EXPECT_REFUSED(saveBatch(group, "nowhere/new.h5", batch), FILE, "file \"nowhere/new.h5\": No such file");
     EXPECT_REFUSED(saveBatch(group, "kept", batch), FILE, "not a regular file");

@@ -1294,6 +1294,17 @@ aether_status aether_checkpoint_load(struct aether_checkpoint *checkpoint,
                                      aether_stream stream,
                                      aether_flags flags);
 
+// Like `aether_checkpoint_load`, into a new batch on `device`. It has these `columns`, or all if that is null, with the
+// file's dtypes.
+aether_status aether_checkpoint_load_new(struct aether_checkpoint *checkpoint,
+                                         const char *location,
+                                         const char *const *columns,
+                                         size_t count,
+                                         struct aether_device device,
+                                         aether_stream stream,
+                                         aether_flags flags,
+                                         struct aether_batch **out);
+
 // Allocates uninitialised bytes on a CPU, pinned or CUDA device, with any power-of-two alignment. Zero bytes are valid
 // on any device. With `AETHER_ASYNC` the chunk is stream-ordered: `stream` must outlive it and a deferred free of it,
 // and every use of it by a GPU must be ordered on that stream. Otherwise `stream` is not used.

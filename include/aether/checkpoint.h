@@ -62,11 +62,13 @@ public:
     // Replaces the samples of a batch. It takes the batch's columns, and casts them.
     void load(const detail::Name& location, Batch& batch, When when = {}) const { loadInto(location, batch, {}, when); }
     // It takes these columns, and zeroes the batch's others.
-    void load(const detail::Name& location, Batch& batch, std::initializer_list<detail::Name> names, When when = {}) const
+    void load(const detail::Name& location, Batch& batch, std::initializer_list<detail::Name> names,
+              When when = {}) const
     {
         loadInto(location, batch, chosen(names), when);
     }
-    void load(const detail::Name& location, Batch& batch, const detail::OneOrMore<detail::Name>& names, When when = {}) const
+    void load(const detail::Name& location, Batch& batch, const detail::OneOrMore<detail::Name>& names,
+              When when = {}) const
     {
         loadInto(location, batch, chosen(names), when);
     }

@@ -137,7 +137,8 @@ impl Checkpoint {
             let sources = find_sources(&self.listed[path], batch, chosen)?;
             Ok((common_length(&sources)?, sources, settle(&[batch.device()], order)?))
         };
-        let (total, sources, order) = group.agree_about(OPERATION, "the location or the columns", (path, chosen, &batch.columns), check())?;
+        let (total, sources, order) =
+            group.agree_about(OPERATION, "the location or the columns", (path, chosen, &batch.columns), check())?;
         // The processes have the same name, but a save may have replaced the file between their opening it.
         let checksums: Vec<_> = sources.iter().flatten().map(|source| source.checksum).collect();
         let fits = check_host_memory(group, batch, total)?;

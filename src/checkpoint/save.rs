@@ -37,7 +37,12 @@ pub(crate) fn save(
         settle(&devices, order)
     };
     let layout: Vec<_> = sections.iter().map(|each| (each.location, each.batch.map(|batch| &batch.columns))).collect();
-    let order = group.agree_about(OPERATION, "the path, the sections or their columns", (path, layout, mpi.is_some()), check())?;
+    let order = group.agree_about(
+        OPERATION,
+        "the path, the sections or their columns",
+        (path, layout, mpi.is_some()),
+        check(),
+    )?;
     let datasets = place_datasets(group, sections, order)?;
 
     let start = || {

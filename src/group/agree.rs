@@ -24,7 +24,13 @@ impl Group {
     }
 
     /// Like [`Self::agree_on`], where `subject` says in the error what the facts are.
-    pub(crate) fn agree_about<T>(&self, operation: &str, subject: &str, facts: impl Hash, outcome: Result<T>) -> Result<T> {
+    pub(crate) fn agree_about<T>(
+        &self,
+        operation: &str,
+        subject: &str,
+        facts: impl Hash,
+        outcome: Result<T>,
+    ) -> Result<T> {
         let mut hasher = DefaultHasher::new();
         operation.hash(&mut hasher);
         facts.hash(&mut hasher);
@@ -39,7 +45,9 @@ impl Group {
             return Err(self.spread(rank, operation, outcome.err()));
         }
         if highest_hash != !highest_complement {
-            return Err(error!(InvalidArgument, "the processes disagree on {subject}, or on the call").during(operation));
+            return Err(
+                error!(InvalidArgument, "the processes disagree on {subject}, or on the call").during(operation)
+            );
         }
         outcome
     }
