@@ -1,7 +1,7 @@
 """What checkpoint.c does, in h5py. It prints the seconds. Usage: checkpoint_peer.py WAY save|load FILE SAMPLES
 
-The arrays are samples first already. WAY is fletcher32, for HDF5's own checksum in chunks of 4 MiB at most, or crc32, for
-zlib's in an attribute, as in our files.
+The arrays are samples first already. WAY is fletcher32, for HDF5's own checksum in chunks of 4 MiB at most, or crc32,
+for zlib's in an attribute, as in our files.
 """
 
 import os
