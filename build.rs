@@ -18,9 +18,9 @@ fn out_dir() -> PathBuf {
     std::env::var_os("OUT_DIR").expect("cargo sets it").into()
 }
 
-/// Only the tests read these: the harness can show a test as ignored only if that is known when it is compiled.
+/// These matter only in builds for tests: the harness can show a test as ignored only if that is known when it is compiled.
 fn name_vector_tiers() {
-    println!("cargo::rustc-check-cfg=cfg(cpu_has_avx2, cpu_has_avx512)");
+    println!("cargo::rustc-check-cfg=cfg(cpu_has_avx2, cpu_has_avx512, sanitized)");
     #[cfg(target_arch = "x86_64")]
     if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "x86_64") {
         if is_x86_feature_detected!("avx2") {
@@ -38,7 +38,10 @@ fn build_simulator() {
     let mut compile = cc::Build::new().cpp(true).std("c++20").debug(false).get_compiler().to_command();
     compile.args(["ctest/simulator/all.cpp", "@ctest/simulator/flags.txt"]);
     compile.args(["-shared", "-Wl,-Bsymbolic,-soname,libcuda.so.1", "-o"]);
-    assert!(compile.arg(&library).status().expect("a C++ compiler").success(), "the simulator did not compile");
+    // Clippy runs no tests.
+    if !cfg!(clippy) {
+        assert!(compile.arg(&library).status().expect("a C++ compiler").success(), "the simulator did not compile");
+    }
     println!("cargo::rerun-if-changed=ctest/simulator");
     println!("cargo::rustc-env=AETHER_SIMULATOR={}", library.display());
 }

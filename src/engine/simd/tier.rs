@@ -14,6 +14,10 @@ pub(crate) enum Tier {
     Avx512,
 }
 
+/// A build for tests leaves out the kernels that its machine cannot run, which take a fifth of the time to compile.
+#[cfg(target_arch = "x86_64")]
+const HAS_AVX512_KERNELS: bool = cfg!(any(cpu_has_avx512, not(any(test, sanitized))));
+
 /// A loop that is compiled for every tier.
 pub(crate) trait Kernel {
     type Args;
@@ -64,7 +68,8 @@ impl Tier {
             }
             #[cfg(target_arch = "x86_64")]
             Self::Avx512 => {
-                is_x86_feature_detected!("avx512bw")
+                HAS_AVX512_KERNELS
+                    && is_x86_feature_detected!("avx512bw")
                     && is_x86_feature_detected!("avx512dq")
                     && is_x86_feature_detected!("avx512vl")
             }
@@ -123,7 +128,9 @@ impl Tier {
     pub(crate) fn wide_instance<K: Kernel>(self) -> Option<Instance<K::Args>> {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => Some(compiled!(Avx512, "avx512bw,avx512dq,avx512vl,popcnt,bmi1,bmi2")),
+            Self::Avx512 if HAS_AVX512_KERNELS => {
+                Some(compiled!(Avx512, "avx512bw,avx512dq,avx512vl,popcnt,bmi1,bmi2"))
+            }
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => Some(compiled!(Avx2, "avx2,f16c,popcnt,bmi1,bmi2")),
             _ => None,
