@@ -100,15 +100,10 @@ sanitized:
 test-sanitizers: sanitized
 	AETHER_CACHE=0 ASAN_OPTIONS=allocator_may_return_null=1 $(CTEST) $(BUILD)/sanitized
 
-# The engine's property tests under AddressSanitizer. Only this crate is instrumented. The debug assertions, which
-# test-rust runs on the same cases, would make this build and run much longer. So would generics that are shared with the
-# unoptimised dependencies, and checks that are inlined.
-OUTLINED := -Cllvm-args=-asan-instrumentation-with-call-threshold=0
+# The engine's property tests under AddressSanitizer. With this feature, they share test-rust's builds of the dependencies.
 test-rust-sanitized:
-	RUSTC_BOOTSTRAP=1 AETHER_CACHE=0 AETHER_TEST_CASES=1000 cargo test --locked --lib --target-dir $(BUILD)/sanitized/rust \
-	  -Zprofile-rustflags --config 'profile.test.package.aether.rustflags=["-Zsanitizer=address","-Zshare-generics=no","$(OUTLINED)"]' \
-	  --config profile.test.package.aether.codegen-units=1 \
-	  --config profile.test.package.aether.debug-assertions=false -- engine::tests --skip edges
+	RUSTC_WORKSPACE_WRAPPER=$(CURDIR)/ctest/asan_rustc.sh AETHER_CACHE=0 AETHER_TEST_CASES=1000 \
+	  cargo test --locked --lib --features ndarray -- engine::tests --skip edges
 
 fuzz: sanitized
 	for target in dlpack array_interface view calls batch; do \
