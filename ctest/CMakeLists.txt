@@ -58,6 +58,10 @@ aether_suite(huge_test MANUAL SOURCES c_api/huge_test.cpp)
 target_compile_options(huge_test PRIVATE -O3)
 aether_suite(cuda_test DRIVER SOURCES cuda/budget_test.cpp cuda/edges_test.cpp cuda/engine_test.cpp cuda/guest_test.cpp cuda/residency_test.cpp
                                      cuda/place_test.cpp cuda/ptx_test.cpp cuda/rules_test.cpp cuda/stream_test.cpp)
+# These spend their time in kernels, which the simulator checks and the sanitizers do not see.
+if(AETHER_SANITIZE)
+  set_property(TEST cuda_test APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-Budgets.*:Edges.*)
+endif()
 aether_suite(faults_test DRIVER SOURCES faults/allocation_test.cpp faults/allocator_test.cpp faults/failure_test.cpp
                                        faults/heap.cpp)
 
