@@ -14,7 +14,7 @@ pub(crate) enum Tier {
     Avx512,
 }
 
-/// A build for tests leaves out the kernels that its machine cannot run, which take a fifth of the time to compile.
+/// A build for tests leaves out the kernels that its machine cannot run, which are a fifth of its code.
 #[cfg(target_arch = "x86_64")]
 const HAS_AVX512_KERNELS: bool = cfg!(any(cpu_has_avx512, not(any(test, sanitized))));
 
